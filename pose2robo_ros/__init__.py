@@ -1,0 +1,31 @@
+"""Make a robot perform a Blender animation.
+
+Only the names in `__all__` are public. They load on first use, so that importing costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "Motion": "motion",
+    "Pose2RoboError": "errors",
+    "Pose2RoboWarning": "errors",
+    "SafetyError": "errors",
+    "load_motion": "load",
+    "load_urdf": "read.urdf",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,83 @@
+"""Choose a command, run it, and turn what it raises into a line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..errors import Pose2RoboError, Pose2RoboWarning
+
+COMMANDS = {
+    "demo": "play the bundled clip on the bundled stand-in robot",
+    "solve": "turn dumps or .blend files into joint CSVs",
+    "map": "write how the rig matches the robot, to review and edit",
+    "check": "list what breaks a limit",
+    "fit": "slow a motion only where it breaks a limit",
+    "play": "play a motion over ROS 2, in RViz or on a robot",
+    "live": "follow Blender live over ROS 2",
+    "standin": "run a robot to try things on",
+    "rehearse": "run a motion in physics",
+    "view": "show a motion in a browser",
+    "fk": "write a link's path through a motion",
+    "ik": "find the joints that take a link along a path",
+    "export": "write a rosbag or another tool's motion file",
+    "compare": "measure how far a recorded run is from its clip",
+    "orientation-servo": "drive a three-axis group by torque over ROS 2",
+    "servo-plot": "plot per-axis servos against the orientation servo",
+    "blender-extension": "build the zip that Blender installs",
+}
+ROS_COMMANDS = ("demo", "play", "live", "standin", "orientation-servo")
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pose2robo",
+        description="Make a robot perform a Blender animation.",
+        epilog="commands:\n" + "".join(f"  {name:19}{does}\n" for name, does in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"pose2robo {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
+    return parser
+
+
+def _dispatch(words: list[str]) -> int:
+    name = _overview().parse_args(words[:1]).command
+    command = import_module(f".{name.replace('-', '_')}", __package__)
+    parser = argparse.ArgumentParser(
+        prog=f"pose2robo {name}", description=command.__doc__, allow_abbrev=False
+    )
+    command.add_arguments(parser)
+    if name in ROS_COMMANDS:
+        from .ros_options import parse_with_ros_args
+
+        return int(command.run(parse_with_ros_args(parser, words[1:])))
+    return int(command.run(parser.parse_args(words[1:])))
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 when done, 1 when the motion or the robot failed a check, 2 on bad input."""
+    # Our matrices are small: a pool of BLAS threads only costs start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Pose2RoboWarning)
+        warnings.showwarning = _show_warning
+        try:
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        except Pose2RoboError as error:
+            print(f"error: {error}", file=sys.stderr)
+            return error.exit_status
+        except KeyboardInterrupt:
+            return 130
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141

@@ -1,0 +1,98 @@
+"""Any readable file to a `Motion`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import InputError
+from .motion import Motion
+from .read.dump import open_dump
+from .read.mapping import read_mapping, read_rest
+from .rig import BoneFrames, Rig
+
+if TYPE_CHECKING:
+    from .robot.model import Robot
+    from .solve.clip import Solution
+
+File = str | PathLike[str]
+Progress = Callable[[float], None]
+
+
+@contextmanager
+def open_bones(
+    path: File, progress: Progress | None = None
+) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
+    """A dump's or a .blend file's rig, and its frames in chunks."""
+    if Path(path).suffix.lower() == ".blend":
+        from .blender.headless import open_blend
+
+        with open_blend(path) as opened:
+            yield opened
+    else:
+        with open_dump(path, progress) as opened:
+            yield opened
+
+
+def solve_dump(
+    path: File,
+    robot: Robot | None = None,
+    *,
+    mapping: File | None = None,
+    rest: File | None = None,
+    root: bool | None = None,
+    pin: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Solution:
+    """Solve a dump or a .blend file. `root` forces the root pose in or out."""
+    from .solve.clip import solve_clip
+
+    chosen = None if mapping is None else read_mapping(mapping)
+    rest_pose = None if rest is None else read_rest(rest)
+    if rest_pose is not None and robot is not None:
+        robot.check_joint_names(list(rest_pose), str(rest))
+    with open_bones(path, progress) as (rig, chunks):
+        return solve_clip(rig, chunks, robot, mapping=chosen, rest=rest_pose, root=root, pin=pin)
+
+
+def load_motion(
+    path: File,
+    robot: Robot | None = None,
+    *,
+    mapping: File | None = None,
+    rest: File | None = None,
+    fps: float = 30.0,
+    degrees: bool = False,
+    pin: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Motion:
+    """Read a dump, .blend file, joint CSV, key file or rosbag, told apart by its name.
+
+    `mapping`, `rest` and `pin` apply to dumps and .blend files; `fps` and `degrees` to a CSV.
+    Raises InputError.
+    """
+    suffix = Path(path).suffix.lower()
+    is_bag = suffix in (".mcap", ".db3") or Path(path).is_dir()
+    if suffix not in (".csv", ".tsv", ".txt", ".yaml", ".yml") and not is_bag:
+        solution = solve_dump(path, robot, mapping=mapping, rest=rest, pin=pin, progress=progress)
+        motion = solution.motion
+    elif mapping or rest or pin:
+        raise InputError(f"{path}: holds no bones, so --mapping, --rest and --pin do not apply")
+    elif is_bag:
+        from .read.bag import read_bag
+
+        motion = read_bag(path, robot)
+    elif suffix in (".yaml", ".yml"):
+        from .read.keys import read_keys
+
+        motion = read_keys(path, robot)
+    else:
+        from .read.joint_csv import read_joint_csv
+
+        motion = read_joint_csv(path, robot, fps=fps, degrees=degrees)
+    if robot is not None:
+        robot.check_joint_names(motion.joint_names, motion.source)
+    return motion

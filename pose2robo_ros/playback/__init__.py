@@ -1,0 +1,1 @@
+"""What to send and when, with no clock and no ROS."""

@@ -1,0 +1,109 @@
+"""Dump files, plain or gzipped, read in chunks."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, cast
+
+import numpy as np
+
+from ..errors import InputError
+from ..rig import BoneFrames, Rig
+from .text import encoding_of, reading
+from .wire import MOST_LINE_BYTES, frame_from_line, parse_object, rig_from_header
+
+MOST_FRAMES = 10_000_000
+MOST_UNPACKED_BYTES = 64 << 30
+MOST_PACKING_RATIO = 500  # a motionless clip packs 250 to 1 at most; one repeated byte, 1000 to 1
+_CHUNK_MATRICES = 16_384
+_Lines = Iterator[tuple[int, bytes]]
+
+
+@contextmanager
+def open_dump(
+    path: str | os.PathLike[str], progress: Callable[[float], None] | None = None
+) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
+    """The rig, and its frames in chunks. `progress` hears which part of the file has been read."""
+    with reading(path):
+        file = open(path, "rb", buffering=1 << 20)  # noqa: SIM115
+    with file:
+        lines = _lines(cast(io.BufferedReader, file), str(path))
+        number, line = next(lines, (0, b""))
+        if not line:
+            raise InputError(f"{path}: the file is empty; export the dump again")
+        place = f"{path}:{number}"
+        rig = rig_from_header(parse_object(line, place), str(path), place)
+        size = os.fstat(file.fileno()).st_size
+        yield (
+            rig,
+            _chunks(
+                lines, rig, lambda: progress(file.tell() / size) if progress and size else None
+            ),
+        )
+
+
+def _lines(file: io.BufferedReader, source: str) -> _Lines:
+    """Numbered UTF-8 lines, without the blank ones."""
+    number = total = blank = 0
+    try:
+        stream: IO[bytes] = file
+        most = MOST_UNPACKED_BYTES
+        if file.peek(2)[:2] == b"\x1f\x8b":
+            stream = io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), 1 << 18)
+            if size := os.fstat(file.fileno()).st_size:
+                most = min(most, MOST_PACKING_RATIO * size + (64 << 20))
+        start = cast(io.BufferedReader, stream).peek(1 << 16)
+        plain = encoding_of(start[:4]).startswith("utf-8") and (
+            b"\n" in start or b"\r" not in start
+        )
+        text = None if plain else io.TextIOWrapper(stream, encoding_of(start[:4]))
+        room = MOST_LINE_BYTES + 1
+        while line := text.readline(room).encode() if text else stream.readline(room):
+            number += 1
+            total += len(line)
+            if len(line) > MOST_LINE_BYTES:
+                parse_object(line, f"{source}:{number}")
+            blank = blank + 1 if line.isspace() else 0
+            if total > most or blank > 10_000:
+                raise InputError(
+                    f"{source}:{number}: unpacks to over {most >> 20} MiB, or is mostly blank "
+                    "lines; is it a dump? A long one can be split"
+                )
+            if not blank:
+                yield number, line
+    except (EOFError, zlib.error, OSError, UnicodeError) as error:
+        raise InputError(
+            f"{source}:{number + 1}: cut off or corrupt ({error}); copy or export the dump again"
+        ) from error
+
+
+def _chunks(lines: _Lines, rig: Rig, report: Callable[[], None]) -> Iterator[BoneFrames]:
+    last, count = -np.inf, 0
+    size = max(1, _CHUNK_MATRICES // len(rig.bone_names))
+    while batch := list(islice(lines, size)):
+        places = [f"{rig.source}:{number}" for number, _ in batch]
+        frames = BoneFrames.join(
+            [
+                frame_from_line(parse_object(line, place), rig, place)
+                for place, (_, line) in zip(places, batch, strict=True)
+            ]
+        )
+        falling = np.flatnonzero(np.diff(frames.numbers, prepend=last) <= 0)
+        if len(falling):
+            raise InputError(
+                f"{rig.source}:{batch[falling[0]][0]}: frame {frames.numbers[falling[0]]:g} "
+                "is not after the one before it; frames in a file must rise, so export it again"
+            )
+        last, count = frames.numbers[-1], count + len(frames)
+        if count > MOST_FRAMES:
+            raise InputError(f"{rig.source}: more than {MOST_FRAMES:,} frames; split the clip")
+        report()
+        yield frames
+    if not count:
+        raise InputError(f"{rig.source}: there is a header but no frame; export the dump again")

@@ -1,0 +1,138 @@
+"""The lines of a dump, which are also the lines of the live socket."""
+
+from __future__ import annotations
+
+import json
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, frozen
+from ..errors import InputError, suggest
+from ..rig import BoneFrames, Rig
+from .fields import Field
+
+FORMAT = "pose2robo-dump"
+VERSION = 1
+MOST_LINE_BYTES = 4 << 20
+MOST_BONES = 4096
+LARGEST_NUMBER = 1e12
+IDENTITY = frozen(np.eye(3, 4))
+
+
+def parse_object(line: bytes, place: str) -> dict[str, Any]:
+    """One line as a JSON object. Messages never quote the line, which may hold a token."""
+    if len(line) > MOST_LINE_BYTES:
+        raise InputError(f"{place}: the line is over {MOST_LINE_BYTES >> 20} MiB; is it a dump?")
+    try:
+        data = json.loads(line.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{place}: not UTF-8 text; export the dump again") from None
+    except (ValueError, RecursionError) as error:
+        problem = getattr(error, "msg", "too deep or too long a value")
+        raise InputError(
+            f"{place}: cut off or not JSON ({problem}); a dump has one whole JSON object "
+            "on each line, so export it again"
+        ) from None
+    if not isinstance(data, dict):
+        raise InputError(f"{place}: each line of a dump is a JSON object; export it again")
+    return data
+
+
+def rig_from_header(data: dict[str, Any], source: str, place: str) -> Rig:
+    """The header's `token`, if it has one, is not kept."""
+    if data.get("format") != FORMAT:
+        raise InputError(f'{place}: not a dump header; a dump begins with {{"format": "{FORMAT}"')
+    keys = Field.wrap(data, place, "the header").entries(required=("version",))
+    if keys["version"].number() != VERSION:
+        raise InputError(
+            f"{place}: dump version {keys['version'].number():g}, but this release reads "
+            f"{VERSION}; upgrade pose2robo_ros"
+        )
+    Field(keys, place, "the header").entries(required=("fps", "bones"))
+    fps = keys["fps"].number()
+    meters_per_unit = keys["meters_per_unit"].number() if "meters_per_unit" in keys else 1.0
+    if not (1e-6 <= fps <= 1e6 and 1e-9 <= meters_per_unit <= 1e9):
+        raise InputError(f"{place}: fps and meters_per_unit must be above 0, and of a real size")
+    bones = [bone.entries(required=("name", "rest")) for bone in keys["bones"].items()]
+    if not 0 < len(bones) <= MOST_BONES:
+        raise InputError(f"{place}: {len(bones)} bones; a dump has 1 to {MOST_BONES}")
+    names = tuple(bone["name"].text() for bone in bones)
+    parents = _parents(names, [bone.get("parent") for bone in bones], place)
+    rest = _matrices([bone["rest"] for bone in data["bones"]], names, "rest matrix", place)
+    for name, volume in zip(names, np.linalg.det(rest[..., :3]), strict=True):
+        if volume < 1e-30:
+            raise InputError(
+                f'{place}: bone "{name}" has a flat or mirrored rest matrix; export again'
+            )
+    armature, action = (str(data.get(label) or "") for label in ("armature", "action"))
+    mapping = data.get("mapping")
+    return Rig(
+        names, parents, frozen(rest), fps, meters_per_unit, armature, action, mapping, source
+    )
+
+
+def _parents(names: tuple[str, ...], fields: list[Field | None], place: str) -> tuple[int, ...]:
+    index: dict[str, int] = {}
+    for name in names:
+        if name in index:
+            raise InputError(f'{place}: two bones are named "{name}"; rename one')
+        index[name] = len(index)
+    parents = []
+    for name, field in zip(names, fields, strict=True):
+        parent = None if field is None or field.value is None else field.text()
+        if parent is not None and parent not in index:
+            hint = suggest(parent, names)
+            raise InputError(f'{place}: bone "{name}" has the unknown parent "{parent}"; {hint}')
+        parents.append(-1 if parent is None else index[parent])
+    above = np.array([*parents, -1])
+    for _ in range(len(names).bit_length()):
+        above = above[above]
+    if above.max() >= 0:
+        raise InputError(f'{place}: bone "{names[above.max()]}" is its own ancestor; export again')
+    return tuple(parents)
+
+
+def frame_from_line(data: dict[str, Any], rig: Rig, place: str) -> BoneFrames:
+    """A batch of one."""
+    if "frame" not in data or not isinstance(data.get("pose"), list):
+        raise InputError(f'{place}: a frame line needs "frame" and a "pose" list; export it again')
+    number = data["frame"]
+    if type(number) not in (int, float) or not abs(number) < LARGEST_NUMBER:
+        raise InputError(f'{place}: "frame" must be a finite number; export the dump again')
+    if len(data["pose"]) != len(rig.bone_names):
+        raise InputError(
+            f"{place}: frame {number:g} has {len(data['pose'])} bones, but the header has "
+            f"{len(rig.bone_names)}; export the dump again"
+        )
+    world = data.get("world")
+    rows = [*data["pose"], IDENTITY.ravel().tolist() if world is None else world]
+    matrices = _matrices(rows, rig.bone_names, f"matrix at frame {number:g}", place)
+    return BoneFrames(np.array([float(number)]), matrices[None, -1], matrices[None, :-1])
+
+
+def _matrices(rows: list[Any], bones: tuple[str, ...], what: str, place: str) -> Array:
+    """Rows of 12 finite numbers; a row beyond the bones is the armature object's."""
+    values = _numbers(rows)
+    if values is None:
+        bad = next(at for at, row in enumerate(rows) if _numbers([row]) is None)
+        owner = f'bone "{bones[bad]}"' if bad < len(bones) else '"world"'
+        raise InputError(
+            f"{place}: {owner}: the {what} must be 12 finite numbers (no NaN); "
+            "look for a zero scale or a broken driver, and export again"
+        )
+    return values.reshape(-1, 3, 4)
+
+
+def _numbers(rows: list[Any]) -> Array | None:
+    try:
+        if set(map(len, rows)) != {12}:
+            return None
+        flat = list(chain.from_iterable(rows))
+        if not set(map(type, flat)) <= {float, int}:
+            return None
+        values = np.fromiter(flat, float, len(flat))
+    except (TypeError, OverflowError):
+        return None
+    return values if np.abs(values).max() < LARGEST_NUMBER else None

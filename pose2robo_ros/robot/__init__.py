@@ -1,0 +1,1 @@
+"""The robot: its description, limits and kinematics."""

@@ -1,0 +1,1 @@
+"""Limit checks, retiming and the moves that we add to a clip."""

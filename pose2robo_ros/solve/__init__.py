@@ -1,0 +1,1 @@
+"""From bone poses to joint positions."""

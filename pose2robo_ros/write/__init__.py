@@ -1,0 +1,1 @@
+"""Writers of our formats and other tools'."""

@@ -1,0 +1,63 @@
+"""The lines of a dump, for a file or the live socket."""
+
+from __future__ import annotations
+
+import gzip
+import json
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ..read.wire import FORMAT, VERSION
+from ..rig import BoneFrames, Rig
+from .atomic import replacing
+
+_MATRIX = "[" + ",".join(["%.9g"] * 12) + "]"  # nine digits keep Blender's floats exactly
+
+
+def header_line(rig: Rig, token: str = "") -> bytes:
+    """Pass a token for the socket only, never for a file."""
+    header: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "fps": rig.fps,
+        "meters_per_unit": rig.meters_per_unit,
+    }
+    optional = {
+        "armature": rig.armature,
+        "action": rig.action,
+        "mapping": rig.mapping,
+        "token": token,
+    }
+    header.update({key: value for key, value in optional.items() if value})
+    header["bones"] = [
+        {
+            "name": name,
+            "parent": None if parent < 0 else rig.bone_names[parent],
+            "rest": [float(f"{value:.9g}") for value in rest.ravel()],
+        }
+        for name, parent, rest in zip(rig.bone_names, rig.parents, rig.rest, strict=True)
+    ]
+    return json.dumps(header, separators=(",", ":")).encode() + b"\n"
+
+
+def frame_lines(frames: BoneFrames) -> bytes:
+    count, bones = frames.pose.shape[:2]
+    line = f'{{"frame":%.15g,"world":{_MATRIX},"pose":[{",".join([_MATRIX] * bones)}]}}\n'
+    table = np.column_stack(
+        [frames.numbers, frames.world.reshape(count, 12), frames.pose.reshape(count, 12 * bones)]
+    )
+    text = line * count % tuple(table.ravel().tolist())
+    return text.replace("nan", "NaN").replace("inf", "Infinity").encode()
+
+
+def write_dump(rig: Rig, chunks: Iterable[BoneFrames], path: str | PathLike[str]) -> None:
+    """Gzipped if the name ends in `.gz`."""
+    with replacing(path) as draft, open(draft, "wb") as raw:
+        packed = str(path).lower().endswith(".gz")
+        with gzip.GzipFile("", "wb", 6, raw, mtime=0) if packed else raw as file:
+            file.write(header_line(rig))
+            for frames in chunks:
+                file.write(frame_lines(frames))

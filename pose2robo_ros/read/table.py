@@ -1,0 +1,264 @@
+"""A CSV of numbers as people save it. A bad cell is an error only in a column that is used."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError, listing
+from .table_layout import NUMBER, Layout, find_layout, folded, rows_of
+from .text import encoding_of, reading
+
+MOST_BYTES = 2 << 30
+MOST_LINE_CHARACTERS = 1 << 20
+MOST_COLUMNS = 16_384
+MOST_ROWS = 10_000_000
+MOST_CELLS = 200_000_000
+LARGEST_NUMBER = 1e15
+_NUMBER_BYTES = b"0123456789+-.eE \n"
+
+
+@dataclass
+class _Notes:
+    """The first line and text of each kind of cell in one column."""
+
+    not_number: tuple[int, str] | None = None
+    with_point: tuple[int, str] | None = None
+    with_comma: tuple[int, str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """names: the header, or None. values: (rows, columns), NaN where a cell holds no number."""
+
+    source: str
+    names: tuple[str, ...] | None
+    values: Array
+    lines: Array
+    notes: list[_Notes] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def place(self, row: int) -> str:
+        return f"{self.source}:{self.lines[row]}"
+
+    def label(self, column: int) -> str:
+        named = self.names and self.names[column]
+        return f'column "{named[:80]}"' if named else f"column {column + 1}"
+
+    def find(self, name: str) -> int | None:
+        """The column with this name, in any letter case and spacing."""
+        found = [at for at, other in enumerate(self.names or ()) if folded(other) == folded(name)]
+        if len(found) > 1:
+            raise InputError(f'{self.source}: two columns are named "{name}"; remove one')
+        return found[0] if found else None
+
+    def named(self, names: Sequence[str]) -> Array:
+        """(rows, names) from the columns with these names, which must all be there."""
+        columns = [self.find(name) for name in names]
+        if None in columns:
+            raise InputError(
+                f'{self.source}: no column "{names[columns.index(None)]}"; the header needs '
+                f"{', '.join(names)}, but has {listing(self.names or ())}"
+            )
+        return self.numbers([column for column in columns if column is not None])
+
+    def numbers(self, columns: Sequence[int], gaps: bool = False) -> Array:
+        """(rows, columns), all finite. With `gaps`, an empty cell or `nan` comes as NaN."""
+        for column in columns:
+            if found := self.notes[column].not_number:
+                raise InputError(
+                    f'{self.source}:{found[0]}: {self.label(column)} holds "{found[1][:40]}", '
+                    "which is not a number; correct the cell or remove the row"
+                )
+        point = min(filter(None, (self.notes[at].with_point for at in columns)), default=None)
+        comma = min(filter(None, (self.notes[at].with_comma for at in columns)), default=None)
+        if point and comma:
+            raise InputError(
+                f'{self.source}:{comma[0]}: "{comma[1]}" has a comma, but line {point[0]} has '
+                "decimal points; use one decimal mark, and no thousands separator"
+            )
+        values = self.values[:, list(columns)]
+        bad = (values > LARGEST_NUMBER) | (values < -LARGEST_NUMBER)
+        if not gaps:
+            bad |= np.isnan(values)
+        if bad.any():
+            row, at = np.unravel_index(np.argmax(bad), bad.shape)
+            what = "is empty or NaN" if np.isnan(values[row, at]) else "is too large a number"
+            raise InputError(
+                f"{self.place(int(row))}: {self.label(columns[int(at)])} {what}; "
+                "fill in the value or remove the row"
+            )
+        return values
+
+    def require_rising(self, values: Array, what: str) -> None:
+        """Raise InputError at the first row whose value is not above the one before it."""
+        for row in np.flatnonzero(np.diff(values) <= 0)[:1] + 1:
+            raise InputError(
+                f"{self.place(row)}: {what} {values[row]:.15g} is not after "
+                f"{values[row - 1]:.15g}; sort the rows by {what}, and remove repeated ones"
+            )
+
+
+def read_table(path: str | os.PathLike[str]) -> Table:
+    """Takes any separator, decimal mark and line end, and skips titles and empty rows."""
+    with reading(path), open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > MOST_BYTES:
+            raise InputError(f"{path}: larger than {MOST_BYTES >> 30} GiB; split it")
+        start = file.peek(4)[:4]
+        if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            raise InputError(f"{path}: a workbook or an archive, not text; save it as CSV")
+        with io.TextIOWrapper(file, encoding_of(start), errors="replace") as text:
+            return _Reader(text, str(path)).table()
+
+
+class _Reader:
+    def __init__(self, text: io.TextIOWrapper, source: str) -> None:
+        self._text, self._source = text, source
+        self._line = self._size = 0  # lines that have become rows; characters read
+        self._short: tuple[int, int] | None = None
+
+    def table(self) -> Table:
+        try:
+            lines = self._block()
+            layout = find_layout(lines, self._source)
+            if layout.width > MOST_COLUMNS:
+                raise InputError(f"{self._source}: over {MOST_COLUMNS:,} columns; is it a CSV?")
+            self._notes = [_Notes() for _ in range(layout.width)]
+            self._line, lines = layout.start, lines[layout.start :]
+            parts, count = [], 0
+            while lines or (lines := self._block()):
+                parts.append(self._clean(lines, layout) or self._messy(lines, layout))
+                count, lines = count + len(parts[-1][0]), []
+                self._require_room(count, layout)
+        except csv.Error as error:
+            raise InputError(
+                f"{self._source}: not a CSV after line {self._line} ({error}); "
+                "look for a quotation mark that is never closed"
+            ) from error
+        if not count:
+            raise InputError(f"{self._source}: there is a header but no row of numbers; add one")
+        values, numbers = (np.concatenate(part) for part in zip(*parts, strict=True))
+        # A row may leave out a last column of remarks; one that lacks a number may have shifted.
+        if self._short and not np.isnan(values[:, self._short[1] :]).all():
+            raise self._wrong_width(*self._short, layout, "fill in what is missing")
+        return Table(self._source, layout.names, values, numbers, self._notes)
+
+    def _require_room(self, rows: int, layout: Layout) -> None:
+        if rows > MOST_ROWS or rows * layout.width > MOST_CELLS or self._size > MOST_BYTES:
+            raise InputError(
+                f"{self._source}: more than {MOST_ROWS:,} rows, {MOST_CELLS:,} cells or "
+                f"{MOST_BYTES >> 30} GiB; split it"
+            )
+
+    def _wrong_width(self, line: int, cells: int, layout: Layout, cure: str) -> InputError:
+        other = "the header has" if layout.names else "other rows have"
+        return InputError(
+            f"{self._source}:{line}: {cells} cells, but {other} {layout.width}; {cure}"
+        )
+
+    def _block(self) -> list[str]:
+        text = self._text.read(MOST_LINE_CHARACTERS // 2)
+        text += self._text.readline(MOST_LINE_CHARACTERS + 1)
+        self._size += len(text)
+        lines = io.StringIO(text).readlines()
+        if "\0" in text or "\ufffd" in text:
+            bad = next(at for at, line in enumerate(lines) if "\0" in line or "\ufffd" in line)
+            raise InputError(
+                f"{self._source}:{self._line + bad + 1}: not UTF-8 or UTF-16 text; "
+                "save it as UTF-8 CSV"
+            )
+        if lines and len(lines[-1]) > MOST_LINE_CHARACTERS:
+            raise InputError(
+                f"{self._source}:{self._line + len(lines)}: the line is over "
+                f"{MOST_LINE_CHARACTERS:,} characters; is it a CSV?"
+            )
+        return lines
+
+    def _clean(self, lines: list[str], layout: Layout) -> tuple[Array, Array] | None:
+        """The fast way, for lines that are nothing but full rows of plain numbers."""
+        text = "".join(lines).encode()
+        if text.translate(None, _NUMBER_BYTES + layout.separator.encode()) or not lines[0].strip():
+            return None
+        try:
+            values = np.loadtxt(lines, delimiter=layout.separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        if values.shape != (len(lines), layout.width):
+            return None
+        numbers = np.arange(len(lines)) + self._line + 1
+        for column in np.flatnonzero((np.trunc(values) != values).any(axis=0)):
+            if not self._notes[column].with_point:
+                row = np.argmax(np.trunc(values[:, column]) != values[:, column])
+                self._notes[column].with_point = (int(numbers[row]), "")
+        self._line += len(lines)
+        return values, numbers
+
+    def _rows(self, lines: list[str], layout: Layout) -> Iterator[tuple[int, list[str]]]:
+        """A quoted cell may run on past these lines, so its rest is read too."""
+        count = len(lines)
+        more = iter(lambda: self._text.readline(MOST_LINE_CHARACTERS), "")
+        quoted = any('"' in line for line in lines)
+        for taken, cells in rows_of(chain(lines, more) if quoted else lines, layout.separator):
+            if quoted:
+                self._refuse_swallowed_rows(self._line + taken, cells, layout)
+            if not cells[0].startswith("# "):
+                yield self._line + taken, cells
+            if taken >= count:
+                count = taken
+                break
+        self._line += count
+
+    def _messy(self, lines: list[str], layout: Layout) -> tuple[Array, Array]:
+        numbers, rows, width = [], [], layout.width
+        for line, cells in self._rows(lines, layout):
+            if any(map(str.strip, cells[width:])):
+                cure = "name every column, and separate cells by ; if numbers have decimal commas"
+                raise self._wrong_width(line, len(cells), layout, cure)
+            if len(cells) < min(width, self._short[1] if self._short else width):
+                self._short = (line, len(cells))
+            numbers.append(line)
+            rows.append(cells[:width] + [""] * (width - len(cells)))
+            self._require_room(len(rows), layout)
+        values = np.empty((len(rows), width))
+        for column, cells_below in enumerate(zip(*rows, strict=True)):
+            values[:, column] = _column(cells_below, numbers, self._notes[column])
+        return values, np.array(numbers, dtype=int)
+
+    def _refuse_swallowed_rows(self, line: int, cells: list[str], layout: Layout) -> None:
+        """An unclosed quotation mark in a column of remarks would hide the rows below it."""
+        below = "".join(cells).rstrip("\n").split("\n")[1:]
+        if any(part.count(layout.separator) >= layout.width - 1 for part in below):
+            raise InputError(
+                f"{self._source}:{line - len(below)}: a quotation mark is never closed; remove it"
+            )
+
+
+def _column(cells: Sequence[str], lines: list[int], notes: _Notes) -> Sequence[float]:
+    """Numbers, with NaN for the other cells. What is worth knowing later goes into `notes`."""
+    text = "\0".join(cells)
+    for mark, kind in ((".", "with_point"), (",", "with_comma")):
+        if mark in text and not getattr(notes, kind):
+            row = text.count("\0", 0, text.index(mark))
+            setattr(notes, kind, (lines[row], cells[row].strip()[:40]))
+    if not text.encode().translate(None, _NUMBER_BYTES + b",\0"):
+        with suppress(ValueError):
+            return list(map(float, text.replace(",", ".").split("\0")))
+    values = []
+    for line, cell in zip(lines, map(str.strip, cells), strict=True):
+        if NUMBER.fullmatch(cell):
+            values.append(float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")))
+        else:
+            values.append(np.nan)
+            if not notes.not_number and cell.lower() not in ("", "nan"):
+                notes.not_number = (line, cell)
+    return values

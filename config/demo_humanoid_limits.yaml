@@ -4,62 +4,62 @@ joint_limits:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   left_hip_roll:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   left_hip_yaw:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   left_knee:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   left_ankle_pitch:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   left_ankle_roll:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   right_hip_pitch:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   right_hip_roll:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   right_hip_yaw:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   right_knee:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   right_ankle_pitch:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   right_ankle_roll:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   waist:
     has_acceleration_limits: true
     max_acceleration: 50.0
@@ -109,14 +109,14 @@ joint_limits:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   neck_pitch:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0
   neck_roll:
     has_acceleration_limits: true
     max_acceleration: 60.0
     has_jerk_limits: true
-    max_jerk: 1500.0
+    max_jerk: 2500.0

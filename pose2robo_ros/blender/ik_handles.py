@@ -1,0 +1,111 @@
+"""IK handles for a built rig: one at the end of each arm and leg."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..arrays import Array
+from ..robot.model import Axis, Robot
+from .shapes import widget
+
+_GRIPS = re.compile("grip|finger|jaw|claw", re.IGNORECASE)
+_MOST_START_BEND = 0.3
+
+
+@dataclass(frozen=True)
+class Limb:
+    """axes: from the body outwards. ends: the last link, and those fixed to it."""
+
+    axes: tuple[Axis, ...]
+    ends: tuple[str, ...]
+
+
+def find_limbs(robot: Robot) -> list[Limb]:
+    """Unbranched runs of three or more hinges. A short one that carries limbs is a waist."""
+    return _limbs_below(robot, robot.root, [])
+
+
+def _limbs_below(robot: Robot, link: str, run: list[Axis]) -> list[Limb]:
+    while True:
+        ends = [link]
+        for end in ends:
+            ends += [joint.child for joint in robot.joints_below[end] if joint.kind == "fixed"]
+        moving = [
+            joint for end in ends for joint in robot.joints_below[end] if joint.kind != "fixed"
+        ]
+        hinges = [
+            joint
+            for joint in moving
+            if joint.kind in ("revolute", "continuous")
+            and not joint.mimic
+            and not _GRIPS.search(joint.name)
+        ]
+        if len(moving) != 1 or not hinges:
+            break
+        link, run = hinges[0].child, [*run, robot.axes[hinges[0].name]]
+    below = [
+        limb
+        for joint in moving
+        for limb in _limbs_below(
+            robot, joint.child, [robot.axes[joint.name]] if joint in hinges else []
+        )
+    ]
+    return [Limb(tuple(run), tuple(ends)), *below] if len(run) >= (5 if below else 3) else below
+
+
+def start_pose(robot: Robot, limbs: list[Limb]) -> Array:
+    """Neutral, but with a limb's joints off their stops, so that a knee knows its way to bend."""
+    pose = robot.neutral()
+    for axis in (axis for limb in limbs for axis in limb.axes):
+        lower, upper = axis.limits.lower, axis.limits.upper
+        margin = min(_MOST_START_BEND, (upper - lower) / 4)
+        pose[axis.column] = np.clip(0.0, lower + margin, upper - margin)
+    return pose
+
+
+def add_handle_bones(
+    armature: Any, limb: Limb, carriers: dict[str, str], links: dict[str, Array], length: float
+) -> tuple[str, str]:
+    """In Edit Mode, add a hidden bone whose tail is the limb's tip, and a handle there."""
+    start = links[limb.ends[0]][:3, 3]
+    end = max(limb.ends, key=lambda link: float(np.linalg.norm(links[link][:3, 3] - start)))
+    point, step = links[end][:3, 3], np.array([0.0, length, 0.0])
+    edit_bones = armature.data.edit_bones
+    tip, handle = edit_bones.new(f"MCH-tip.{end}"), edit_bones.new(f"IK.{end}")
+    tip.head, tip.tail, tip.parent = point - step, point, edit_bones[carriers[end]]
+    handle.head, handle.tail = point, point + step
+    tip.use_deform = handle.use_deform = False
+    return tip.name, handle.name
+
+
+def constrain_limbs(
+    armature: Any, limbs: list[Limb], handles: list[tuple[str, str]], bones: dict[str, str]
+) -> None:
+    posed = armature.pose.bones
+    bpy.context.view_layer.update()
+    for limb, (tip_name, handle_name) in zip(limbs, handles, strict=True):
+        tip, handle = posed[tip_name], posed[handle_name]
+        handle.matrix = tip.matrix @ Matrix.Translation((0.0, tip.bone.length, 0.0))
+        handle.custom_shape, handle.color.palette = widget("handle"), "THEME09"
+        handle.lock_scale = (True, True, True)
+        tip.lock_ik_x = tip.lock_ik_y = tip.lock_ik_z = True
+        mechanism = armature.data.collections.get("IK tips") or armature.data.collections.new(
+            "IK tips"
+        )
+        mechanism.assign(tip.bone)
+        mechanism.is_visible = False
+        solver = tip.constraints.new("IK")
+        solver.target, solver.subtarget = armature, handle_name
+        solver.chain_count, solver.use_stretch = len(limb.axes) + 1, False
+        solver.use_rotation = len(limb.axes) >= 6
+        for axis in limb.axes:
+            bone, limits = posed[bones[axis.name]], axis.limits
+            bone.use_ik_limit_y = limits.upper - limits.lower < math.tau
+            bone.ik_min_y, bone.ik_max_y = limits.lower, limits.upper

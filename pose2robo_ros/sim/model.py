@@ -1,0 +1,120 @@
+"""A MuJoCo model of a `Robot`: a body for each link, and a hinge or a slide for each axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..control.dynamics import GRAVITY
+from ..errors import InputError, MissingDependencyError, needs
+from ..geometry.rotations import matrix_to_quat_xyzw
+from ..robot.model import Robot
+from ..robot.parts import Inertial, Link
+
+with needs("physics", "physics"):
+    import mujoco
+
+__all__ = ["Model", "Sketch", "has_mass", "has_sound_inertia", "mujoco", "placement"]
+
+if tuple(map(int, mujoco.__version__.split(".")[:2])) < (3, 15):
+    raise MissingDependencyError(
+        f'physics needs MuJoCo 3.15 or later, not {mujoco.__version__}; run: pip install -U "mujoco"'
+    )
+
+# MuJoCo refuses a moving body with no mass, so those get too little to notice.
+_LEAST_MASS, _LEAST_INERTIA = 1e-9, 1e-12
+
+
+def placement(matrix: Array) -> dict[str, Array]:
+    """A (4, 4) transform as MuJoCo's `pos` and `quat`."""
+    return {"pos": matrix[:3, 3], "quat": np.roll(matrix_to_quat_xyzw(matrix[:3, :3]), 1)}
+
+
+def has_mass(link: Link) -> bool:
+    inertial = link.inertial
+    return bool(inertial and 0 < inertial.mass < np.inf and np.isfinite(inertial.inertia).all())
+
+
+def has_sound_inertia(inertial: Inertial) -> bool:
+    """Whether some body could have these moments, give or take the file's rounding."""
+    least, middle, most = np.linalg.eigvalsh(inertial.inertia)
+    return bool(least + middle >= most * 0.95 and least >= -0.05 * most)
+
+
+class Sketch:
+    """An `MjSpec` of the bare mechanism, to add shapes or servos to before it is compiled."""
+
+    def __init__(self, robot: Robot, *, free_root: bool) -> None:
+        self.robot, self.spec = robot, mujoco.MjSpec()
+        self.spec.compiler.degree = False
+        self.spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+        self.spec.option.gravity = (0.0, 0.0, -GRAVITY)
+        self.bodies = {robot.root: self.spec.worldbody.add_body()}
+        self.joints: dict[str, Any] = {}
+        if free_root:
+            self.bodies[robot.root].add_joint(type=mujoco.mjtJoint.mjJNT_FREE, armature=1e-6)
+        for name, link in robot.links.items():
+            if joint := robot.joint_above.get(name):
+                parent = self.bodies[joint.parent]
+                self.bodies[name] = parent.add_body(**placement(joint.parent_from_joint))
+                for axis in robot.axes_of[joint.name]:
+                    kinds = mujoco.mjtJoint
+                    self.joints[axis.name] = self.bodies[name].add_joint(
+                        name=f"axis {len(self.joints)}",
+                        type=kinds.mjJNT_SLIDE if axis.slides else kinds.mjJNT_HINGE,
+                        axis=axis.direction,
+                        armature=1e-6,
+                    )
+            _weigh(self.bodies[name], link)
+
+    def compile(self) -> Model:
+        try:
+            return Model(self, self.spec.compile())
+        except ValueError as error:
+            problem = " ".join(str(error).split())
+            raise InputError(
+                f"{self.robot.source}: MuJoCo cannot build this robot ({problem}); correct the URDF"
+            ) from error
+
+
+class Model:
+    """A compiled sketch with its `MjData`.
+
+    body_ids: by link name. dofs, places: where each of `robot.axes` is in qvel and in qpos.
+    coupling: (dofs, joints): takes the pose vector's rates to qvel; its transpose brings MuJoCo's
+    forces back, each mimic joint's onto its leader.
+    """
+
+    def __init__(self, sketch: Sketch, model: Any) -> None:
+        self.robot, self.model, self.data = sketch.robot, model, mujoco.MjData(model)
+        self.body_ids = {name: int(body.id) for name, body in sketch.bodies.items()}
+        ids = [sketch.joints[name].id for name in self.robot.axes]
+        self.dofs, self.places = model.jnt_dofadr[ids], model.jnt_qposadr[ids]
+        self.coupling = np.zeros((model.nv, len(self.robot.joint_names)))
+        for dof, axis in zip(self.dofs, self.robot.axes.values(), strict=True):
+            self.coupling[dof, axis.column] = axis.multiplier
+
+    def qpos(self, poses: Array, root: Array | None = None) -> Array:
+        """Pose vectors (..., joints) and root poses (..., 7) as MuJoCo's (..., nq)."""
+        result = np.tile(self.model.qpos0, (*poses.shape[:-1], 1))
+        result[..., self.places] = self.robot.axis_values(poses)
+        if root is not None:
+            result[..., :7] = root[..., [0, 1, 2, 6, 3, 4, 5]]
+        return result
+
+
+def _weigh(body: Any, link: Link) -> None:
+    body.explicitinertial = True
+    body.mass, body.ipos, body.inertia = _LEAST_MASS, np.zeros(3), np.full(3, _LEAST_INERTIA)
+    if link.inertial is None or not has_mass(link):
+        return
+    moments, axes = np.linalg.eigh(link.inertial.inertia)
+    axes[:, 0] *= np.sign(np.linalg.det(axes))
+    moments = np.maximum(moments, _LEAST_INERTIA)
+    moments[:2] += max(0.0, moments[2] * (1 + 1e-12) - moments[:2].sum()) / 2
+    link_from_axes = link.inertial.link_from_centre.copy()
+    link_from_axes[:3, :3] = link_from_axes[:3, :3] @ axes
+    body.mass, body.inertia = max(link.inertial.mass, _LEAST_MASS), moments
+    body.ipos, body.iquat = placement(link_from_axes).values()

@@ -1,0 +1,99 @@
+"""One connection's bytes, however they are split, as a header and then frames."""
+
+from __future__ import annotations
+
+import codecs
+import hmac
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..rig import BoneFrames, Rig
+from .wire import MOST_LINE_BYTES, frame_from_line, parse_object, rig_from_header
+
+
+@dataclass(frozen=True)
+class Header:
+    rig: Rig
+    wants_replies: bool
+
+
+class LineReader:
+    """`source` is what messages call the connection. With a `token`, the header must carry it."""
+
+    def __init__(self, source: str, token: str = "") -> None:
+        self._source, self._token = source, token
+        self._unfinished = bytearray()
+        self._count = 0
+        self._rig: Rig | None = None
+
+    def feed(self, data: bytes) -> Iterator[Header | BoneFrames]:
+        """What these bytes complete, with the frames in one batch. No bytes mean the end.
+
+        Raises InputError at a bad line, after yielding all that came before it.
+        """
+        frames: list[BoneFrames] = []
+        problem = None
+        try:
+            for line in self._lines(data):
+                place = f"{self._source} line {self._count}"
+                if self._rig is None:
+                    header = self._header(line, place)
+                    self._rig = header.rig
+                    yield header
+                else:
+                    frames.append(_frame(line, self._rig, place))
+        except InputError as error:
+            problem = error
+        if frames:
+            yield frames[0] if len(frames) == 1 else BoneFrames.join(frames)
+        if problem:
+            raise problem
+
+    def _lines(self, data: bytes) -> Iterator[bytes]:
+        *whole, rest = (data or b"\n").split(b"\n")
+        for line in whole:
+            if self._unfinished:
+                line = bytes(self._unfinished + line)
+                self._unfinished.clear()
+            self._count += 1
+            if line and not line.isspace():
+                yield line
+        self._unfinished += rest
+        # Neither of these can become a good line, so its end is not worth waiting for.
+        if len(self._unfinished) > MOST_LINE_BYTES or (
+            self._rig is None and not _may_be_header(bytes(self._unfinished[:64]))
+        ):
+            self._count += 1
+            yield bytes(self._unfinished)
+
+    def _header(self, line: bytes, place: str) -> Header:
+        if not _may_be_header(line):
+            raise InputError(
+                f"{place}: not a dump header; send a dump as plain UTF-8 text, "
+                "unpacked first (zcat) if it is gzipped"
+            )
+        data = parse_object(line, place)
+        if self._token and not _same_secret(data.get("token"), self._token):
+            raise InputError(
+                f'{place}: the header\'s "token" is missing or wrong; give the sender the '
+                "token that this node was started with"
+            )
+        return Header(rig_from_header(data, self._source, place), data.get("replies") is True)
+
+
+def _frame(line: bytes, rig: Rig, place: str) -> BoneFrames:
+    data = parse_object(line, place)
+    if "format" in data and "pose" not in data:
+        raise InputError(f"{place}: a second header; connect again to change the rig")
+    return frame_from_line(data, rig, place)
+
+
+def _may_be_header(start: bytes) -> bool:
+    first = start.removeprefix(codecs.BOM_UTF8).lstrip()[:1]
+    return first in (b"", b"{") or codecs.BOM_UTF8.startswith(start)
+
+
+def _same_secret(offered: object, token: str) -> bool:
+    text = offered if isinstance(offered, str) else ""
+    return hmac.compare_digest(*(word.encode("utf-8", "surrogatepass") for word in (text, token)))

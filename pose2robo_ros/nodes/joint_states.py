@@ -1,0 +1,76 @@
+"""Joint states in and out."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+
+from ..arrays import Array
+from ..playback.measured import MOST_TRANSIT_SECONDS, JointStateMerger, Measured
+from .messages import doubles, time_message
+from .session import Session
+
+
+class JointStateListener:
+    """Keeps the newest state of these joints, from any number of publishers of any QoS."""
+
+    def __init__(
+        self, session: Session, joint_names: Sequence[str], topic: str = "joint_states"
+    ) -> None:
+        self._session = session
+        self.merger = JointStateMerger(joint_names)
+        self.stamp_age = np.inf  # how old the newest message was on arrival, by its stamp
+        qos = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self.topic = session.node.create_subscription(JointState, topic, self._take, qos).topic_name
+
+    @property
+    def latest(self) -> Measured:
+        return self.merger.latest
+
+    @property
+    def clocks_agree(self) -> bool:
+        return bool(-0.005 < self.stamp_age < MOST_TRANSIT_SECONDS)
+
+    def _take(self, message: Any) -> None:
+        stamp = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+        now, age = self._session.now(), self._session.ros_seconds() - stamp
+        self.stamp_age = age
+        self.merger.add(now, message.name, message.position, message.velocity, stamp, age)
+
+
+class JointStatePublisher:
+    """Stamps rise strictly, since robot_state_publisher drops those that do not."""
+
+    def __init__(self, session: Session, topic: str, depth: int = 100) -> None:
+        self._session = session
+        self.publisher = session.node.create_publisher(JointState, topic, depth)
+        self._message = JointState()
+        self._names: Sequence[str] = ()
+        self._stamp_ns = 0
+
+    def publish(
+        self,
+        at: float,
+        joint_names: Sequence[str],
+        positions: Array,
+        velocities: Array | None = None,
+        efforts: Array | None = None,
+    ) -> Any:
+        """`at` is on the session's clock. Returns the stamp."""
+        stamp_ns = self._session.stamp_ns(at)
+        was_reset = self._session.simulated and 0 < stamp_ns < self._stamp_ns - 1_000_000
+        self._stamp_ns = stamp_ns if was_reset else max(stamp_ns, self._stamp_ns + 1)
+        message = self._message
+        if joint_names != self._names:
+            self._names, message.name = joint_names, list(joint_names)
+        message.header.stamp = time_message(self._stamp_ns)
+        message.position = doubles(positions)
+        message.velocity = array("d") if velocities is None else doubles(velocities)
+        message.effort = array("d") if efforts is None else doubles(efforts)
+        self.publisher.publish(message)
+        return message.header.stamp

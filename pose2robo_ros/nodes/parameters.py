@@ -1,0 +1,82 @@
+"""Start ROS, and read and declare parameters."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.context import Context
+from rclpy.node import Node
+
+from ..errors import InputError
+from ..resources import share_folder
+
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_PROFILE_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+
+
+def use_prompt_profile() -> None:
+    """Have Fast DDS find peers and resend lost messages promptly, unless the user has a profile."""
+    if not any(map(os.environ.get, _PROFILE_VARIABLES)) and not any(
+        map(os.path.exists, _PROFILE_FILES)
+    ):
+        profile = Path(share_folder(), "config", "fastdds.xml")
+        if profile.is_file():
+            os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(profile)))
+
+
+@contextmanager
+def ros_node(
+    name: str, arguments: Sequence[str], logging: bool = True, **options: Any
+) -> Iterator[Any]:
+    """A node in a context of its own, which leaves signals alone."""
+    use_prompt_profile()
+    context = Context()
+    try:
+        try:
+            context.init(["pose2robo", *arguments], initialize_logging=logging)
+            node = Node(name, context=context, enable_rosout=logging, **options)
+        except Exception as error:  # rclpy's errors share no base class
+            problem = re.sub(r",? at \S+:\d+", "", " ".join(str(error).split()))
+            raise InputError(
+                f"ROS did not start ({problem}); check --ros-args and the ROS_ and RMW_ variables"
+            ) from error
+        try:
+            yield node
+        finally:
+            node.destroy_node()
+    finally:
+        context.try_shutdown()
+
+
+def read_parameters(name: str, arguments: Sequence[str]) -> dict[str, Any]:
+    """What these arguments and their files set for this node. Only a node can tell."""
+    with ros_node(
+        name,
+        arguments,
+        logging=False,
+        start_parameter_services=False,
+        automatically_declare_parameters_from_overrides=True,
+    ) as node:
+        values = {key: each.value for key, each in node.get_parameters_by_prefix("").items()}
+    return {
+        key: value if isinstance(value, str | int | float | None) else list(value)
+        for key, value in values.items()
+    }
+
+
+def declare(node: Any, values: Mapping[str, Any]) -> None:
+    """Show settings as read-only parameters."""
+    for name, value in values.items():
+        if isinstance(value, list | tuple) and value:
+            value = list(value) if isinstance(value[0], float) else [str(each) for each in value]
+        elif not isinstance(value, str | int | float):
+            value = str(value or "")
+        if not node.has_parameter(name):
+            descriptor = ParameterDescriptor(read_only=True)
+            node.declare_parameter(name, value, descriptor, ignore_override=True)

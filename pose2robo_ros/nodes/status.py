@@ -1,0 +1,58 @@
+"""A node's state and faults, on `diagnostics` and on the terminal."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+
+from ..errors import Pose2RoboError
+from .messages import time_message
+from .session import Session, say
+
+_REPEAT_SECONDS = 0.5
+
+
+class Status:
+    """Call `report` on every tick: it publishes each change at once, and else twice a second."""
+
+    def __init__(self, session: Session, hardware: str = "") -> None:
+        self._session, self._hardware = session, hardware
+        self._publisher = session.node.create_publisher(DiagnosticArray, "diagnostics", 20)
+        self._shown: tuple[str, str, str] | None = None
+        self._due = 0.0
+
+    def report(self, state: str, *, fault: str = "", warning: str = "", **values: object) -> None:
+        """The message is the fault, or else the warning, or else the state."""
+        if (state, fault, warning) == self._shown and time.monotonic() < self._due:
+            return
+        level = DiagnosticStatus.WARN if warning else DiagnosticStatus.OK
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if fault else level,
+            name=self._session.node.get_name(),
+            message=fault or warning or state,
+            hardware_id=self._hardware,
+            values=[
+                KeyValue(key=key, value=f"{value:.6g}" if isinstance(value, float) else str(value))
+                for key, value in {"state": state, **values}.items()
+            ],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = time_message(self._session.stamp_ns())
+        self._publisher.publish(message)
+        if self._shown is None or state != self._shown[0]:
+            say(state)
+        self._shown, self._due = (state, fault, warning), time.monotonic() + _REPEAT_SECONDS
+
+    @contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        """Publish the error that ends the block, and see the last report delivered."""
+        try:
+            yield
+        except Pose2RoboError as error:
+            self.report("failed", fault=str(error))
+            raise
+        finally:
+            self._session.flush(self._publisher, seconds=0.5)

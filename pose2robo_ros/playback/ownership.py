@@ -1,0 +1,65 @@
+"""Which controller gets which joints. A controller rejects a message with any more, or fewer."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from ..errors import InputError, listing
+from ..robot.model import Robot
+from .settings import Controller
+
+Layout = dict[str, tuple[str, ...]]
+
+
+def leaders(robot: Robot, names: Collection[str]) -> tuple[str, ...]:
+    """The pose vector's joints that move these joints, in the URDF's order."""
+    columns = {robot.axes[name].column for name in names}
+    return tuple(robot.joint_names[column] for column in sorted(columns))
+
+
+def check_owners(robot: Robot, controllers: Sequence[Controller]) -> dict[str, str]:
+    """Each joint's controller, as far as they are known. Raises InputError."""
+    owners: dict[str, str] = {}
+    for controller in controllers:
+        robot.check_joint_names(controller.joints or (), f'controller "{controller.name}"')
+        for joint in controller.joints or ():
+            if owners.setdefault(joint, controller.name) != controller.name:
+                both = listing([owners[joint], controller.name])
+                raise InputError(f'controllers {both} both own "{joint}"; use only one of them')
+    return owners
+
+
+def layouts(
+    robot: Robot,
+    controllers: Sequence[Controller],
+    wanted: Sequence[str],
+    measured: Collection[str],
+) -> list[Layout]:
+    """The ways that the joints may be shared, likeliest first: one, if every controller has said.
+
+    A controller that has not owns the `wanted` joints that are left, or all `measured` ones that
+    are left, or those and their mimic joints.
+    """
+    owners = check_owners(robot, controllers)
+    known = {each.name: each.joints for each in controllers if each.joints is not None}
+    silent = [each.name for each in controllers if each.joints is None]
+    if not silent:
+        return [known]
+    if len(silent) > 1:
+        raise InputError(
+            f'controllers {listing(silent)} have no "joints" parameter to say which joints each '
+            f"owns; list them, as in --controller {silent[0]}=JOINT,JOINT"
+        )
+    taken = leaders(robot, owners)
+    least = [name for name in wanted if name not in taken]
+    others = [name for name in robot.joint_names if name in measured and name not in taken]
+    more = [*least, *(name for name in others if name not in least)]
+    mimics = [
+        name
+        for name, axis in robot.axes.items()
+        if axis.joint.mimic and name in measured and robot.joint_names[axis.column] in more
+    ]
+    guesses = dict.fromkeys(tuple(guess) for guess in (least, more, more + mimics) if guess)
+    if not guesses:
+        raise InputError(f'no joint is left for controller "{silent[0]}"; leave it out')
+    return [{**known, silent[0]: guess} for guess in guesses]

@@ -1,0 +1,75 @@
+"""What a node is told, in types that need no ROS."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..robot.limits import Limits
+
+COMMANDED_PREFIX = "commanded/"
+METRES_PER_RADIAN = 0.1
+_ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class RosSettings:
+    """arguments: from `--ros-args` on. parameters: what the node declares, read-only."""
+
+    name: str = "pose2robo"
+    arguments: tuple[str, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Controller:
+    """`joints` is None until the controller has said which it owns."""
+
+    name: str
+    joints: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    """Without `controllers` the node previews. Times are in seconds, the tolerance in rad."""
+
+    controllers: tuple[Controller, ...] = ()
+    ignore: tuple[str, ...] = ()
+    rate: float = 100.0
+    log: str | None = None
+    view: bool = False
+    world_frame: str = "world"
+    timeout: float = 10.0
+    stale_after: float = 0.5
+    tracking_tolerance: float = 0.15
+
+
+def per_joint(radians: float, limits: Limits) -> Array:
+    """A tolerance for each joint: a tenth as many metres where it slides."""
+    return np.where(limits.slides, radians * METRES_PER_RADIAN, radians)
+
+
+def parse_controllers(texts: Iterable[str]) -> tuple[Controller, ...]:
+    """Each text is `NAME`, `NAME,NAME,...` or `NAME=JOINT,JOINT,...`."""
+    found: dict[str, Controller] = {}
+    for text in texts:
+        names, equals, listed = text.partition("=")
+        joints = tuple(filter(None, map(str.strip, listed.split(","))))
+        if equals and (not joints or len(set(joints)) < len(joints)):
+            raise InputError(f'controller "{text}": list each joint once, as NAME=JOINT,JOINT')
+        for written in [names] if equals else names.split(","):
+            name = written.strip().removesuffix("/joint_trajectory").rstrip("/")
+            if not _ROS_NAME.fullmatch(name):
+                raise InputError(
+                    f'controller "{written}" is not a ROS name; use letters, digits, _ and /'
+                )
+            if name in found:
+                raise InputError(f'controller "{name}" is given twice; remove one')
+            found[name] = Controller(name, joints or None)
+    return tuple(found.values())

@@ -23,7 +23,7 @@ EXTRAS = {
     "live": ["ruckig>=0.12"],
     "bag": ["rosbags>=0.10"],
     "view": ["viser>=1.0", "trimesh>=4", "pycollada"],
-    "physics": ["mujoco>=3.15", "trimesh>=4", "pycollada"],
+    "physics": ["mujoco>=3.15", "python-fcl", "trimesh>=4", "pycollada"],
 }
 EXTRAS["standalone"] = [
     f"ros-rclpy[fastrtps]==7.1.6; {ROS_WHEELS}",

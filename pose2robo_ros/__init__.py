@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Motion": "motion",
+    "OrientationServo": "control.orientation",
     "Pose2RoboError": "errors",
     "Pose2RoboWarning": "errors",
     "SafetyError": "errors",

@@ -30,7 +30,7 @@ def open_bones(
     if Path(path).suffix.lower() == ".blend":
         from .blender.headless import open_blend
 
-        with open_blend(path) as opened:
+        with open_blend(path, progress) as opened:
             yield opened
     else:
         with open_dump(path, progress) as opened:
@@ -45,17 +45,28 @@ def solve_dump(
     rest: File | None = None,
     root: bool | None = None,
     pin: Sequence[str] = (),
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Solution:
-    """Solve a dump or a .blend file. `root` forces the root pose in or out."""
+    """Solve a dump or a .blend file. Raises InputError.
+
+    `root` forces the root pose in or out. `force` accepts a rest pose that seems not the robot's.
+    """
     from .solve.clip import solve_clip
 
     chosen = None if mapping is None else read_mapping(mapping)
     rest_pose = None if rest is None else read_rest(rest)
-    if rest_pose is not None and robot is not None:
-        robot.check_joint_names(list(rest_pose), str(rest))
     with open_bones(path, progress) as (rig, chunks):
-        return solve_clip(rig, chunks, robot, mapping=chosen, rest=rest_pose, root=root, pin=pin)
+        if robot is None and rig.urdf:
+            from .read.urdf import load_urdf
+
+            robot = load_urdf(rig.urdf)
+        if rest_pose is not None and robot is not None:
+            robot.check_joint_names(list(rest_pose), str(rest))
+        root = rig.root if root is None else root
+        return solve_clip(
+            rig, chunks, robot, mapping=chosen, rest=rest_pose, root=root, pin=pin, force=force
+        )
 
 
 def load_motion(
@@ -66,13 +77,14 @@ def load_motion(
     rest: File | None = None,
     fps: float = 30.0,
     degrees: bool = False,
+    topic: str | None = None,
     pin: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Motion:
     """Read a dump, .blend file, joint CSV, key file or rosbag, told apart by its name.
 
-    `mapping`, `rest` and `pin` apply to dumps and .blend files; `fps` and `degrees` to a CSV.
-    Raises InputError.
+    `mapping`, `rest` and `pin` apply to dumps and .blend files; `fps` and `degrees` to a CSV;
+    `topic` to a rosbag. Raises InputError.
     """
     suffix = Path(path).suffix.lower()
     is_bag = suffix in (".mcap", ".db3") or Path(path).is_dir()
@@ -84,7 +96,7 @@ def load_motion(
     elif is_bag:
         from .read.bag import read_bag
 
-        motion = read_bag(path, robot)
+        motion = read_bag(path, robot, topic=topic, progress=progress)
     elif suffix in (".yaml", ".yml"):
         from .read.keys import read_keys
 

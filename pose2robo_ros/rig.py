@@ -17,6 +17,7 @@ class Rig:
 
     parents: each bone's parent as an index, or -1. rest: (bones, 3, 4), in armature space.
     mapping: the mapping that the dump carries, as plain data.
+    urdf, root: the robot and the choice of root columns that a .blend file stores.
     """
 
     bone_names: tuple[str, ...]
@@ -28,6 +29,8 @@ class Rig:
     action: str = ""
     mapping: dict[str, Any] | None = None
     source: str = "rig"
+    urdf: str = ""
+    root: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)

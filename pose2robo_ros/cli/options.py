@@ -49,6 +49,7 @@ def add_motion_options(parser: ArgumentParser, urdf_required: bool = False) -> N
         "--fps", type=positive, default=30.0, help="of a CSV that has no times (default 30)"
     )
     parser.add_argument("--degrees", action="store_true", help="the CSV's angles are in degrees")
+    parser.add_argument("--topic", help="which of a rosbag's topics has the joint states")
 
 
 def add_limit_options(parser: ArgumentParser) -> None:
@@ -83,6 +84,7 @@ def motion_from(args: Namespace, robot: Robot | None) -> Motion:
             rest=args.rest,
             fps=args.fps,
             degrees=args.degrees,
+            topic=args.topic,
             pin=args.pin,
             progress=progress,
         )

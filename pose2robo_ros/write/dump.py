@@ -17,8 +17,8 @@ from .atomic import replacing
 _MATRIX = "[" + ",".join(["%.9g"] * 12) + "]"  # nine digits keep Blender's floats exactly
 
 
-def header_line(rig: Rig, token: str = "") -> bytes:
-    """Pass a token for the socket only, never for a file."""
+def header_line(rig: Rig, token: str = "", *, replies: bool = False) -> bytes:
+    """`token` and `replies` are for the socket only, never for a file."""
     header: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
@@ -30,6 +30,7 @@ def header_line(rig: Rig, token: str = "") -> bytes:
         "action": rig.action,
         "mapping": rig.mapping,
         "token": token,
+        "replies": replies,
     }
     header.update({key: value for key, value in optional.items() if value})
     header["bones"] = [

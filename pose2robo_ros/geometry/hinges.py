@@ -1,0 +1,203 @@
+"""A rotation as turns about one, two or three given axes, in closed form.
+
+In the bases of `Hinges`, the rotation is Rz(a) for one hinge, Rz(a) Rx(alpha) Rz(b) for two, and
+Rz(a) Rx(alpha) Rz(b + phase) Rx(beta) Rz(c) for three, where alpha and beta are the angles between
+neighbouring axes. Such "canonical" rotations are (3, 3, ...), with frames on the last axis.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array
+from .rotations import basis_about, unit
+from .turns import follow_turns, settle, unwrapped, wrapped
+
+_LOCKED = 1e-4  # sine of the angle between the outer axes below which Blender's floats lose them
+_NEAR_LOCK = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Hinges:
+    """canonical = first_basis.T @ rotation @ last_basis."""
+
+    first_basis: Array
+    last_basis: Array
+    alpha: float = 0.0
+    beta: float = 0.0
+    phase: float = 0.0
+
+    @staticmethod
+    def about(axes: ArrayLike) -> Hinges:
+        """One to three axes; neighbours must not be parallel."""
+        z = unit(axes)
+        if len(z) == 1:
+            return Hinges(basis_about(z[0]), basis_about(z[0]))
+        normals = np.cross(z[:-1], z[1:])
+        angles = np.arctan2(np.linalg.norm(normals, axis=1), (z[:-1] * z[1:]).sum(axis=1))
+        x = unit(normals)
+        first, last = (np.stack([x[i], np.cross(z[i], x[i]), z[i]], axis=1) for i in (0, -1))
+        if len(z) == 2:
+            return Hinges(first, last, angles[0])
+        phase = np.arctan2(np.cross(x[0], x[1]) @ z[1], x[0] @ x[1])
+        return Hinges(first, last, angles[0], angles[1], phase)
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The least and greatest angle that the hinges can put between first and last axis."""
+        return abs(self.alpha - self.beta), np.pi - abs(np.pi - self.alpha - self.beta)
+
+
+def twist(canonical: Array) -> Array:
+    """The angle of the nearest rotation about a single hinge."""
+    g = canonical
+    return np.asarray(np.arctan2(g[1, 0] - g[0, 1], g[0, 0] + g[1, 1]))
+
+
+def swing(canonical: Array) -> Array:
+    """The angle between the first axis and where the last one now points."""
+    g = canonical
+    return np.asarray(np.arctan2(np.sqrt(g[0, 2] * g[0, 2] + g[1, 2] * g[1, 2]), g[2, 2]))
+
+
+def two_angles(canonical: Array) -> tuple[Array, Array]:
+    g = canonical
+    return np.arctan2(g[0, 2], -g[1, 2]), np.arctan2(g[2, 0], g[2, 1])
+
+
+def three_angles(hinges: Hinges, canonical: Array) -> tuple[Array, Array]:
+    """Both solutions (2, 3, frames), and the gimbal lock (frames,).
+
+    The lock is 1 where only the outer angles' sum is known, -1 where only their difference, else 0.
+    """
+    g = canonical
+    sin_a, cos_a = np.sin(hinges.alpha), np.cos(hinges.alpha)
+    sin_b, cos_b = np.sin(hinges.beta), np.cos(hinges.beta)
+    apart_squared = g[0, 2] * g[0, 2] + g[1, 2] * g[1, 2]
+    cos = np.clip((cos_a * cos_b - g[2, 2]) / (sin_a * sin_b), -1.0, 1.0)
+    column_y = -cos_a * sin_b * cos - sin_a * cos_b
+    # From the small entries and not from `cos`, which has lost its digits near the lock.
+    sin = np.sqrt(np.maximum(apart_squared - column_y * column_y, 0.0)) / sin_b
+    sin[np.abs(cos) == 1.0] *= apart_squared[np.abs(cos) == 1.0] < _NEAR_LOCK**2
+    middle = np.arctan2(sin, cos)
+    column = np.arctan2(column_y, sin_b * sin)
+    row = np.arctan2(sin_a * cos_b * cos + cos_a * sin_b, sin_a * sin)
+    first, last = np.arctan2(g[1, 2], g[0, 2]), np.arctan2(g[2, 1], g[2, 0])
+    both = np.array(
+        [
+            [first - column, middle, row - last],
+            [first + column - np.pi, -middle, np.pi - row - last],
+        ]
+    )
+    lock = np.zeros(len(cos), dtype=np.int8)
+    near = (apart_squared < _NEAR_LOCK**2).nonzero()[0]
+    if len(near):
+        # Each outer angle is noisy here, but together they are sharp: keep the pose exact.
+        side = np.sign(g[2, 2, near])
+        sin, cos = np.sin(both[:, 1, near]), np.cos(both[:, 1, near])
+        inner = np.arctan2(
+            sin * (cos_a + side * cos_b), cos + side * (cos_a * cos_b * cos - sin_a * sin_b)
+        )
+        whole = np.arctan2(
+            g[1, 0, near] - side * g[0, 1, near], g[0, 0, near] + side * g[1, 1, near]
+        )
+        both[:, 2, near] = side * (whole - inner - both[:, 0, near])
+        lock[near] = side * (apart_squared[near] < _LOCKED**2)
+    both[:, 1] -= hinges.phase
+    return both, lock
+
+
+def follow_branches(
+    both: Array, lock: Array, lower: Array, upper: Array, history: Array, first: bool
+) -> Array:
+    """One continuous solution (3, frames) out of `three_angles`, inside the limits if it can be.
+
+    history: (3, 2), the two frames before; if these frames are the `first`, only a preference.
+    """
+    free = lock == 0
+    known = both if free.all() else both[..., free]
+    before = history[:, 1]
+    if known.shape[2]:
+        swapped = _swaps(known, history, first)
+        pair = (np.where(swapped, known[1], known[0]), np.where(swapped, known[0], known[1]))
+        tracks = np.array([unwrapped(track, before) for track in pair])
+        known = settle(tracks, lower, upper, before, first)
+        if free.all():
+            return known
+    else:
+        known = known[0]
+    return _through_lock(both[0], lock, known, lower, upper, before, first)
+
+
+def _distance(a: Array, b: Array) -> Array:
+    return np.asarray(np.abs(wrapped(a - b)).sum(axis=-2))
+
+
+def _swaps(both: Array, history: Array, first: bool) -> Array:
+    """For each frame, whether continuity has led to the second solution."""
+    previous = np.concatenate([history[:, 1:], both[0, :, :-1]], axis=1)
+    stay, cross = _distance(both, previous)
+    crossings = cross < stay
+    # Where the solutions pass close by each other, only the velocity tells them apart.
+    for frame in (np.maximum(stay, cross) < 4 * np.minimum(stay, cross)).nonzero()[0]:
+        if frame > 1:
+            earlier = both[int(crossings[frame - 1]), :, frame - 2]
+        elif first or (frame == 1 and crossings[0]):
+            continue
+        else:
+            earlier = history[:, frame]
+        step = wrapped(previous[:, frame] - earlier)
+        if np.abs(step).sum() < 1.0:
+            misses = _distance(both[..., frame, None], (previous[:, frame] + step)[:, None])
+            crossings[frame] = misses[1, 0] < misses[0, 0]
+    return np.asarray(np.logical_xor.accumulate(crossings))
+
+
+def _through_lock(
+    solution: Array,
+    lock: Array,
+    known: Array,
+    lower: Array,
+    upper: Array,
+    before: Array,
+    first: bool,
+) -> Array:
+    """Fill the locked frames: the first angle glides from entry to exit, the last makes up."""
+    result = np.empty(solution.shape)
+    result[:, lock == 0] = known
+    edges = np.diff(lock != 0, prepend=False, append=False).nonzero()[0]
+    count = len(lock)
+    for start, end in edges.reshape(-1, 2):
+        entry = (
+            result[:, start - 1] if start else result[:, end] if first and end < count else before
+        )
+        leave = result[0, end] if end < count else entry[0]
+        outer = np.linspace(entry[0], leave, end - start + 2)[1:-1]
+        if end == start + 1 and 2 <= start < count - 2 and not lock[[start - 2, end + 1]].any():
+            outer += (entry[0] + leave - result[0, start - 2] - result[0, end + 1]) / 6  # a cubic
+        part, side = solution[:, start:end].copy(), lock[start:end]
+        part[2] -= side * (outer - part[0])
+        part[0] = outer
+        part = unwrapped(part, entry)
+        spill = side * (part[2] - np.clip(part[2], lower[2], upper[2]))
+        spill = np.clip(spill, np.minimum(lower[0] - outer, 0), np.maximum(upper[0] - outer, 0))
+        part[0] += spill
+        part[2] -= side * spill
+        result[:, start:end] = part
+    return result
+
+
+def hinge_angles(rotations: Array, axes: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> Array:
+    """Rotations (frames, 3, 3) as angles (frames, hinges) about these axes, applied in order."""
+    hinges = Hinges.about(axes)
+    low, high = np.asarray(lower, dtype=float), np.asarray(upper, dtype=float)
+    canonical = (hinges.first_basis.T @ rotations @ hinges.last_basis).transpose(1, 2, 0)
+    start = np.clip(0.0, low, high)
+    if len(low) == 3:
+        history = np.stack([start, start], axis=1)
+        return follow_branches(*three_angles(hinges, canonical), low, high, history, True).T
+    angles = np.array(two_angles(canonical) if len(low) == 2 else [twist(canonical)])
+    return follow_turns(angles, low, high, start, True).T

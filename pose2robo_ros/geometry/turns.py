@@ -1,0 +1,94 @@
+"""From angles known up to whole turns, to motion that is continuous and inside its limits.
+
+Frames are on the last axis.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+
+TURN = 2 * np.pi
+JUMP = 0.5  # rad in one frame: a cut or a stepped key, across which continuity proves nothing
+SLACK = 1e-4  # rad beyond a limit that still counts as inside
+
+
+def wrapped(angles: Array) -> Array:
+    return np.asarray(angles - TURN * np.rint(angles / TURN))
+
+
+def unwrapped(angles: Array, before: Array) -> Array:
+    """(joints, frames), each frame on the turn nearest the last, starting from `before`."""
+    steps = np.concatenate([before[:, None], angles[:, :-1]], axis=1)
+    steps -= angles
+    steps /= TURN
+    return np.asarray(angles + TURN * np.rint(steps, out=steps).cumsum(axis=1))
+
+
+def follow_turns(angles: Array, lower: Array, upper: Array, before: Array, first: bool) -> Array:
+    """Independent hinges (joints, frames).
+
+    `before` is the previous frame; if these frames are the `first`, it is only a preference.
+    """
+    result = unwrapped(angles, before)
+    outside = (result.min(axis=1) < lower - SLACK) | (result.max(axis=1) > upper + SLACK)
+    for joint in outside.nonzero()[0]:
+        row = slice(joint, joint + 1)
+        result[row] = settle(result[None, row], lower[row], upper[row], before[row], first)
+    return result
+
+
+def settle(tracks: Array, lower: Array, upper: Array, before: Array, first: bool) -> Array:
+    """Choose among continuous tracks (choices, joints, frames) that all give the same poses.
+
+    The choice and its turns are kept throughout if that stays inside the limits. If not, they are
+    chosen afresh after each jump. Returns (joints, frames).
+    """
+    away = np.abs(tracks[..., 0] - before).sum(axis=1)
+    choice, turns = int(away.argmin()), np.zeros((len(before), 1))
+    free_start = first or away[choice] > JUMP
+    if free_start:
+        best, shift, excess = _best(tracks, lower, upper, before)
+        if excess == 0:
+            return np.asarray(tracks[best] + shift)
+    cuts = (np.abs(np.diff(tracks[0])).sum(axis=0) > JUMP).nonzero()[0] + 1
+    result = np.empty(tracks.shape[1:])
+    for start, end in zip([0, *cuts], [*cuts, tracks.shape[2]], strict=True):
+        part = tracks[..., start:end]
+        if start == 0 and first:
+            choice, turns, _ = _best(part, lower, upper, before)
+        elif (start or free_start) and _excess(part[choice] + turns, lower, upper).any():
+            best, shift, _ = _best(part, lower, upper, result[:, start - 1] if start else before)
+            if not _excess(part[best, :, :1] + shift, lower, upper).any():
+                choice, turns = best, shift
+        result[:, start:end] = part[choice] + turns
+    return result
+
+
+def _excess(angles: Array, lower: Array, upper: Array) -> Array:
+    """How far (..., joints, frames) are outside the limits, summed over the frames."""
+    beyond = np.maximum(lower[:, None] - angles, angles - upper[:, None])
+    return np.asarray(np.maximum(beyond - SLACK, 0.0).sum(axis=-1))
+
+
+def _best(tracks: Array, lower: Array, upper: Array, near: Array) -> tuple[int, Array, float]:
+    """The track and shift (joints, 1) with the least excess, then the start nearest to `near`."""
+    nearest = np.rint((near - tracks[..., 0]) / TURN)
+    low, high = tracks.min(axis=2), tracks.max(axis=2)
+    fewest, most = np.ceil((lower - SLACK - low) / TURN), np.floor((upper + SLACK - high) / TURN)
+    turns, excess = np.clip(nearest, fewest, np.maximum(fewest, most)), np.zeros(nearest.shape)
+    fits = fewest <= most
+    if not fits.all(axis=1).any():
+        for track, joint in np.argwhere(~fits):
+            options = np.unique([most[track, joint], fewest[track, joint], nearest[track, joint]])
+            options = options[np.abs(options - nearest[track, joint]).argsort()]
+            shifted = tracks[track, joint] + TURN * options[:, None, None]
+            costs = _excess(shifted, lower[joint, None], upper[joint, None])[:, 0]
+            turns[track, joint], excess[track, joint] = options[costs.argmin()], costs.min()
+    else:
+        excess[~fits] = np.inf
+    total = excess.sum(axis=1)
+    distance = np.abs(tracks[..., 0] + TURN * turns - near).sum(axis=1)
+    best = int(np.lexsort((distance, total))[0])
+    return best, TURN * turns[best, :, None], float(total[best])

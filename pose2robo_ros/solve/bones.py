@@ -1,0 +1,52 @@
+"""Look up bones, and take the scale out of their matrices."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError, suggest
+from ..geometry.rotations import nearest_rotation
+from ..rig import BoneFrames, Rig
+
+ARMATURE = -1  # stands for the armature object where a bone's index is expected
+
+
+def bone_index(rig: Rig, name: str, where: str) -> int:
+    if name not in rig.bone_names:
+        raise InputError(f'{where}: no bone "{name}"; {suggest(name, rig.bone_names)}')
+    return rig.bone_names.index(name)
+
+
+def bone_ancestors(rig: Rig, bone: int) -> list[int]:
+    """Nearest first, ending with ARMATURE."""
+    above = []
+    while bone != ARMATURE:
+        bone = rig.parents[bone]
+        above.append(bone)
+    return above
+
+
+def rest_frames(rig: Rig) -> Array:
+    """(bones + 1, 3, 4) without scale; the last is the armature object's own."""
+    frames = np.concatenate([rig.rest, np.eye(3, 4)[None]])
+    frames[..., :3] = nearest_rotation(frames[..., :3])
+    return frames
+
+
+def displacements(rig: Rig, sample: BoneFrames) -> tuple[Array, Array]:
+    """Each bone's rotation from rest (frames, bones + 1, 3, 3), and its head (…, 3)."""
+    armature = np.broadcast_to(np.eye(3, 4), (len(sample), 1, 3, 4))
+    pose = np.concatenate([sample.pose, armature], axis=1)
+    axes = pose[..., :3] / np.maximum(np.linalg.norm(pose[..., :3], axis=-2, keepdims=True), 1e-12)
+    return axes @ rest_frames(rig)[..., :3].transpose(0, 2, 1), pose[..., 3]
+
+
+def volumes(axes: Array) -> Array:
+    """Determinants of matrices (3, 3, ...) whose batch is on the last axes."""
+    x, y, z = axes
+    return np.asarray(
+        x[0] * (y[1] * z[2] - y[2] * z[1])
+        + x[1] * (y[2] * z[0] - y[0] * z[2])
+        + x[2] * (y[0] * z[1] - y[1] * z[0])
+    )

@@ -1,0 +1,145 @@
+"""Which joints each matched bone stands for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError, listing
+from ..rig import Rig
+from ..robot.model import Axis
+from .bones import ARMATURE, bone_ancestors
+from .skeleton import Skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The motion of `bone` against `base_bone` is that of `axes`, which end at `link`.
+
+    A bone on a fixed joint has no axes: all of its motion is residual.
+    """
+
+    link: str
+    bone: int
+    base_link: str | None
+    base_bone: int
+    axes: tuple[Axis, ...]
+
+    @property
+    def hinges(self) -> list[Axis]:
+        return [axis for axis in self.axes if not axis.slides]
+
+    @property
+    def slides(self) -> list[Axis]:
+        return [axis for axis in self.axes if axis.slides]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """`root_link` is None where no bone matched the base, and `root_bone` merely carries it."""
+
+    root_link: str | None
+    root_bone: int
+    groups: tuple[Group, ...]
+
+
+def pair_up(
+    rig: Rig, skeleton: Skeleton, matches: dict[str, int], held: Collection[str]
+) -> Pairing:
+    """`matches` is link to bone. The `held` axes count as fixed."""
+    robot = skeleton.robot
+    root_link = _root_link(skeleton, matches)
+    outside = {root_link, *skeleton.above[root_link]} if root_link else set()
+    links = [link for link in robot.link_names if link in matches and link not in outside]
+    bases = {
+        link: next((up for up in skeleton.above[link] if up in links or up == root_link), root_link)
+        for link in links
+    }
+    root_bone = matches[root_link] if root_link else _carrier(rig, matches, bases)
+    chains = {
+        link: tuple(axis for axis in skeleton.axes_between(base, link) if axis.name not in held)
+        for link, base in bases.items()
+    }
+    users = Counter(axis.name for chain in chains.values() for axis in chain)
+    groups = []
+    for link in sorted(links, key=lambda link: len(skeleton.above[link])):
+        base = bases[link]
+        axes = skeleton.solvable_tail(tuple(axis for axis in chains[link] if users[axis.name] == 1))
+        for axis in chains[link]:
+            if axes and axis.joint.mimic and axis not in axes:
+                raise InputError(
+                    f'{rig.source}: mimic joint "{axis.name}" moves between the bones, so '
+                    f"{listing(axis.name for axis in axes)} cannot be solved; add a bone named "
+                    f'"{axis.joint.child}"'
+                )
+        groups.append(Group(link, matches[link], base, matches[base] if base else root_bone, axes))
+    return Pairing(root_link, root_bone, tuple(groups))
+
+
+def _root_link(skeleton: Skeleton, matches: dict[str, int]) -> str | None:
+    """Of the matched links fixed to the root, the one nearest to the joints."""
+    robot = skeleton.robot
+    fixed = [link for link in matches if skeleton.body[link] == robot.root]
+    moving = [link for link in matches if link not in fixed]
+    trunk = [link for link in fixed if all(link in skeleton.above[other] for other in moving)]
+    if trunk:
+        return max(trunk, key=lambda link: len(skeleton.above[link]))
+    return min(fixed, key=robot.link_names.index, default=None)
+
+
+def _carrier(rig: Rig, matches: dict[str, int], bases: dict[str, str | None]) -> int:
+    """The nearest unmatched bone above all the topmost matched ones."""
+    lines = [bone_ancestors(rig, matches[link]) for link, base in bases.items() if base is None]
+    common = (
+        bone
+        for line in lines[:1]
+        for bone in line
+        if bone not in matches.values() and all(bone in other for other in lines)
+    )
+    return next(common, ARMATURE)
+
+
+def extend_to_ball_joints(
+    skeleton: Skeleton, matches: dict[str, int], movable: Collection[str]
+) -> dict[str, int]:
+    """Let a bone named after a hip's first link stand for the whole hip.
+
+    Without this, the knee's bone would be given the hip's other joints, whose axes it is not on.
+    Only the `movable` links may give up their bones.
+    """
+    robot, result = skeleton.robot, dict(matches)
+    for link in matches:
+        base = next((up for up in skeleton.above[link] if up in matches), None)
+        if (
+            base is None
+            or base not in movable
+            or base not in result
+            or skeleton.body[base] == robot.root
+        ):
+            continue
+        between = skeleton.axes_between(base, link)[:-1]
+        top = next((up for up in skeleton.above[base] if up in result), None)
+        own = skeleton.axes_between(top, base)
+        far = 0.1 * skeleton.size
+        if not any(
+            skeleton.distance_from_axis(axis, skeleton.origin[link]) > far for axis in between
+        ):
+            continue
+        end = base
+        for axis in between:
+            origin = skeleton.origin[axis.joint.child]
+            to_base, to_link = (np.linalg.norm(origin - skeleton.origin[at]) for at in (base, link))
+            own += (axis,)
+            if (
+                axis.slides
+                or to_base > min(to_link, 1.5 * far)
+                or skeleton.solvable_tail(own) != own
+            ):
+                break
+            end = axis.joint.child
+        if all(end in skeleton.above[other] for other in matches if base in skeleton.above[other]):
+            result[end] = result.pop(base)
+    return result

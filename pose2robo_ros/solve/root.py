@@ -1,0 +1,67 @@
+"""The floating base: a frame fixed to one bone, in Blender's world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.rotations import matrix_to_quat_xyzw, rpy_to_matrix
+from ..mapping import Root
+from ..rig import BoneFrames, Rig
+from .bones import ARMATURE, bone_index, rest_frames, volumes
+
+
+@dataclass(frozen=True, eq=False)
+class RootTracker:
+    """bone_from_root is a rotation (3, 3) and an origin (3,) in the bone's own frame."""
+
+    rig: Rig
+    bone: int
+    rotation: Array
+    origin: Array
+    metres: float
+
+    @staticmethod
+    def of_bone(rig: Rig, root: Root) -> RootTracker:
+        bone = bone_index(rig, root.bone or "", f"{root.place}: root")
+        correction = rpy_to_matrix(np.radians(root.euler_correction_deg))
+        return RootTracker(
+            rig, bone, correction, np.zeros(3), rig.meters_per_unit * root.travel_scale
+        )
+
+    @staticmethod
+    def of_robot(
+        rig: Rig, bone: int, turn: Array, offset: Array, travel_scale: float
+    ) -> RootTracker:
+        """The robot's root link, which `turn` and `offset` place in the armature at rest."""
+        rest = np.eye(3, 4) if bone == ARMATURE else rig.rest[bone]
+        origin = np.linalg.solve(rest[:, :3], offset - rest[:, 3])
+        rotation = rest_frames(rig)[bone, :, :3].T @ turn
+        return RootTracker(rig, bone, rotation, origin, rig.meters_per_unit * travel_scale)
+
+    def poses(self, frames: BoneFrames) -> Array:
+        """(frames, 7). The quaternions' signs are not yet continuous."""
+        world = frames.world
+        if self.bone != ARMATURE:
+            world = world[..., :3] @ frames.pose[:, self.bone]
+            world[..., 3] += frames.world[..., 3]
+        axes = world[..., :3]
+        volume = np.linalg.det(axes) if len(axes) < 16 else volumes(axes.T)
+        if not volume.all():
+            frame = frames.numbers[np.abs(volume).argmin()]
+            raise InputError(
+                f"{self.rig.source}: frame {frame:g}: the root has zero scale, so it has no "
+                "rotation; remove that scale from the armature or its root bone"
+            )
+        # As in Blender, a mirrored matrix is a rotation times a negative scale on every axis.
+        scales = np.copysign(np.sqrt((axes * axes).sum(axis=1)), volume[:, None])
+        quats = matrix_to_quat_xyzw((axes / scales[:, None]) @ self.rotation)
+        return np.concatenate([(axes @ self.origin + world[..., 3]) * self.metres, quats], axis=1)
+
+
+def root_moves(poses: Array) -> bool:
+    """Whether root poses with continuous signs differ by more than Blender's rounding."""
+    return bool((np.ptp(poses, axis=0) > 1e-5 * np.maximum(1.0, np.abs(poses[0]))).any())

@@ -11,9 +11,10 @@ import bpy
 import numpy as np
 from demo_poses import ARM, HUMANOID, Keys
 
+from pose2robo_ros.blender.sampling import rig_of, sample
 from pose2robo_ros.read.urdf import load_urdf
 from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.rig import BoneFrames, Rig
+from pose2robo_ros.rig import BoneFrames
 from pose2robo_ros.robot.kinematics import link_poses
 from pose2robo_ros.robot.model import Robot
 from pose2robo_ros.write.dump import write_dump
@@ -143,24 +144,9 @@ def make_scene(name: str) -> Any:
 
 def write_clip(rig: Any, path: Path) -> None:
     scene = bpy.context.scene
-    names = tuple(b.name for b in rig.pose.bones)
-    header = Rig(
-        names,
-        tuple(names.index(b.parent.name) if b.parent else -1 for b in rig.pose.bones),
-        np.array([b.bone.matrix_local for b in rig.pose.bones])[:, :3],
-        FPS,
-        1.0,
-        rig.name,
-        rig.animation_data.action.name,
-    )
-    numbers = np.arange(scene.frame_start, scene.frame_end + 1)
-    pose = []
-    for n in numbers:
-        scene.frame_set(int(n))
-        pose.append(np.array([b.matrix for b in rig.pose.bones])[:, :3])
-    frames = BoneFrames(numbers, np.tile(np.eye(4)[:3], (len(numbers), 1, 1)), np.array(pose))
+    frames = sample(rig, scene, range(scene.frame_start, scene.frame_end + 1))
     rounded = BoneFrames(frames.numbers, frames.world, frames.pose.round(_DECIMALS) + 0.0)
-    write_dump(header, [rounded], path)
+    write_dump(rig_of(rig, scene), [rounded], path)
 
 
 def main() -> None:

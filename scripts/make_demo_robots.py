@@ -25,7 +25,7 @@ def arm() -> PrimitiveRobot:
     base = [
         bulk(rod("z", 0.115, 0.018, (0, 0, 0.009), "graphite")),
         bulk(rod("z", 0.082, 0.072, (0, 0, 0.054), "shell")),
-        rod("z", 0.084, 0.01, (0, 0, 0.085), "teal"),
+        rod("z", 0.084, 0.01, (0, 0, 0.086), "teal"),
         *(
             rod("z", 0.007, 0.008, (x, y, 0.02), "steel")
             for x in (-0.07, 0.07)
@@ -45,7 +45,7 @@ def arm() -> PrimitiveRobot:
     ]
     elbow = [
         *pill("x", 0.042, 0.14, (0.03, 0, 0), "shell")[::2],
-        rod("x", 0.0435, 0.012, (0.094, 0, 0), "graphite"),
+        rod("x", 0.0435, 0.012, (0.095, 0, 0), "graphite"),
     ]
     forearm = [
         bulk(rod("x", 0.033, 0.17, (0.085, 0, 0), "shell")),

@@ -68,7 +68,8 @@ def bulk(solid: Solid) -> Solid:
 def pill(axis: str, radius: float, length: float, at: Point, colour: str) -> list[Solid]:
     """A rod with round ends; the urdfdom of Humble has no capsule."""
     ends = [np.add(at, np.multiply(AXES[axis], way * length / 2)) for way in (1, -1)]
-    caps = [ball(radius, (x, y, z), colour) for x, y, z in ends]
+    # A hair wider than the rod, or its rim would show between the facets of the ends.
+    caps = [ball(radius * 1.008, (x, y, z), colour) for x, y, z in ends]
     return [bulk(rod(axis, radius, length, at, colour)), *caps]
 
 

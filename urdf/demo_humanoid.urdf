@@ -32,14 +32,14 @@
     <visual>
       <origin xyz="0 0.028 0.018" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.036" />
+        <sphere radius="0.036288" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 -0.028 0.018" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.036" />
+        <sphere radius="0.036288" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -80,14 +80,14 @@
     <visual>
       <origin xyz="0 0 -0.04" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.03" />
+        <sphere radius="0.03024" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.088" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.03" />
+        <sphere radius="0.03024" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -170,14 +170,14 @@
     <visual>
       <origin xyz="0 0 -0.039" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.026" />
+        <sphere radius="0.026208" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.093" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.026" />
+        <sphere radius="0.026208" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -326,14 +326,14 @@
     <visual>
       <origin xyz="0 0 -0.04" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.03" />
+        <sphere radius="0.03024" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.088" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.03" />
+        <sphere radius="0.03024" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -416,14 +416,14 @@
     <visual>
       <origin xyz="0 0 -0.039" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.026" />
+        <sphere radius="0.026208" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.093" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.026" />
+        <sphere radius="0.026208" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -586,14 +586,14 @@
     <visual>
       <origin xyz="0 0.035 0.112" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.046" />
+        <sphere radius="0.046368" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 -0.035 0.112" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.046" />
+        <sphere radius="0.046368" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -681,14 +681,14 @@
     <visual>
       <origin xyz="0 0 -0.03" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.02" />
+        <sphere radius="0.02016" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.07" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.02" />
+        <sphere radius="0.02016" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -771,14 +771,14 @@
     <visual>
       <origin xyz="0 0 -0.03" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.019" />
+        <sphere radius="0.019152" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.064" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.019" />
+        <sphere radius="0.019152" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -885,14 +885,14 @@
     <visual>
       <origin xyz="0 0 -0.03" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.02" />
+        <sphere radius="0.02016" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.07" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.02" />
+        <sphere radius="0.02016" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -975,14 +975,14 @@
     <visual>
       <origin xyz="0 0 -0.03" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.019" />
+        <sphere radius="0.019152" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 0 -0.064" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.019" />
+        <sphere radius="0.019152" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -1089,14 +1089,14 @@
     <visual>
       <origin xyz="0 0.018 0.06" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.052" />
+        <sphere radius="0.052416" />
       </geometry>
       <material name="shell" />
     </visual>
     <visual>
       <origin xyz="0 -0.018 0.06" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.052" />
+        <sphere radius="0.052416" />
       </geometry>
       <material name="shell" />
     </visual>
@@ -1110,14 +1110,14 @@
     <visual>
       <origin xyz="0.023 0.02 0.06" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.036" />
+        <sphere radius="0.036288" />
       </geometry>
       <material name="graphite" />
     </visual>
     <visual>
       <origin xyz="0.023 -0.02 0.06" rpy="0 0 0" />
       <geometry>
-        <sphere radius="0.036" />
+        <sphere radius="0.036288" />
       </geometry>
       <material name="graphite" />
     </visual>

@@ -1,0 +1,137 @@
+"""What to draw for each link: its meshes and primitives, or a stand-in for those it lacks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from ..arrays import Array
+from ..errors import Pose2RoboError
+from ..geometry.rotations import basis_about
+from ..geometry.transforms import transform
+from ..robot.kinematics import link_poses
+from ..robot.mesh_loading import MeshPart, load_mesh
+from ..robot.model import Robot
+from ..robot.parts import Shape
+
+GREY = (0.72, 0.74, 0.78, 1.0)
+_DARK = (0.25, 0.28, 0.33, 1.0)
+_CREASE_RAD = 0.6
+_SIDES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Surfaces:
+    """parts: for each link that shows anything, one part per colour, in the link's frame.
+
+    problems: a line for each mesh that could not be read.
+    """
+
+    parts: dict[str, list[MeshPart]]
+    problems: list[str]
+
+    def bounds(self, robot: Robot, poses: Array, root: Array | None = None) -> Array:
+        """(frames, links with parts, 2, 3): the lowest and highest corner, in the world."""
+        links, boxes = link_poses(robot, poses, root), []
+        directions = np.array(list(product((-1.0, 0.0, 1.0), repeat=3)))
+        for link, parts in self.parts.items():
+            row, points = robot.link_index(link), np.concatenate([part.vertices for part in parts])
+            outermost = points[(directions @ points.T).argmax(axis=1)].T
+            placed = links.rotations[:, row] @ outermost + links.positions[:, row, :, None]
+            boxes.append(np.stack([placed.min(axis=2), placed.max(axis=2)], axis=1))
+        return np.stack(boxes, axis=1)
+
+    def showing(self, robot: Robot, link: str) -> set[str]:
+        """The link, or if it has nothing to see (inside a hip), the nearest that have."""
+        found, waiting = set(), [link]
+        while waiting:
+            if (name := waiting.pop()) in self.parts:
+                found.add(name)
+            else:
+                waiting += [joint.child for joint in robot.joints_below[name]]
+        above = [joint.parent for joint in robot.chain(link) if joint.parent in self.parts]
+        return found or set(above[-1:])
+
+
+def robot_surfaces(robot: Robot) -> Surfaces:
+    """A link whose visual cannot be read is drawn by its collision shapes, or else as a stick."""
+    loaded: dict[tuple[str, tuple[float, ...], str], list[MeshPart]] = {}
+    problems: dict[str, None] = {}
+
+    def drawn(shapes: tuple[Shape, ...]) -> list[MeshPart]:
+        parts = []
+        for shape in shapes:
+            key = (shape.kind, shape.size, shape.mesh)
+            if key not in loaded:
+                try:
+                    loaded[key] = _shape_parts(robot, shape)
+                except Pose2RoboError as error:
+                    loaded[key], problems[str(error)] = [], None
+            for part in loaded[key]:
+                coloured = replace(part, rgba=part.rgba or shape.rgba or GREY)
+                parts.append(coloured.transformed(shape.link_from_shape))
+        return parts
+
+    has_visuals = any(link.visuals for link in robot.links.values())
+    origins = link_poses(robot, robot.neutral()).positions[0]
+    thickness = 0.02 * (float(np.linalg.norm(np.ptp(origins, axis=0))) or 1.0)
+    surfaces = {}
+    for name, link in robot.links.items():
+        if link.visuals or not has_visuals:
+            parts = drawn(link.visuals) or drawn(link.collisions) or _stick(robot, name, thickness)
+            surfaces[name] = _joined_by_colour(parts)
+    return Surfaces(surfaces, list(problems))
+
+
+def _shape_parts(robot: Robot, shape: Shape) -> list[MeshPart]:
+    if shape.kind == "mesh":
+        meshes = load_mesh(robot, shape)
+        return [_creased(trimesh.Trimesh(part.vertices, part.faces), part.rgba) for part in meshes]
+    return [_primitive(shape.kind, shape.size)] if shape.size[0] > 0 else []
+
+
+def _primitive(
+    kind: str, size: tuple[float, ...], rgba: tuple[float, ...] | None = None
+) -> MeshPart:
+    if kind == "box":
+        mesh = trimesh.creation.box(size)
+    elif kind == "sphere":
+        mesh = trimesh.creation.icosphere(3, size[0])
+    elif kind == "capsule":
+        mesh = trimesh.creation.capsule(size[1], size[0], (_SIDES // 2, _SIDES))
+    else:
+        mesh = trimesh.creation.cylinder(size[0], size[1], _SIDES)
+    return _creased(mesh, rgba)
+
+
+def _creased(mesh: Any, rgba: tuple[float, ...] | None) -> MeshPart:
+    """The browser smooths across shared vertices, so a sharp edge needs vertices of its own."""
+    if len(mesh.faces):
+        mesh = trimesh.graph.smooth_shade(mesh, angle=_CREASE_RAD, facet_minarea=None)
+    faces = np.array(mesh.faces, dtype=int).reshape(-1, 3)
+    return MeshPart(np.array(mesh.vertices).reshape(-1, 3), faces, rgba)
+
+
+def _stick(robot: Robot, link: str, radius: float) -> list[MeshPart]:
+    parts = [_primitive("sphere", (radius * 1.4,), _DARK)]
+    for joint in robot.joints_below[link]:
+        end = joint.parent_from_joint[:3, 3]
+        if (length := float(np.linalg.norm(end))) > radius:
+            rod = _primitive("cylinder", (radius, length), GREY)
+            parts.append(rod.transformed(transform(basis_about(end), end / 2)))
+    return parts
+
+
+def _joined_by_colour(parts: list[MeshPart]) -> list[MeshPart]:
+    joined = []
+    for rgba in dict.fromkeys(part.rgba for part in parts):
+        same = [part for part in parts if part.rgba == rgba]
+        starts = np.cumsum([0, *(len(part.vertices) for part in same[:-1])])
+        faces = [part.faces + start for part, start in zip(same, starts, strict=True)]
+        vertices = np.concatenate([part.vertices for part in same])
+        joined.append(MeshPart(vertices, np.concatenate(faces), rgba))
+    return joined

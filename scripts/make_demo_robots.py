@@ -60,7 +60,7 @@ def arm() -> PrimitiveRobot:
         box((0.006, 0.104, 0.016), (0.049, 0, 0), "steel"),
         box((0.008, 0.04, 0.046), (0.03, 0, 0), "glow"),
     ]
-    strong, medium, light = Drive(80, 2.5, 12, 400), Drive(45, 3, 15, 500), Drive(14, 4, 25, 800)
+    strong, medium, light = Drive(80, 2.5, 12, 3000), Drive(45, 3, 15, 4000), Drive(14, 4, 25, 6000)
     robot.link("base_link", 3.0, base)
     parent = "base_link"
     for joint, link, mass, solids, at, axis, span, drive in (
@@ -74,7 +74,7 @@ def arm() -> PrimitiveRobot:
         robot.link(link, mass, solids)
         robot.joint(joint, parent, link, at, axis, span, drive)
         parent = link
-    grip = Drive(40, 0.2, 2, 80)
+    grip = Drive(40, 0.2, 2, 400)
     for joint, side, way, axis in (
         ("gripper", "left", 1, "y"),
         ("gripper_mimic", "right", -1, "-y"),
@@ -125,7 +125,7 @@ def add_leg(robot: PrimitiveRobot, side: str, way: int) -> None:
         rod("z", 0.028, 0.016, (-0.02, 0, -0.019), "shell"),
         rod("z", 0.0285, 0.017, (0.05, 0, -0.0185), "teal"),
     ]
-    drive = Drive(14, 6, 60, 2500)
+    drive = Drive(14, 6, 60, 12000)
     hip = {"pitch": (-2, 0.8), "roll": (-0.5 * way, 1.0 * way), "yaw": (-0.9, 0.9)}
     robot.link(f"{side}_thigh", 0.42, thigh)
     gimbal(robot, f"{side}_hip", "pelvis", f"{side}_thigh", (0, way * 0.05, 0), hip, drive)
@@ -147,7 +147,7 @@ def add_arm(robot: PrimitiveRobot, side: str, way: int) -> None:
         *(rod("z", 0.005, 0.024, (x, 0, -0.037), "graphite") for x in (-0.011, 0, 0.011)),
         rod("x", 0.005, 0.018, (0.022, 0, -0.014), "graphite"),
     ]
-    drive = Drive(4, 7, 70, 2000)
+    drive = Drive(4, 7, 70, 8000)
     shoulder = {"pitch": (-3.1, 1.2), "roll": (-0.3 * way, 2.6 * way), "yaw": (-1.8, 1.8)}
     upper_arm, at = f"{side}_upper_arm", (0, way * 0.108, 0.118)
     robot.link(upper_arm, 0.16, upper)
@@ -191,12 +191,12 @@ def humanoid() -> PrimitiveRobot:
     for side, way in (("left", 1), ("right", -1)):
         add_leg(robot, side, way)
     robot.link("torso", 1.5, torso)
-    robot.joint("waist", "pelvis", "torso", (0, 0, 0.05), "z", (-1.2, 1.2), Drive(8, 5, 50, 1200))
+    robot.joint("waist", "pelvis", "torso", (0, 0, 0.05), "z", (-1.2, 1.2), Drive(8, 5, 50, 5000))
     for side, way in (("left", 1), ("right", -1)):
         add_arm(robot, side, way)
     neck = {"yaw": (-1.3, 1.3), "pitch": (-0.6, 0.6), "roll": (-0.5, 0.5)}
     robot.link("head", 0.4, head)
-    gimbal(robot, "neck", "torso", "head", (0, 0, 0.182), neck, Drive(2, 6, 60, 2500))
+    gimbal(robot, "neck", "torso", "head", (0, 0, 0.182), neck, Drive(2, 6, 60, 8000))
     return robot
 
 

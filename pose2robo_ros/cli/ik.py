@@ -1,0 +1,66 @@
+"""Find the joints that take links along paths such as `fk` writes, and write a timed joint CSV."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from ..errors import InputError
+from ..read.link_csv import read_link_csvs
+from ..read.mapping import read_rest
+from ..read.urdf import load_urdf
+from ..robot.ik import TOLERANCE, solve_ik
+from ..write.joint_csv import write_csv
+from .options import positive
+from .progress import progress_bar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "poses", nargs="+", help="a CSV for each link: time,x,y,z and, if wanted, qx,qy,qz,qw"
+    )
+    parser.add_argument("--urdf", required=True, help="the robot: a URDF or xacro file")
+    parser.add_argument(
+        "--link",
+        action="append",
+        required=True,
+        help="the link that follows a file; give one for each file, in the same order",
+    )
+    parser.add_argument("--start", help="joint positions to begin nearest to (YAML)")
+    parser.add_argument(
+        "--position-only", action="store_true", help="leave the links' orientations free"
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=positive,
+        default=TOLERANCE,
+        help=f"the largest miss, in m and in rad (default {TOLERANCE:g})",
+    )
+    parser.add_argument("-o", "--output", required=True, help="the CSV to write")
+
+
+def run(args: Namespace) -> int:
+    if len(args.link) != len(args.poses) or len(set(args.link)) != len(args.link):
+        raise InputError(
+            f"{len(args.poses)} file(s) but {len(set(args.link))} different link(s); "
+            "give one --link for each file, in the same order"
+        )
+    robot = load_urdf(args.urdf)
+    start = read_rest(args.start) if args.start else None
+    robot.check_joint_names(list(start or ()), args.start)
+    times, paths = read_link_csvs(args.poses)
+    targets = {
+        link: path[:, :3] if args.position_only and link != robot.root else path
+        for link, path in zip(args.link, paths, strict=True)
+    }
+    with progress_bar("ik") as progress:
+        motion = solve_ik(
+            robot,
+            times,
+            targets,
+            start=start,
+            tolerance=args.tolerance,
+            source=", ".join(args.poses),
+            progress=progress,
+        )
+    write_csv(motion, args.output)
+    return 0

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,15 +18,27 @@ from ..robot.parts import Inertial, Link
 with needs("physics", "physics"):
     import mujoco
 
-__all__ = ["Model", "Sketch", "has_mass", "has_sound_inertia", "mujoco", "placement"]
+__all__ = ["Model", "Sketch", "has_mass", "has_sound_inertia", "mujoco", "placement", "quietly"]
 
 if tuple(map(int, mujoco.__version__.split(".")[:2])) < (3, 15):
     raise MissingDependencyError(
-        f'physics needs MuJoCo 3.15 or later, not {mujoco.__version__}; run: pip install -U "mujoco"'
+        f"physics needs MuJoCo 3.15 or later, not {mujoco.__version__}; run: pip install -U mujoco"
     )
 
 # MuJoCo refuses a moving body with no mass, so those get too little to notice.
 _LEAST_MASS, _LEAST_INERTIA = 1e-9, 1e-12
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Left alone, MuJoCo prints its warnings and leaves a log file in the working folder."""
+    before = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        with np.errstate(invalid="ignore", over="ignore"):
+            yield
+    finally:
+        mujoco.set_mju_user_warning(before)
 
 
 def placement(matrix: Array) -> dict[str, Array]:
@@ -67,6 +81,7 @@ class Sketch:
                         axis=axis.direction,
                         armature=1e-6,
                     )
+            self.bodies[name].name = f"link {len(self.bodies)}"
             _weigh(self.bodies[name], link)
 
     def compile(self) -> Model:

@@ -1,0 +1,67 @@
+"""Run a motion in physics: torques against effort limits, tracking, self-collisions and feet."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from .options import (
+    add_limit_options,
+    add_motion_options,
+    limits_from,
+    motion_from,
+    positive,
+    required_robot,
+)
+from .progress import progress_bar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_motion_options(parser, urdf_required=True)
+    add_limit_options(parser)
+    parser.add_argument("--srdf", help="a MoveIt SRDF, whose disabled collision pairs are ignored")
+    floor = parser.add_mutually_exclusive_group()
+    floor.add_argument(
+        "--floor", type=float, default=0.0, metavar="Z", help="the floor's height in m (default 0)"
+    )
+    floor.add_argument("--no-floor", action="store_true", help="the robot hangs from its root")
+    parser.add_argument(
+        "--tolerance",
+        type=positive,
+        default=0.05,
+        metavar="RAD",
+        help="the tracking error allowed (default 0.05; a tenth of it, in m, for a slide)",
+    )
+    parser.add_argument(
+        "--orientation-servo",
+        action="store_true",
+        help="drive each three-axis group (hip, shoulder, neck) by the orientation servo",
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--plot", metavar="FILE", help="draw the report: a .png, .svg or .pdf")
+
+
+def run(args: Namespace) -> int:
+    from ..read.mapping import read_rest
+    from ..sim.rehearse import rehearse
+
+    robot = required_robot(args)
+    limits, motion = limits_from(args, robot), motion_from(args, robot)
+    with progress_bar("rehearsing") as progress:
+        report = rehearse(
+            motion,
+            robot,
+            limits,
+            srdf=args.srdf,
+            rest=read_rest(args.rest) if args.rest else None,
+            floor=None if args.no_floor else args.floor,
+            tolerance=args.tolerance,
+            orientation_servo=args.orientation_servo,
+            progress=progress,
+        )
+    print(json.dumps(report.to_json()) if args.json else "\n".join(report.lines(table=True)))
+    if args.plot:
+        from ..view.rehearsal_plot import plot_rehearsal
+
+        plot_rehearsal(report, args.plot)
+    return 0 if report.ok else 1

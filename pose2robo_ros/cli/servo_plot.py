@@ -1,0 +1,42 @@
+"""Plot one large move of a ball joint in MuJoCo: under three per-axis servos, and under the
+orientation servo with a rotation vector and with a quaternion as its target."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import numpy as np
+
+from ..errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", default="servo.png", help="a .png, .svg or .pdf (default %(default)s)"
+    )
+    for name, default in (("start", (120.0, 0.0, 0.0)), ("target", (0.0, 120.0, 60.0))):
+        parser.add_argument(
+            f"--{name}",
+            type=float,
+            nargs=3,
+            default=default,
+            metavar=("X", "Y", "Z"),
+            help="a rotation vector in degrees (default {:g} {:g} {:g})".format(*default),
+        )
+
+
+def run(args: Namespace) -> int:
+    from ..sim.servo_trial import run_trials
+    from ..view.servo_plot import plot_servo_trials
+
+    if not (np.abs([args.start, args.target]) <= 360).all():
+        raise InputError("--start and --target take degrees from -360 to 360")
+    trials = run_trials(np.radians(args.start), np.radians(args.target))
+    ends = ("({:g}, {:g}, {:g})".format(*end) for end in (args.start, args.target))
+    title = "A ball joint from rotation vector {} to {} degrees, with equal gains".format(*ends)
+    plot_servo_trials(trials, title, args.output)
+    for label, trial in trials.items():
+        turned, off = np.degrees([trial.travelled[-1], trial.remaining[-1]])
+        print(f"{label}: turned {turned:.0f} degrees and ended {off:.1f} off")
+    print(f"wrote {args.output}")
+    return 0

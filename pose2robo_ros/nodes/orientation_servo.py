@@ -1,0 +1,157 @@
+"""The orientation servo, from joint states to a forward effort controller."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rcl_interfaces.srv import GetParameters
+from std_msgs.msg import Float64MultiArray
+
+from ..arrays import Array
+from ..control.group_loop import SAFE_COMMAND, GroupLoop
+from ..errors import InputError, SafetyError, listing
+from ..playback.settings import Controller
+from ..robot.model import Robot
+from .joint_states import JointStateListener
+from .messages import doubles
+from .session import Session, say
+from .status import Status
+
+_COMMAND_STALE_SECONDS = 0.5
+_ASK_AGAIN_SECONDS = 0.4
+_ANSWER_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class ServoSettings:
+    """pose_topic: the commanded pose, as JointState. rate: Hz. The others: seconds."""
+
+    controller: Controller
+    pose_topic: str
+    rate: float
+    stale_after: float
+    timeout: float
+
+
+class OrientationServoNode:
+    """`loop_for` builds the loop, once the controller has said in which order it takes torques."""
+
+    def __init__(
+        self,
+        session: Session,
+        robot: Robot,
+        settings: ServoSettings,
+        loop_for: Callable[[tuple[str, ...]], GroupLoop],
+    ) -> None:
+        self._session, self._robot, self._settings = session, robot, settings
+        self._loop_for = loop_for
+        # Only the newest torque matters, and a queue of old ones would be delay in the loop.
+        topic = f"{settings.controller.name}/commands"
+        self._publisher = session.node.create_publisher(Float64MultiArray, topic, 1)
+        self._states = JointStateListener(session, robot.joint_names)
+        self._poses = JointStateListener(session, robot.joint_names, settings.pose_topic)
+        self._status = Status(session, robot.name)
+        if self._poses.topic == self._states.topic:
+            raise InputError(
+                f"{self._poses.topic} is the robot's own state; give the commanded pose another "
+                "topic with --pose-topic"
+            )
+
+    def run(self) -> None:
+        """Until the session is interrupted. However it ends, the safe command is the last sent."""
+        with self._status.reporting_errors():
+            loop = self._connect()
+            if loop is None:
+                return
+            try:
+                self._servo(loop)
+            finally:
+                self._send(SAFE_COMMAND.torques)
+                self._session.flush(self._publisher, seconds=3.0)
+                say("left the torques at zero")
+
+    def _connect(self) -> GroupLoop | None:
+        session, timeout = self._session, self._settings.timeout
+        session.wait_for_clock(timeout)
+        self._wait(
+            self._publisher.get_subscription_count,
+            f"no controller listens on {self._publisher.topic_name}",
+        )
+        joints = self._joints_of_controller()
+        if session.interrupted:
+            return None
+        loop = self._loop_for(joints)
+        self._wait(
+            lambda: not self._states.latest.select(joints).older_than(timeout, session.now()),
+            f"{self._states.topic} has no position of {listing(joints)}",
+        )
+        say(f"driving {', '.join(joints)} with kp {loop.servo.kp:.4g} and kv {loop.servo.kv:.4g}")
+        return None if session.interrupted else loop
+
+    def _wait(self, condition: Callable[[], object], problem: str) -> None:
+        timeout = self._settings.timeout
+        if not self._session.wait_until(condition, timeout) and not self._session.interrupted:
+            raise SafetyError(
+                f"{problem} after {timeout:g} s; check the names and ROS_DOMAIN_ID, "
+                "or raise --timeout"
+            )
+
+    def _joints_of_controller(self) -> tuple[str, ...]:
+        """The message carries no names, so the order is asked for and never guessed."""
+        name, listed = (
+            self._publisher.topic_name.rpartition("/")[0],
+            self._settings.controller.joints,
+        )
+        client = self._session.node.create_client(GetParameters, f"{name}/get_parameters")
+        questions: list[Any] = []
+        asked_at = 0.0
+
+        def answered() -> bool:
+            nonlocal asked_at
+            if client.service_is_ready() and time.monotonic() - asked_at > _ASK_AGAIN_SECONDS:
+                asked_at = time.monotonic()
+                questions.append(client.call_async(GetParameters.Request(names=["joints"])))
+            return any(question.done() for question in questions)
+
+        self._session.wait_until(answered, _ANSWER_SECONDS if listed else self._settings.timeout)
+        answers = [value for each in questions if each.done() for value in each.result().values]
+        told = tuple(answers[0].string_array_value) if answers else ()
+        if listed and told and listed != told:
+            raise InputError(
+                f"{name} takes torques for {listing(told)}, not {listing(listed)}; "
+                "leave the list out of --controller, or correct it"
+            )
+        if not (listed or told or self._session.interrupted):
+            raise InputError(
+                f"{name} does not say which joints it takes; list them in its order, as "
+                "--controller NAME=JOINT,JOINT,JOINT"
+            )
+        return listed or told
+
+    def _servo(self, loop: GroupLoop) -> None:
+        session, settings, neutral = self._session, self._settings, self._robot.neutral()
+        columns = list(loop.group.columns)
+        for _ in session.ticks(settings.rate):
+            if session.interrupted:
+                return
+            state, pose, now = self._states.latest, self._poses.latest, session.now()
+            seen = (now - state.times[columns] <= settings.stale_after).all()
+            told = (now - pose.times[columns] <= _COMMAND_STALE_SECONDS).all()
+            positions = np.where(np.isfinite(state.positions), state.positions, neutral)
+            command = loop.step(
+                now,
+                positions if seen else None,
+                state.velocities,
+                pose.positions[columns] if told else None,
+            )
+            self._send(command.torques)
+            fault = "" if seen else f"{self._states.topic} is stale, so the torques are zero"
+            warning = "" if told else f"no pose on {self._poses.topic}, so it holds the last one"
+            self._status.report(command.state, fault=fault, warning=warning, error=command.error)
+
+    def _send(self, torques: Array) -> None:
+        self._publisher.publish(Float64MultiArray(data=doubles(torques)))

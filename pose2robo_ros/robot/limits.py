@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
 from ..arrays import Array, frozen
-from ..errors import InputError, suggest
+from ..errors import InputError, suggest, warn
 from .model import Robot
-from .parts import JointLimits
+from .parts import JointLimits, Mimic
 
-_KINDS = tuple(field.name for field in fields(JointLimits))
+_KINDS = tuple(kind.name for kind in fields(JointLimits))
+ORDERS = ("position", "velocity", "acceleration", "jerk")  # the index is the derivative
+_LEVER = 0.25  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,16 @@ class Limits:
     jerk: Array
     effort: Array
     slides: Array
+    mimics: Mapping[str, Mimic] = field(default_factory=dict)
+
+    @property
+    def per_radian(self) -> Array:
+        """Turns a default or a tolerance in rad into each joint's unit: 1 rad counts as 0.25 m."""
+        return np.where(self.slides, _LEVER, 1.0)
+
+    def rate(self, order: int) -> Array:
+        """The limit of velocity (1), acceleration (2) or jerk (3)."""
+        return (self.velocity, self.acceleration, self.jerk)[order - 1]
 
     @property
     def continuous(self) -> Array:
@@ -34,30 +46,48 @@ class Limits:
         return np.asarray(np.isinf(self.lower) & np.isinf(self.upper) & ~self.slides)
 
     def select(self, joint_names: Sequence[str], source: str = "motion") -> Limits:
+        if tuple(joint_names) == self.joint_names:
+            return self
         for name in joint_names:
             if name not in self.joint_names:
                 hint = suggest(name, self.joint_names)
                 raise InputError(f'{source}: the robot has no movable joint "{name}"; {hint}')
         rows = [self.joint_names.index(name) for name in joint_names]
         arrays = {kind: frozen(getattr(self, kind)[rows]) for kind in _KINDS}
-        return Limits(tuple(joint_names), slides=self.slides[rows], **arrays)
+        return Limits(tuple(joint_names), slides=self.slides[rows], mimics=self.mimics, **arrays)
 
 
 def robot_limits(robot: Robot, overrides: Mapping[str, JointLimits] | None = None) -> Limits:
-    """Limits for every one of `robot.axes`, with each mimic joint's binding its leader."""
+    """Limits for every one of `robot.axes`. A mimic joint and its leader bind each other."""
     names = tuple(robot.axes)
     own = [(overrides or {}).get(name, axis.limits) for name, axis in robot.axes.items()]
     table = {kind: np.array([getattr(limit, kind) for limit in own], float) for kind in _KINDS}
-    for axis, limit in zip(robot.axes.values(), own, strict=True):
-        if not axis.joint.mimic or axis.multiplier == 0:
-            continue
-        row = names.index(robot.joint_names[axis.column])
-        low, high = sorted(
-            (end - axis.offset) / axis.multiplier for end in (limit.lower, limit.upper)
-        )
+    mimics = {
+        name: Mimic(robot.joint_names[axis.column], axis.multiplier, axis.offset)
+        for name, axis in robot.axes.items()
+        if axis.joint.mimic
+    }
+
+    def bind(joint: str, by: str, factor: float, offset: float) -> None:
+        row, other = names.index(joint), names.index(by)
+        low, high = sorted(table[end][other] * factor + offset for end in ("lower", "upper"))
+        if max(table["lower"][row], low) > min(table["upper"][row], high) + 1e-9:
+            warn(
+                f'{robot.source}: no position of "{by}" keeps "{joint}" within its limits, so '
+                "every motion of them fails; correct the <mimic> or the limits"
+            )
         table["lower"][row] = max(table["lower"][row], low)
         table["upper"][row] = min(table["upper"][row], high)
-        for kind in ("velocity", "acceleration", "jerk"):
-            table[kind][row] = min(table[kind][row], getattr(limit, kind) / abs(axis.multiplier))
+        for kind in ORDERS[1:]:
+            table[kind][row] = min(table[kind][row], table[kind][other] * abs(factor))
+
+    moving = {name: mimic for name, mimic in mimics.items() if mimic.multiplier}
+    for name, mimic in moving.items():
+        bind(mimic.leader, name, 1 / mimic.multiplier, -mimic.offset / mimic.multiplier)
+    for name, mimic in moving.items():
+        row = names.index(mimic.leader)
+        if table["lower"][row] <= table["upper"][row]:
+            bind(name, mimic.leader, mimic.multiplier, mimic.offset)
     slides = np.array([axis.slides for axis in robot.axes.values()], dtype=bool)
-    return Limits(names, slides=slides, **{kind: frozen(table[kind]) for kind in _KINDS})
+    arrays = {kind: frozen(table[kind]) for kind in _KINDS}
+    return Limits(names, slides=slides, mimics=mimics, **arrays)

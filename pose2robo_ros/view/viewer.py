@@ -83,7 +83,7 @@ class Viewer:
                 if kind == "ready":
                     return content[0], content[1]
                 self._watched.set()
-        except (EOFError, OSError) as error:
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
             raise Pose2RoboError(
                 "the viewer's process ended while starting; see its message above"
             ) from error

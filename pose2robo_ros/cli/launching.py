@@ -18,8 +18,10 @@ from launch import LaunchDescription
 
 from ..errors import InputError
 from ..playback.settings import COMMANDED_PREFIX
+from ..playback.settings import standin_namespace as standin_namespace
 from ..read.urdf import load_urdf
-from ..resources import share_folder
+from ..resources import demo_clip, demo_urdf, share_folder
+from ..write.description import viewable_description
 from .ros_options import add_sim_time_option, is_true, options_of
 
 Values = dict[str, str]
@@ -79,9 +81,11 @@ def command_node(command: str, values: Mapping[str, str], ends_launch: bool = Tr
     )
 
 
-def standin_namespace() -> str:
-    """A namespace that no real robot is in."""
-    return f"/pose2robo_standin_{os.urandom(4).hex()}"
+def or_demo(values: Values) -> Values:
+    """The values, with the demo's clip and robot if they name neither."""
+    if values["motion"] or values["urdf"]:
+        return dict(values)
+    return {**values, "motion": str(demo_clip()), "urdf": str(demo_urdf())}
 
 
 def with_displays(command: str, values: Values, own_robot: bool = False) -> list[Any]:
@@ -94,12 +98,13 @@ def with_displays(command: str, values: Values, own_robot: bool = False) -> list
     actions = [_recorder(values)] if recorded else []
     if values["urdf"] and (shown or recorded):
         robot = load_urdf(values["urdf"])
+        xml = viewable_description(robot)
         world = values["world_frame"] or (robot.root if attached else "world")
         values = {**values, "world_frame": world}
         if own_robot or not attached:
-            actions.append(_state_publisher(values, robot.xml))
+            actions.append(_state_publisher(values, xml))
         if attached:
-            actions.append(_state_publisher(values, robot.xml, commanded=True))
+            actions.append(_state_publisher(values, xml, commanded=True))
         if shown:
             actions.append(_rviz(values, "robot" if attached else "preview"))
     return [*actions, command_node(command, values)]

@@ -59,7 +59,7 @@ def add_node_options(parser: ArgumentParser) -> None:
     for name, unit, meaning in (
         ("timeout", "S", "wait this long for the controllers, joint states or /clock"),
         ("stale_after", "S", "brake when a joint's state is this old"),
-        ("tracking_tolerance", "RAD", "brake when a joint is this far off; a tenth in metres"),
+        ("tracking_tolerance", "RAD", "brake when a joint is this far off; 1 rad counts as 0.25 m"),
     ):
         parser.add_argument(
             f"--{name.replace('_', '-')}",

@@ -62,7 +62,7 @@ class Outputs:
         self._log_header: list[str] = []
         self._log_start = self._log_time = -np.inf
 
-    def wait_for_subscribers(self) -> None:
+    def wait_for_subscribers(self, patience: float = _SUBSCRIBER_SECONDS) -> None:
         """Wait briefly for a first subscriber, and then until no more are turning up."""
         publishers = (self._joints.publisher, self._root)
         count, changed = 0, time.monotonic()
@@ -73,7 +73,7 @@ class Outputs:
                 count, changed = matched, time.monotonic()
             return count > 0 and time.monotonic() - changed > _SETTLE_SECONDS
 
-        if not self._session.wait_until(settled, _SUBSCRIBER_SECONDS) and count:
+        if not self._session.wait_until(settled, patience) and count:
             self._session.wait_until(settled, _SUBSCRIBER_SECONDS)
         topic = self._joints.publisher.topic_name
         if not self._attached and self._session.node.count_publishers(topic) > 1:

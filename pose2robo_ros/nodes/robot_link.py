@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError, SafetyError, listing, warn
 from ..playback.measured import Measured
 from ..playback.ownership import Layout, check_owners, layouts, leaders
+from ..playback.plan import delivery_seconds
 from ..playback.settings import NodeSettings
 from ..robot.limits import Limits
 from ..robot.model import Robot
@@ -19,6 +20,8 @@ from .discovery import ControllerPort, controllers_seen
 from .joint_states import JointStateListener
 from .messages import time_message, trajectory_message
 from .session import Session
+
+_TOGETHER = 0.05  # s
 
 
 class RobotLink:
@@ -37,6 +40,7 @@ class RobotLink:
         alone = len(settings.controllers) == 1
         self._ports = [ControllerPort(session, each, alone) for each in settings.controllers]
         self.listener = JointStateListener(session, tuple(robot.axes))
+        self._delivered = 0.0
         self._layouts: list[Layout] = []
         self.joint_names: tuple[str, ...] = ()
         self.limits = limits.select(())
@@ -46,8 +50,13 @@ class RobotLink:
         """The state of `joint_names`."""
         return self.listener.latest.select(self.joint_names)
 
-    def connect(self, wanted: Sequence[str], moving: Sequence[str] | None = None) -> bool:
-        """Wait for the controllers and for fresh joint states. False if a signal came first.
+    def connect(
+        self,
+        wanted: Sequence[str],
+        moving: Sequence[str] | None = None,
+        unless: Callable[[], bool] = bool,
+    ) -> bool:
+        """Wait for the controllers and for fresh joint states. False at a signal, or at `unless()`.
 
         `wanted` are the joints to drive. One that no controller owns is an InputError if it is
         among `moving` (by default all), and else a warning. Raises SafetyError on a time-out.
@@ -56,8 +65,10 @@ class RobotLink:
         wanted = [name for name in leaders(self._robot, wanted) if name not in ignored]
         timeout = self._settings.timeout
         self._session.wait_for_clock(timeout)
-        ready = self._session.wait_until(lambda: self._ready(wanted, patient=True), timeout)
-        if self._session.interrupted:
+        ready = self._session.wait_until(
+            lambda: unless() or self._ready(wanted, patient=True), timeout
+        )
+        if self._session.interrupted or unless():
             return False
         if not ready and not self._ready(wanted, patient=False):
             raise SafetyError(f"no robot after {timeout:g} s: {self._what_was_seen(wanted)}")
@@ -82,28 +93,42 @@ class RobotLink:
         self._use(self._layouts[1:])
         return True
 
+    def advice(self) -> str:
+        """What to add to a fault, if we had to guess which joints a controller owns."""
+        for port in self._ports:
+            if port.controller.joints is None:
+                return f", and list its joints: --controller {port.controller.name}=JOINT,JOINT"
+        return ""
+
     def send(
-        self, trajectory: Trajectory, limits: Limits | None = None, start: float | None = None
+        self, trajectory: Trajectory, start: float | None = None, unless: Callable[[], bool] = bool
     ) -> None:
         """Approve a trajectory and have the controllers start it now. Raises SafetyError.
 
         Its first point is the state that the robot is in. The gate judges the way from there, but
         the point is not sent: a controller starts from its own state, and would step to it.
-        `limits` replaces `self.limits`, for a robot that stands outside them. `start`, on the
-        session's clock, stamps the first point instead; use it only if `listener.clocks_agree`.
+        `start`, on the session's clock, stamps that point; use it only if `listener.clocks_agree`.
+        `unless` is asked last, when the messages are built, and can withdraw them.
         """
         if trajectory.joint_names != self.joint_names or len(trajectory.times) < 2:
             raise SafetyError("a trajectory needs the controllers' joints, and two points or more")
-        approve(trajectory, limits or self.limits)
+        approve(trajectory, self.limits)
         layout = self._layouts[0]
         messages = [self._message(trajectory, layout[port.controller.name]) for port in self._ports]
+        if unless():
+            return
+        now, delivery = self._session.now(), delivery_seconds(trajectory)
+        if start is None and messages[1:] and delivery > _TOGETHER and self.listener.clocks_agree:
+            start = now + delivery  # long messages arrive apart, and must start together
         for port, message in zip(self._ports, messages, strict=True):
             if start is not None:
                 message.header.stamp = time_message(self._session.stamp_ns(start))
             port.publisher.publish(message)
+        self._delivered = max(self._delivered, now + 3 * delivery)
 
-    def flush(self, seconds: float = 3.0) -> None:
+    def flush(self) -> None:
         """Call before ending, so that the last trajectory is not lost with the node."""
+        seconds = 3.0 + max(self._delivered - self._session.now(), 0.0)
         self._session.flush(*(port.publisher for port in self._ports), seconds=seconds)
 
     def _ready(self, wanted: Sequence[str], patient: bool) -> bool:

@@ -168,7 +168,7 @@ class Session:
 
 
 @contextmanager
-def open_session(ros: RosSettings | None = None) -> Iterator[Session]:
+def open_session(ros: RosSettings | None = None, signals: bool = True) -> Iterator[Session]:
     """Start the node. On the main thread it takes the signals until it has ended."""
     ros = ros or RosSettings()
     simulated = Parameter("use_sim_time", value=bool(ros.parameters.get("use_sim_time")))
@@ -182,7 +182,7 @@ def open_session(ros: RosSettings | None = None) -> Iterator[Session]:
             session.interrupted = caught[0]
 
     with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
+        if signals and threading.current_thread() is threading.main_thread():
             for number in (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)):
                 before = signal.getsignal(number)
                 if before != signal.SIG_IGN or number == signal.SIGINT:  # nohup means it

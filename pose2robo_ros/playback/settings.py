@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from ..arrays import Array
 from ..errors import InputError
-from ..robot.limits import Limits
 
 COMMANDED_PREFIX = "commanded/"
-METRES_PER_RADIAN = 0.1
 _ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
@@ -48,11 +44,14 @@ class NodeSettings:
     timeout: float = 10.0
     stale_after: float = 0.5
     tracking_tolerance: float = 0.15
+    goal_tolerance: float = 0.02
+    loop: bool = False
+    paused: bool = False
 
 
-def per_joint(radians: float, limits: Limits) -> Array:
-    """A tolerance for each joint: a tenth as many metres where it slides."""
-    return np.where(limits.slides, radians * METRES_PER_RADIAN, radians)
+def standin_namespace() -> str:
+    """A namespace that no real robot is in."""
+    return f"/pose2robo_standin_{os.urandom(4).hex()}"
 
 
 def parse_controllers(texts: Iterable[str]) -> tuple[Controller, ...]:

@@ -1,0 +1,72 @@
+"""Play a bundled clip on the bundled stand-in robot over ROS 2, and log it. It stays on this
+machine, in a namespace of its own, so it cannot move a real robot."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from ..errors import InputError, needs
+from ..load import load_motion
+from ..playback.clip import checked_clip
+from ..playback.settings import Controller, NodeSettings, standin_namespace
+from ..read.limits import load_limits
+from ..read.urdf import load_urdf
+from ..resources import DEMO_ROBOTS, demo_clip, demo_urdf, share_folder
+from ..sim.standin import Standin
+from .ros_options import add_output_options
+
+_CONTROLLER = "controller"
+_BROWSER_SECONDS = 20.0
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--robot", choices=DEMO_ROBOTS, default="arm", help="(default arm)")
+    parser.add_argument("--loop", action="store_true", help="repeat until Ctrl-C")
+    add_output_options(parser)
+    parser.set_defaults(log="pose2robo_demo.csv")
+
+
+def run(args: Namespace) -> int:
+    if args.use_sim_time:
+        raise InputError("the demo has no /clock; leave out use_sim_time")
+    with needs("standalone", "the demo"):
+        from ..nodes import demo, player
+        from ..nodes.session import open_session, say
+
+    namespace = standin_namespace()
+    ros = demo.isolated(args.ros, namespace)
+    demo.keep_on_this_machine()
+    robot = load_urdf(demo_urdf(args.robot))
+    limits = load_limits(robot, share_folder() / "config" / f"demo_{args.robot}_limits.yaml")
+    motion = load_motion(demo_clip(args.robot), robot)
+    clip, _ = checked_clip(motion, robot, limits)
+    say(
+        f"solved {len(motion)} Blender frames ({motion.duration:.1f} s) for the "
+        f"{len(motion.joint_names)} joints of {robot.name}: within limits"
+    )
+    settings = NodeSettings(
+        controllers=(Controller(_CONTROLLER),),
+        rate=args.rate,
+        log=args.log,
+        view=args.view,
+        loop=args.loop,
+        stale_after=2.0,  # a busy machine is no fault of this robot's
+    )
+    standin = Standin(robot, {_CONTROLLER: robot.joint_names}, robot.neutral())
+    with (
+        demo.running_standin(standin, ros),
+        open_session(ros) as session,
+        player.open_stage(session, robot, settings) as stage,
+    ):
+        if viewer := stage.outputs.viewer:
+            viewer.open_browser()
+            say(f"starting when the page is open, or in {_BROWSER_SECONDS:g} s")
+            session.wait_until(lambda: viewer.wait_for_browser(0), _BROWSER_SECONDS)
+        outcome = player.perform(stage, clip, robot, limits)
+    ending = "arrived at the last pose" if outcome.state == "done" else "is at rest"
+    say(f"the stand-in kept within {outcome.tracking_error:.1g} rad of the path, and {ending}")
+    if (log := stage.outputs.log) and log.rows:
+        say(f"wrote {log.rows} rows of commanded and measured positions to {args.log}")
+    if not args.view:
+        say("to watch it in a browser: pose2robo demo --view")
+    return 0

@@ -1,0 +1,138 @@
+"""Play a motion over ROS 2: as joint states for RViz or, with --controller, on a robot."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..errors import InputError, SafetyError, needs, warn
+from ..motion import Motion
+from ..playback.clip import Poses, checked_clip, fitted_clip, in_leaders, to_send
+from ..playback.settings import NodeSettings
+from ..robot.limits import Limits
+from ..robot.model import Robot
+from ..safety.check import check_motion
+from ..safety.moves import DEFAULTS
+from .options import (
+    add_limit_options,
+    add_motion_options,
+    limits_from,
+    motion_from,
+    positive,
+    robot_from,
+)
+from .ros_options import add_node_options, node_settings
+
+if TYPE_CHECKING:
+    from ..safety.fit_result import Fit
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_motion_options(parser)
+    add_limit_options(parser)
+    add_node_options(parser)
+    parser.add_argument(
+        "--goal-tolerance",
+        type=positive,
+        default=NodeSettings.goal_tolerance,
+        metavar="RAD",
+        help="how near the last pose counts as arrived (default %(default)g)",
+    )
+    parser.add_argument(
+        "--speed", type=positive, default=1.0, metavar="X", help="0.5 is half speed (default 1)"
+    )
+    parser.add_argument("--loop", action="store_true", help="repeat until stopped")
+    parser.add_argument("--paused", action="store_true", help="move nothing until ~/play is called")
+    parser.add_argument("--fit", action="store_true", help="slow it where it breaks a limit")
+    parser.add_argument(
+        "--clamp", action="store_true", help="with --fit: round into position limits"
+    )
+    parser.add_argument(
+        "--smooth",
+        type=positive,
+        metavar="HZ",
+        help="with --fit: remove jitter above this frequency",
+    )
+    parser.add_argument("--rehearse", action="store_true", help="refuse it if it fails in physics")
+    parser.add_argument("--srdf", help="with --rehearse: link pairs that may touch")
+
+
+def run(args: Namespace) -> int:
+    _check_options(args)
+    settings = replace(
+        node_settings(args), loop=args.loop, paused=args.paused, goal_tolerance=args.goal_tolerance
+    )
+    robot = robot_from(args)
+    limits = limits_from(args, robot) if robot else None
+    motion = motion_from(args, robot)
+    motion = replace(motion, times=motion.times / args.speed)
+    with needs("standalone", "playing over ROS 2"):
+        from ..nodes import player
+        from ..nodes.session import open_session
+
+    if robot is not None and limits is not None and settings.controllers:
+        fit = _fit(args, to_send(motion, robot, limits, settings.ignore), limits)
+        if fit is None:
+            clip, lines = checked_clip(motion, robot, limits, settings.ignore)
+            print("\n".join(lines))
+        else:
+            clip = fitted_clip(motion, robot, limits, fit)
+        _rehearse(args, motion if fit is None else fit.motion, robot, limits)
+        print(DEFAULTS, flush=True)
+        with (
+            open_session(args.ros) as session,
+            player.open_stage(session, robot, settings) as stage,
+        ):
+            outcome = player.perform(stage, clip, robot, limits)
+        # A script must not go on to the next clip after Ctrl-C.
+        return 128 + outcome.signal if outcome.state == "stopped" and outcome.signal else 0
+
+    shown = motion
+    if robot is not None and limits is not None:
+        if fit := _fit(args, motion, limits):
+            motion = fit.motion
+        elif motion.joint_names and (violations := check_motion(motion, limits).violations):
+            warn(f"a robot would refuse this: {violations[0].line()}; see `pose2robo check`")
+        _rehearse(args, motion, robot, limits)
+        shown = in_leaders(motion, robot)
+    with open_session(args.ros) as session, player.open_stage(session, robot, settings) as stage:
+        player.preview(stage, Poses(shown, limits), motion)
+    return 0
+
+
+def _check_options(args: Namespace) -> None:
+    for option, needed in (
+        ("fit", "urdf"),
+        ("rehearse", "urdf"),
+        ("limits", "urdf"),
+        ("clamp", "fit"),
+        ("smooth", "fit"),
+        ("srdf", "rehearse"),
+        ("ignore", "controller"),
+    ):
+        if getattr(args, option) and not getattr(args, needed):
+            raise InputError(f"--{option} needs --{needed}; add it")
+
+
+def _fit(args: Namespace, motion: Motion, limits: Limits) -> Fit | None:
+    if not args.fit:
+        return None
+    from ..safety.fit import fit_motion
+
+    fit = fit_motion(motion, limits, clamp=args.clamp, smooth=args.smooth)
+    print("\n".join(fit.lines()))
+    return fit
+
+
+def _rehearse(args: Namespace, motion: Motion, robot: Robot, limits: Limits) -> None:
+    if not args.rehearse:
+        return
+    from ..sim.rehearse import rehearse
+
+    report = rehearse(motion, robot, limits, srdf=args.srdf)
+    print("\n".join(report.lines()), flush=True)
+    if not report.ok:
+        raise SafetyError(
+            f"{motion.source}: it fails in rehearsal, so nothing was sent; change the frames listed"
+        )

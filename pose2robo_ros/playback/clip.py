@@ -1,0 +1,149 @@
+"""A motion made ready to play: its pose at any time and, for a robot, its checked curve."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError, SafetyError
+from ..geometry.rotations import slerp
+from ..motion import Motion
+from ..robot.limits import Limits
+from ..robot.model import Robot
+from ..safety.check import check_motion
+from ..safety.jumps import TURN, wraps
+from ..safety.time_map import TimeMap
+from ..safety.trajectory import Trajectory
+from .ownership import leaders
+
+if TYPE_CHECKING:
+    from ..safety.fit_result import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """`frame` is the nearest of the motion's frame numbers."""
+
+    joint_names: tuple[str, ...]
+    positions: Array
+    root: Array | None
+    frame: float
+
+
+class Poses:
+    """Linear between frames, so that a stepped key never overshoots; a wrap goes the short way."""
+
+    def __init__(self, motion: Motion, limits: Limits | None = None) -> None:
+        self.motion, self._frames = motion, motion.frame_numbers
+        self._times = motion.times - motion.times[0]
+        turns = wraps(self._times, motion.positions, _limits_of(motion, limits))
+        self._steps = np.diff(motion.positions, axis=0) - TURN * turns
+
+    def at(self, time: float) -> Pose:
+        """`time` is in seconds from the first frame."""
+        motion, row = self.motion, max(int(self._times.searchsorted(time, "right")) - 1, 0)
+        positions, root = motion.positions[row], None if motion.root is None else motion.root[row]
+        part = 0.0
+        if row + 1 < len(motion) and time > self._times[row]:
+            part = (time - self._times[row]) / (self._times[row + 1] - self._times[row])
+            positions = positions + part * self._steps[row]
+            if motion.root is not None:
+                root = root_between(motion.root[row], motion.root[row + 1], part)
+        return Pose(motion.joint_names, positions, root, float(self._frames[row + round(part)]))
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """`curve` keeps the limits, and has the joints to send. `poses` has the others, and the root.
+
+    `time_map` leads from the curve's time to that of `poses`, where fitting has changed it.
+    """
+
+    poses: Poses
+    curve: Trajectory
+    time_map: TimeMap | None = None
+
+    @property
+    def moving(self) -> list[str]:
+        travel = np.ptp(self.curve.positions, axis=0)
+        return [
+            name for name, far in zip(self.curve.joint_names, travel, strict=True) if far > 1e-4
+        ]
+
+    def pose(self, time: float) -> Pose:
+        return self.poses.at(
+            time if self.time_map is None else float(self.time_map.clip_time(time))
+        )
+
+
+def root_between(first: Array, second: Array, part: float) -> Array:
+    position = first[:3] + part * (second[:3] - first[:3])
+    return np.concatenate([position, slerp(first[3:], second[3:], part)])
+
+
+def in_leaders(motion: Motion, robot: Robot) -> Motion:
+    """The same motion, with each mimic joint replaced by its leader."""
+    names = leaders(robot, motion.joint_names)
+    columns = [robot.joint_names.index(name) for name in names]
+    return replace(motion, joint_names=names, positions=robot.poses(motion)[:, columns])
+
+
+def to_send(motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] = ()) -> Motion:
+    """Without the ignored joints. Raises SafetyError at a wrap, whatever the velocity limit."""
+    robot.check_joint_names(ignore, "--ignore")
+    ignored = {robot.axes[name].column for name in ignore}
+    names = [name for name in motion.joint_names if robot.axes[name].column not in ignored]
+    if not names:
+        raise InputError(
+            f"{motion.source}: there is no joint to send; preview it, with no controller"
+        )
+    motion, limits = motion.select(names), limits.select(names)
+    for span, joint in np.argwhere(
+        wraps(motion.times, motion.positions, limits) * ~limits.continuous
+    ):
+        raise SafetyError(
+            f'{motion.source}: "{names[joint]}" jumps a whole turn at frame '
+            f"{motion.frame_numbers[span + 1]:.10g}; play the dump instead of its CSV, or move the "
+            "joint's threshold_deg"
+        )
+    return motion
+
+
+def checked_clip(
+    motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] = ()
+) -> tuple[Clip, list[str]]:
+    """The clip, and what a person should know of it. Raises SafetyError, naming joint and frame."""
+    sent = to_send(motion, robot, limits, ignore)
+    report = check_motion(sent, limits)
+    report.require()
+    curve = leader_curve(report.trajectory, robot)
+    return Clip(Poses(in_leaders(motion, robot), limits), curve), report.lines()
+
+
+def fitted_clip(motion: Motion, robot: Robot, limits: Limits, fit: Fit) -> Clip:
+    poses = Poses(in_leaders(motion, robot), limits)
+    return Clip(poses, leader_curve(fit.trajectory, robot), fit.time_map)
+
+
+def leader_curve(curve: Trajectory, robot: Robot) -> Trajectory:
+    """As `in_leaders`, for a curve."""
+    points, columns = curve.points, {}
+    for column, name in enumerate(curve.joint_names):
+        axis = robot.axes[name]
+        leader = robot.joint_names[axis.column]
+        if name == leader or (leader not in curve.joint_names and axis.multiplier):
+            columns[leader] = (points[..., column] - [[axis.offset], [0], [0]]) / axis.multiplier
+    if not columns:
+        raise InputError("the motion has no joint that moves the robot; check its columns")
+    return Trajectory.through(tuple(columns), curve.times, np.stack([*columns.values()], axis=-1))
+
+
+def _limits_of(motion: Motion, limits: Limits | None) -> Limits:
+    if limits is not None:
+        return limits.select(motion.joint_names)
+    free = np.full(len(motion.joint_names), np.inf)
+    return Limits(motion.joint_names, -free, free, free, free, free, free, np.isfinite(free))

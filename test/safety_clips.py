@@ -88,3 +88,29 @@ def assert_keeps(samples, rate, limits, slack=1.002, rounding=1e-12, beyond=2.1e
 
 def at_rest_before(samples):
     return np.concatenate([np.tile(samples[0], (3, 1)), samples])
+
+
+URDF = """<robot name="test">
+  <link name="base"/><link name="a"/><link name="b"/><link name="c"/>
+  <link name="d"/><link name="e"/>
+  <joint name="elbow" type="revolute"><parent link="base"/><child link="a"/>
+    <limit lower="-2" upper="2" velocity="2" effort="9"/></joint>
+  <joint name="wheel" type="continuous"><parent link="base"/><child link="b"/>
+    <limit velocity="8" effort="9"/></joint>
+  <joint name="finger" type="revolute"><parent link="a"/><child link="c"/>
+    <limit lower="0" upper="1" velocity="0" effort="9"/></joint>
+  <joint name="thumb" type="revolute"><parent link="a"/><child link="d"/>
+    <limit lower="-1.5" upper="1" velocity="3" effort="9"/>
+    <mimic joint="finger" multiplier="-2" offset="0.1"/></joint>
+  <joint name="camera_mount" type="fixed"><parent link="a"/><child link="e"/></joint>
+</robot>"""
+
+
+def write_files(folder, first_frame=1, **columns):
+    """A joint CSV of these columns, and the URDF above."""
+    table = np.column_stack(list(columns.values()))
+    table = np.column_stack([np.arange(len(table)) + first_frame, table])
+    header = ",".join(["frame", *columns])
+    np.savetxt(folder / "clip.csv", table, "%.6f", ",", header=header, comments="")
+    (folder / "robot.urdf").write_text(URDF)
+    return folder / "clip.csv", folder / "robot.urdf"

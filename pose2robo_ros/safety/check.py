@@ -19,6 +19,7 @@ from .rounding import MOST_CHANGE, noise, proven
 from .trajectory import Trajectory
 
 _SAME_RUN = 0.025  # s: a shorter gap does not end a run
+_LEAST_JUMP = 0.05  # rad: anything smaller is jitter
 
 
 def check_motion(motion: Motion, limits: Limits) -> Report:
@@ -144,8 +145,8 @@ class _Judge:
         if turns.any():
             return "wrap", first + int(np.flatnonzero(turns)[0]) + 1
         cause, row = abrupt(self._steps[:, joint], first, last)
-        visible = np.abs(self._steps[first : last + 1, joint]).max() > MOST_CHANGE
-        return cause if visible else "", row
+        size = np.abs(self._steps[first : last + 1, joint]).max() / self._limits.per_radian[joint]
+        return cause if size > _LEAST_JUMP else "", row
 
     def _frame_runs(self, wrong: Array, bounds: Array, cause: str) -> Iterator[Violation]:
         for joint in np.flatnonzero(wrong.any(axis=0)):

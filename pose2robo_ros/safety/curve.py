@@ -19,7 +19,7 @@ from .trajectory import Trajectory
 def even_times(motion: Motion) -> Array:
     """From 0, and evenly spaced where only rounding says otherwise."""
     times = motion.times - motion.times[0]
-    return np.linspace(0.0, times[-1], len(times)) if is_even(times) else times
+    return np.asarray(np.linspace(0.0, times[-1], len(times)) if is_even(times) else times)
 
 
 def mimic_positions(positions: Array, limits: Limits) -> Array:

@@ -20,7 +20,7 @@ _AT_REST = 1e-7  # joint_trajectory_controller rejects a last point above 1.2e-7
 def allowing(limits: Limits, position: Array) -> Limits:
     """A joint that stands outside its limits may stay or come back, but go no further."""
     lower, upper = np.minimum(limits.lower, position), np.maximum(limits.upper, position)
-    far = np.maximum(limits.lower - lower, upper - limits.upper) > NEAR * limits.per_radian
+    far = np.maximum(limits.lower - position, position - limits.upper) > NEAR * limits.per_radian
     return replace(
         limits, lower=np.where(far, position, lower), upper=np.where(far, position, upper)
     )

@@ -22,7 +22,7 @@ def wraps(times: Array, positions: Array, limits: Limits) -> Array:
     if len(span) > 1:
         calmer[0], calmer[-1] = speed[2], speed[-3]
     # An angle that hovers at the threshold wraps back and forth, frame after frame.
-    surprise = step - np.where(np.abs(calmer * span) > TURN - 1, 0.0, calmer * span)
+    surprise = step - np.where(calmer * span * np.sign(step) < 1 - TURN, 0.0, calmer * span)
     turns = np.round(surprise / TURN)
     too_fast = np.abs(step) > np.maximum(np.pi, span * np.minimum(limits.velocity, _FASTEST))
     return np.asarray(turns * (too_fast & (np.abs(surprise - turns * TURN) < 1) & ~limits.slides))

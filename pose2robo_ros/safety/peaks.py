@@ -56,7 +56,7 @@ def _at(shape: Array, part: Array) -> Array:
     for term in shape[-2::-1]:
         value *= part
         value += term
-    return value
+    return np.asarray(value)
 
 
 def _turning_points(shape: Array) -> Array:

@@ -49,8 +49,12 @@ def proven(times: Array, positions: Array, limit: Array, order: int) -> Array:
             value = (value[stride:] - value[:-stride]) / width
             gain = (gain[stride:] + gain[:-stride]) / width
         doubt, size = gain * _uncertainty(times, positions), np.abs(value)
-        middle = found[order * stride // 2 :][: len(size)]
-        np.maximum(middle, size * (size > limit * (1 + RATE_SLACK) + doubt), out=middle)
+        broken = size > limit * (1 + RATE_SLACK) + doubt
+        if broken.any():
+            # A wide difference that takes in a known violation is only its echo.
+            known = np.pad(np.cumsum(found > 0, axis=0), ((1, 0), (0, 0)))
+            broken &= known[order * stride :] == known[: -order * stride]
+            found[order * stride // 2 :][: len(size)] += size * broken
         if (doubt <= limit * RATE_SLACK).all():
             break
         stride *= 2

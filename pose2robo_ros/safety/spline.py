@@ -31,12 +31,12 @@ def _solve_tridiagonal(below: Array, middle: Array, above: Array, right: Array) 
     result = np.empty_like(right)
     result[1::2] = odd
     result[::2] = (right[::2] - below[::2] * around[:-1] - above[::2] * around[1:]) / middle[::2]
-    return result[:count]
+    return np.asarray(result[:count])
 
 
 def cubic_spline(times: Array, positions: Array) -> Array:
     """The not-a-knot spline's points: (3, frames, joints). It assumes no rest at the ends."""
-    points = np.stack([positions, np.zeros_like(positions), np.zeros_like(positions)])
+    points: Array = np.stack([positions, np.zeros_like(positions), np.zeros_like(positions)])
     if len(times) == 1:
         return points
     span = np.diff(times)[:, None]

@@ -29,16 +29,26 @@ class TimeMap:
 
     def clip_time(self, at: ArrayLike) -> Array:
         """The time in the clip that is shown at these new times."""
+        return self._clip_time_and_speed(at)[0]
+
+    def _clip_time_and_speed(self, at: ArrayLike) -> tuple[Array, Array]:
         when = np.clip(np.asarray(at, dtype=float), self.times[0], self.times[-1])
         if len(self.times) == 1:
-            return np.asarray(when * 0 + self.clip_times[0])
+            return np.asarray(when * 0 + self.clip_times[0]), np.zeros_like(when)
         span = np.minimum(np.searchsorted(self.times, when, "right"), len(self.times) - 1) - 1
         length = self.times[span + 1] - self.times[span]
         gain = self.clip_times[span + 1] - self.clip_times[span]
-        part = (when - self.times[span]) / length
+        gone = (when - self.times[span]) / length
+        left = 1 - gone
         begin, end = np.minimum(self.speeds[:, span] * length, 3 * gain) - gain
-        bow = part * (1 - part) * (begin * (1 - part) - end * part)
-        return np.asarray(self.clip_times[span] + gain * part + bow)
+        bow = gone * left * (begin * left - end * gone)
+        slope = gain + begin * left * (1 - 3 * gone) + end * gone * (1 - 3 * left)
+        return np.asarray(self.clip_times[span] + gain * gone + bow), np.asarray(slope / length)
+
+    def after(self, earlier: TimeMap) -> TimeMap:
+        """The map to the first clip, when this one retimes what `earlier` had retimed."""
+        clip_times, speed = earlier._clip_time_and_speed(self.clip_times)
+        return TimeMap(self.times, clip_times, self.speeds * np.stack([speed[:-1], speed[1:]]))
 
     def new_time(self, clip_time: ArrayLike) -> Array:
         """When these times of the clip are shown: exact at its frames, linear between points."""

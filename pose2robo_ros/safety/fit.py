@@ -1,0 +1,181 @@
+"""Turn any motion into one that the robot can do, slowed only where it must be."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError, SafetyError, warn
+from ..geometry.rotations import continuous_quats, unit
+from ..motion import Motion
+from ..robot.limits import ORDERS, Limits
+from .check import check_motion
+from .curve import mimic_positions, tidied, trajectory_of
+from .ease import cautious_length, eased, from_rest, settled
+from .fit_result import Fit
+from .gate import approve
+from .peaks import is_within
+from .report import Report
+from .reshape import clamped, clean_path, smoothed
+from .retime import Retimer
+from .time_map import Retimed, TimeMap
+from .trajectory import Trajectory
+
+MOST_VALUES = 200_000_000  # rows times columns
+HIGHEST_RATE = 10_000.0  # Hz; times have six decimals
+_MOST_ATTEMPTS = 16
+
+
+def fit_motion(
+    motion: Motion,
+    limits: Limits,
+    *,
+    rate: float = 100.0,
+    clamp: bool = False,
+    smooth: float | None = None,
+) -> Fit:
+    """The same path within all limits, never faster than authored, as rows at `rate` Hz.
+
+    `clamp` rounds positions into their limits; without it they raise SafetyError.
+    `smooth` first removes jitter above that many Hz.
+    """
+    if not 0 < rate <= HIGHEST_RATE:
+        raise InputError(
+            f"the rate is {rate:g} Hz; it must be above 0, and {HIGHEST_RATE:g} at most"
+        )
+    if smooth is not None and not 0.01 <= smooth < inf:
+        raise InputError(f"the smoothing cutoff is {smooth:g} Hz; it must be 0.01 or more")
+    if not motion.joint_names:
+        raise InputError(f"{motion.source}: there are no joints to fit; is it the right file?")
+    limits = limits.select(motion.joint_names, motion.source)
+    shaped, notes = _reshaped(motion, limits, clamp, smooth)
+    report = check_motion(shaped, limits)
+    if not report.ok and report.violations[0].kind == "position":
+        report.require()
+    for jump in [found for found in report.violations if found.cause in ("wrap", "flip")][:1]:
+        warn(f"{motion.source}: {jump.line()}. It is slowed, but the robot will make that swing")
+    rows, result = _unchanged(shaped, report, limits, rate) or _slowed(shaped, report, limits, rate)
+    approve(result.trajectory, limits)
+    frame_times = rows[1].new_time(shaped.times)
+    return Fit(
+        rows[0],
+        result.trajectory,
+        result.time_map,
+        motion,
+        frame_times,
+        (*notes, *report.unchecked_lines()),
+    )
+
+
+def _reshaped(
+    motion: Motion, limits: Limits, clamp: bool, smooth: float | None
+) -> tuple[Motion, list[str]]:
+    shaped, notes = tidied(motion, limits), []
+
+    def change(what: str, positions: Array) -> Motion:
+        size = np.abs(positions - shaped.positions)
+        row, joint = np.unravel_index(np.argmax(size / limits.per_radian), size.shape)
+        notes.append(
+            f"{what}: the largest change is {size[row, joint]:.4g} "
+            f"{'m' if limits.slides[joint] else 'rad'}, in {motion.joint_names[joint]} at frame "
+            f"{motion.frame_numbers[row]:.10g}"
+            if size.any()
+            else f"{what}: nothing changed"
+        )
+        return replace(shaped, positions=positions)
+
+    if smooth is not None:
+        filtered = smoothed(shaped, limits, smooth)
+        shaped = replace(
+            change(f"smoothed above {smooth:g} Hz", filtered.positions), root=filtered.root
+        )
+    if clamp:
+        inside = clamped(shaped.positions, limits.lower, limits.upper, limits.per_radian)
+        shaped = change("clamped", mimic_positions(inside, limits))
+    return shaped, notes
+
+
+_Rows = tuple[Motion, TimeMap]
+
+
+def _unchanged(
+    motion: Motion, report: Report, limits: Limits, rate: float
+) -> tuple[_Rows, Retimed] | None:
+    if not report.ok:
+        return None
+    path = settled(report.trajectory, limits)
+    moving = path.points[1:, [0, -1]].any(axis=1)
+    # An end in motion is only too sudden where a limit says so. A robot still gets it eased.
+    if (
+        moving[0] & np.isfinite(limits.acceleration) | moving.any(0) & np.isfinite(limits.jerk)
+    ).any():
+        return None
+    same = TimeMap.of(path.times, path.times, np.ones_like(path.times))
+    rows = _rows(motion, Retimed(path, same), limits, rate)
+    return ((rows, same), from_rest(path, limits)) if check_motion(rows, limits).ok else None
+
+
+def _ramp_length(path: Trajectory, end: int, limits: Limits) -> float:
+    """Where a limit is known the ramp is nominal, and retiming stretches it as far as it must."""
+    _, velocity, acceleration = path.points[:, end]
+    if not velocity.any() and not acceleration.any():
+        return 0.0
+    unlimited = np.isinf(limits.acceleration) & np.isinf(limits.jerk)
+    cautious = cautious_length(np.minimum(np.abs(velocity), limits.velocity) * unlimited, limits)
+    return min(cautious, path.duration / 2)
+
+
+def _slowed(motion: Motion, report: Report, limits: Limits, rate: float) -> tuple[_Rows, Retimed]:
+    # Leave room for rounding, so that differences of rows 10 ms apart keep the limits too.
+    room = [5e-7 * (2 * min(rate, 100.0)) ** order for order in (1, 2, 3)]
+    kept = [np.maximum(limits.rate(k + 1) - room[k], 0.9 * limits.rate(k + 1)) for k in range(3)]
+    strict = replace(limits, velocity=kept[0], acceleration=kept[1], jerk=kept[2])
+    path = settled(clean_path(motion, report.trajectory, limits), limits)
+    lead, tail = (_ramp_length(path, end, limits) for end in (0, -1))
+    ramped = eased(path, lead, tail)
+    retimer = Retimer(ramped.trajectory, strict)
+    for _ in range(_MOST_ATTEMPTS):
+        if (found := retimer.attempt()) is None:
+            continue
+        result = Retimed(found.trajectory, found.time_map.after(ramped.time_map))
+        rows = _rows(motion, result, limits, rate)
+        violations = check_motion(rows, limits).violations
+        if not violations and is_within(result.trajectory, limits):
+            return (rows, result.time_map), result
+        for violation in violations:
+            if violation.kind != "position":
+                ends = rows.times[[int(violation.first_frame) - 1, int(violation.last_frame) - 1]]
+                first, last = np.searchsorted(found.trajectory.times[1:-1], ends)
+                cells = np.arange(first, last + 1)
+                joints = np.full_like(cells, limits.joint_names.index(violation.joint))
+                retimer.lower(ORDERS.index(violation.kind), cells, joints, violation.severity[1])
+    raise SafetyError(
+        f"{motion.source}: no timing was found whose rows at {rate:g} Hz keep the limits; "
+        "try --smooth, or another --rate"
+    )
+
+
+def _rows(motion: Motion, result: Retimed, limits: Limits, rate: float) -> Motion:
+    """Sample it as the CSV will hold it."""
+    trajectory = result.trajectory
+    count = np.ceil((trajectory.duration - 1e-6) * rate) + 1
+    if count * (len(motion.joint_names) + 8) > MOST_VALUES:
+        raise InputError(
+            f"{motion.source}: fitted, it lasts {trajectory.duration:.4g} s, too many rows "
+            f"at {rate:g} Hz; check the limits and the units, or lower --rate"
+        )
+    times = np.arange(count) / rate
+    if trajectory.velocities[-1].any():
+        times[-1] = trajectory.duration
+    lowest, highest = np.ceil(limits.lower * 1e6 - 1e-3), np.floor(limits.upper * 1e6 + 1e-3)
+    positions = np.clip(np.round(trajectory.sample(times) * 1e6), lowest, highest) / 1e6
+    root = None
+    if motion.root is not None:
+        table = np.c_[motion.root[:, :3], continuous_quats(motion.root[:, 3:])]
+        course = trajectory_of(Motion(tuple("xyzijkw"), motion.times, table))
+        root = course.sample(result.time_map.clip_time(times))
+        root[:, 3:] = unit(root[:, 3:])
+    return Motion(motion.joint_names, np.round(times, 6), positions, root, source=motion.source)

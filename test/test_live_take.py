@@ -11,7 +11,7 @@ from pose2robo_ros.read.socket_lines import LineReader
 def record(recorder, arrivals):
     """`arrivals` pairs a time with the frame numbers that came then."""
     reader = LineReader("sender", "secret")
-    recorder.begin(next(reader.feed(header(token="secret"))).rig, 100.0)
+    recorder.begin(next(reader.feed(header(token="secret"))).rig)
     for arrived, numbers in arrivals:
         (frames,) = reader.feed(b"".join(frame(number, number / 10) for number in numbers))
         recorder.add(frames, arrived)
@@ -56,6 +56,6 @@ def test_a_failed_write_is_told_once(tmp_path):
     recorder = TakeRecorder(tmp_path / "gone" / "take.jsonl", lambda *said: told.append(said))
     (tmp_path / "gone").rmdir()
     record(recorder, [(101, [1]), (102, [2])])
-    recorder.close()
+    with pytest.raises(InputError, match="cannot be written"):
+        recorder.close()
     assert [level for level, _ in told] == ["warning"]
-    assert "cannot be written" in str(recorder.failure)

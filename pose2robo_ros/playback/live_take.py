@@ -48,19 +48,22 @@ class TakeRecorder:
 
     def __init__(self, path: str | os.PathLike[str], tell: Callable[[str, str], None]) -> None:
         check_writable(path)
-        self.failure: InputError | None = None
+        self._failure: InputError | None = None
         self._paths, self._tell = numbered_paths(path), tell
         self._worker = ThreadPoolExecutor(1, "live take")
         self._take: _Take | None = None
 
-    def begin(self, rig: Rig, now: float) -> None:
-        self._take = _Take(rig, now)
+    def begin(self, rig: Rig) -> None:
+        self._take = _Take(rig)
 
     def add(self, frames: BoneFrames, arrived: float) -> None:
         self._worker.submit(self._write, self._take, frames, arrived)
 
     def close(self) -> None:
+        """Raises InputError if frames were lost."""
         self._worker.shutdown()
+        if self._failure:
+            raise self._failure
 
     def _write(self, take: _Take | None, frames: BoneFrames, arrived: float) -> None:
         if take is None or take.broken:
@@ -75,21 +78,21 @@ class TakeRecorder:
                 draft.write_bytes(_packed(take.path, header_line(take.rig) + lines))
             self._tell("info", f"recording the take to {take.path}")
         except InputError as error:
-            take.broken, self.failure = True, error
+            take.broken, self._failure = True, error
             self._tell("warning", f"the take ends here: {error}")
 
 
 class _Take:
-    def __init__(self, rig: Rig, began: float) -> None:
+    def __init__(self, rig: Rig) -> None:
         self.rig, self.broken = rig, False
         self.path: Path | None = None
-        self._last = began
+        self._last = -np.inf
         self._first: float | None = None
 
     def renumbered(self, frames: BoneFrames, arrived: float) -> BoneFrames:
         """Frame numbers from 1 by the clock. Frames that came together share the time before."""
-        gap = np.clip((arrived - self._last) / len(frames), _SHORTEST_GAP, None)
-        last = max(arrived, self._last + gap * len(frames))
+        last = max(arrived, self._last + _SHORTEST_GAP * len(frames))
+        gap = (last - self._last) / len(frames)
         times = last - min(gap, 1 / self.rig.fps) * np.arange(len(frames))[::-1]
         self._last = last
         if self._first is None:

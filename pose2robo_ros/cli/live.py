@@ -1,0 +1,104 @@
+"""Follow Blender live: take frames from a socket and publish them, or with --controller move a
+robot after them. Runs until Ctrl-C."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from ..errors import InputError, needs
+from ..playback.live_settings import LiveSettings
+from ..read.mapping import read_mapping, read_rest
+from ..read.text import read_text
+from .options import add_limit_options, add_rig_options, limits_from, positive, robot_from
+from .ros_options import add_node_options, node_settings
+
+TOKEN_VARIABLE = "POSE2ROBO_TOKEN"
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 65536):
+        raise ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
+    return int(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_rig_options(parser)
+    add_limit_options(parser)
+    add_node_options(parser)
+    parser.add_argument(
+        "--host",
+        default=LiveSettings.host,
+        help="the address to listen on; any but loopback needs a token (default %(default)s)",
+    )
+    parser.add_argument(
+        "--port",
+        type=_port,
+        default=LiveSettings.port,
+        help="0 takes a free one (default %(default)d)",
+    )
+    parser.add_argument(
+        "--token-file",
+        metavar="FILE",
+        help=f"holds the secret that a sender must know; or set {TOKEN_VARIABLE}",
+    )
+    parser.add_argument("--armed", action="store_true", help="follow without waiting for ~/play")
+    parser.add_argument(
+        "--silence",
+        type=positive,
+        default=LiveSettings.silence,
+        metavar="S",
+        help="brake and disarm after this long without a frame (default %(default)g)",
+    )
+    parser.add_argument(
+        "--no-prediction",
+        action="store_true",
+        help="never aim ahead of the pose: more lag, but no overshoot when it stops",
+    )
+    parser.add_argument("--take", metavar="DUMP", help="record what is sent to this file")
+
+
+def run(args: Namespace) -> int:
+    settings = node_settings(args)
+    _check_outputs(args)
+    robot = robot_from(args)
+    limits = limits_from(args, robot) if robot else None
+    live = LiveSettings(
+        host=args.host,
+        port=args.port,
+        token=_token(args.token_file),
+        silence=args.silence,
+        armed=args.armed,
+        predict=not args.no_prediction,
+        take=args.take,
+        mapping=read_mapping(args.mapping) if args.mapping else None,
+        rest=read_rest(args.rest) if args.rest else None,
+    )
+    if robot and live.mapping:
+        robot.check_joint_names([joint.name for joint in live.mapping.joints], args.mapping)
+    if robot and live.rest:
+        robot.check_joint_names(list(live.rest), args.rest)
+    with needs("standalone", "the live node"):
+        from ..nodes.live import run_live
+
+    run_live(robot, live, settings, limits, args.ros)
+    return 0
+
+
+def _token(path: str | None) -> str:
+    """Never an option's value: other users can read a command line, and any node a parameter."""
+    if not path:
+        return os.environ.get(TOKEN_VARIABLE, "").strip()
+    lines = read_text(path, 1 << 20).strip().splitlines()
+    if len(lines) != 1:
+        raise InputError(f"{path}: a token file has the token alone, on one line")
+    return lines[0]
+
+
+def _check_outputs(args: Namespace) -> None:
+    inputs = (args.urdf, args.mapping, args.rest, args.limits, args.token_file)
+    used = {os.path.realpath(path) for path in inputs if path}
+    for output in filter(None, (args.log, args.take)):
+        if os.path.realpath(output) in used:
+            raise InputError(f"{output}: another option names this file too; choose another")
+        used.add(os.path.realpath(output))

@@ -1,0 +1,23 @@
+"""What the live node is told beyond what a player is."""
+
+from __future__ import annotations
+
+from collections import abc
+from dataclasses import dataclass, field
+
+from ..mapping import Mapping
+
+
+@dataclass(frozen=True)
+class LiveSettings:
+    """silence: seconds without a frame that disarm. take: the dump to record to."""
+
+    host: str = "127.0.0.1"
+    port: int = 47800
+    token: str = field(default="", repr=False)
+    silence: float = 0.5
+    armed: bool = False
+    predict: bool = True
+    take: str | None = None
+    mapping: Mapping | None = None
+    rest: abc.Mapping[str, float] | None = None

@@ -10,8 +10,10 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, warn
 from ..geometry.rotations import continuous_quats
+from ..geometry.transforms import invert, matrix_to_pose, pose_to_matrix
 from ..motion import Motion
 from ..robot.model import Robot
+from ..robot.orders import floating_base, joint_order
 from .angle_units import check_angle_unit
 from .joint_columns import Columns, find_columns
 from .table import Table, read_table
@@ -43,12 +45,17 @@ def read_joint_csv(
     else:
         columns = find_columns(table, robot)
         clock = table.numbers([columns.clock])[:, 0]
+        used = [columns.clock, *columns.root, *columns.joints.values()]
+        table.require_one_decimal_mark([at for at in used if not table.notes[at].not_number])
         table.require_rising(clock, "time" if columns.timed else "frame")
     per_second = 1 / _factor(table, columns.clock, _SECONDS) if columns.timed else fps
     times = (clock - clock[0]) / per_second
     positions = table.numbers(list(columns.joints.values()))
     factors = _joint_factors(table, columns, robot, degrees, times, positions)
     root = _root(table, columns.root) if columns.root else None
+    if table.names is None and root is not None and robot and (joint := floating_base(robot)):
+        root = matrix_to_pose(pose_to_matrix(root) @ invert(joint.parent_from_joint))
+        root[:, 3:] = continuous_quats(root[:, 3:])
     if measured and columns.measured:
         return _measured(table, columns, times, factors)
     positions *= factors
@@ -60,17 +67,18 @@ def read_joint_csv(
 def _unitree_columns(table: Table, robot: Robot | None) -> Columns:
     filled = np.flatnonzero(~np.isnan(table.values).all(axis=0))
     width = int(filled[-1]) + 1 if len(filled) else 0
-    if robot is None or width != 7 + len(robot.joint_names):
+    names = () if robot is None else joint_order(robot, "urdf", mimics=False)
+    if robot is None or width != 7 + len(names):
         wanted = (
             "pass --urdf"
             if robot is None
-            else f"it needs {7 + len(robot.joint_names)} columns for {robot.source}, not {width}"
+            else f"it needs {7 + len(names)} columns for {robot.source}, not {width}"
         )
         raise InputError(
             f"{table.source}: there is no header; add a line with frame or time and the joints' "
             f"names. If it is a Unitree clip (root pose, then joints in the URDF's order), {wanted}"
         )
-    joints = {name: at for at, name in enumerate(robot.joint_names, 7)}
+    joints = {name: at for at, name in enumerate(names, 7)}
     return Columns(0, False, list(range(7)), joints, {})
 
 

@@ -80,13 +80,7 @@ class Table:
                     f'{self.source}:{found[0]}: {self.label(column)} holds "{found[1][:40]}", '
                     "which is not a number; correct the cell or remove the row"
                 )
-        point = min(filter(None, (self.notes[at].with_point for at in columns)), default=None)
-        comma = min(filter(None, (self.notes[at].with_comma for at in columns)), default=None)
-        if point and comma:
-            raise InputError(
-                f'{self.source}:{comma[0]}: "{comma[1]}" has a comma, but line {point[0]} has '
-                "decimal points; use one decimal mark, and no thousands separator"
-            )
+        self.require_one_decimal_mark(columns)
         values = self.values[:, list(columns)]
         bad = (values > LARGEST_NUMBER) | (values < -LARGEST_NUMBER)
         if not gaps:
@@ -99,6 +93,16 @@ class Table:
                 "fill in the value or remove the row"
             )
         return values
+
+    def require_one_decimal_mark(self, columns: Sequence[int]) -> None:
+        """Beside 0.5, "1,234" is a thousand and more, not a fraction."""
+        point = min(filter(None, (self.notes[at].with_point for at in columns)), default=None)
+        comma = min(filter(None, (self.notes[at].with_comma for at in columns)), default=None)
+        if point and comma:
+            raise InputError(
+                f'{self.source}:{comma[0]}: "{comma[1]}" has a comma, but line {point[0]} has '
+                "decimal points; use one decimal mark, and no thousands separator"
+            )
 
     def require_rising(self, values: Array, what: str) -> None:
         """Raise InputError at the first row whose value is not above the one before it."""

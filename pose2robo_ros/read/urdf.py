@@ -10,16 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array, frozen
-from ..errors import InputError, needs, suggest, warn
+from ..errors import InputError, suggest, warn
 from ..geometry.rotations import quat_xyzw_to_matrix, rpy_to_matrix
 from ..geometry.transforms import transform
 from ..robot.model import Robot
 from ..robot.parts import Inertial, Joint, JointLimits, Link, Mimic, Shape
 from .text import read_text
+from .xacro_file import expand_xacro
 from .xml_file import Element, parse_xml, without_declaration
 
 MOST_BYTES = 32 << 20
 MOST_LINKS = 4096
+LARGEST_NUMBER = 1e12
 _KINDS = ("revolute", "continuous", "prismatic", "fixed", "planar", "floating", "spherical")
 _ZERO = (0.0, 0.0, 0.0)
 _Colours = dict[str, tuple[float, ...]]
@@ -29,8 +31,8 @@ def load_urdf(path: str | PathLike[str]) -> Robot:
     """Read a URDF or xacro file. Raises InputError with the file and line."""
     text = read_text(path, MOST_BYTES)
     top = parse_xml(text, str(path))
-    if Path(path).suffix == ".xacro" or _uses_macros(top):
-        text = _expand_xacro(path)
+    if Path(path).suffix.lower() == ".xacro" or _uses_macros(top):
+        text = expand_xacro(text, Path(path))
         top = parse_xml(text, f"{path} (expanded)")
     return _robot(top, text, Path(path))
 
@@ -43,21 +45,14 @@ def _uses_macros(element: Element) -> bool:
     return element.tag.startswith("xacro:") or any(map(_uses_macros, element.children))
 
 
-def _expand_xacro(path: str | PathLike[str]) -> str:
-    with needs("xacro", f"{path}: expanding xacro"):
-        import xacro
-    try:
-        return str(xacro.process_file(str(path)).toprettyxml(indent="  "))
-    except Exception as error:  # xacro evaluates expressions, so it may raise anything
-        problem = " ".join(str(error).split())
-        raise InputError(f"{path}: xacro failed ({problem}); correct the file") from error
-
-
 def _robot(top: Element, text: str, path: Path | None) -> Robot:
     if top.tag != "robot":
         raise top.error(f"a URDF begins with <robot>, not <{top.tag}>; is it the right file?")
-    if not 0 < len(top.all("link")) <= MOST_LINKS:
-        raise top.error(f"a URDF needs 1 to {MOST_LINKS} <link> elements; is it the right file?")
+    if not 0 < len(top.all("link")) <= MOST_LINKS or len(top.all("joint")) > MOST_LINKS:
+        raise top.error(
+            f"a URDF needs 1 to {MOST_LINKS} <link> elements, and no more joints; "
+            "is it the right file?"
+        )
     for tag in ("link", "joint"):
         places: dict[str, str] = {}
         for element in top.all(tag):
@@ -69,13 +64,14 @@ def _robot(top: Element, text: str, path: Path | None) -> Robot:
     for material in top.all("material"):
         _colour(material, colours)
     links = [_link(element, colours) for element in top.all("link")]
-    controlled = {
-        joint.attributes.get("name"): joint
-        for system in top.all("ros2_control")
-        for joint in system.all("joint")
-    }
+    interfaces: dict[str, list[Element]] = {}
+    for system in top.all("ros2_control"):
+        for joint in system.all("joint"):
+            name = joint.attributes.get("name", "").strip()
+            interfaces.setdefault(name, []).extend(joint.all("command_interface"))
     joints = [
-        _joint(element, controlled.get(element.required("name"))) for element in top.all("joint")
+        _joint(element, interfaces.get(element.required("name"), []))
+        for element in top.all("joint")
     ]
     joints = [_with_leader_prefix(joint, joints, top) for joint in joints]
     name = top.attributes.get("name") or "robot"
@@ -101,8 +97,8 @@ def _with_leader_prefix(joint: Joint, joints: list[Joint], top: Element) -> Join
 
 def _finite(element: Element, name: str, default: tuple[float, ...]) -> tuple[float, ...]:
     values = element.numbers(name, default)
-    if not all(map(isfinite, values)):
-        raise element.error(f"<{element.tag} {name}> must be finite")
+    if max(map(abs, values)) > LARGEST_NUMBER:
+        raise element.error(f"<{element.tag} {name}> must be finite, and of a real size")
     return values
 
 
@@ -155,13 +151,15 @@ def _link(element: Element, colours: _Colours) -> Link:
     if found := element.first("inertial"):
         moments = found.first("inertia")
         names = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
-        inertia = frozen([moments.number(name, 0.0) for name in names]).reshape(3, 3)
-        inertial = Inertial(found.first("mass").number("value", 0.0), _origin(found), inertia)
+        inertia = frozen([_finite(moments, name, (0.0,)) for name in names]).reshape(3, 3)
+        inertial = Inertial(
+            _finite(found.first("mass"), "value", (0.0,))[0], _origin(found), inertia
+        )
     visuals, collisions = (_shapes(element, tag, colours) for tag in ("visual", "collision"))
     return Link(element.required("name"), inertial, visuals, collisions)
 
 
-def _joint(element: Element, controlled: Element | None) -> Joint:
+def _joint(element: Element, interfaces: list[Element]) -> Joint:
     name, kind = element.required("name"), element.required("type").lower()
     if kind not in _KINDS:
         raise element.error(f'joint "{name}": unknown type "{kind}"; {suggest(kind, _KINDS)}')
@@ -174,20 +172,18 @@ def _joint(element: Element, controlled: Element | None) -> Joint:
     if (tag := element.first("mimic")) and kind != "fixed":
         factors = _finite(tag, "multiplier", (1.0,)) + _finite(tag, "offset", (0.0,))
         mimic = Mimic(tag.required("joint"), *factors)
-    limits = _limits(element, name, kind)
-    if controlled is not None:
-        limits = _tightened(limits, controlled)
-    if limits.lower > limits.upper:
-        raise element.error(
-            f'joint "{name}": lower {limits.lower:g} is above upper {limits.upper:g}; swap them'
-        )
+    limits = _tightened(_limits(element, name, kind), interfaces)
+    if kind == "revolute":
+        _notice_degrees(element.first("limit"), "lower", "upper")
+    origin = _origin(element)
+    _notice_degrees(element.first("origin"), "rpy")
     dynamics = element.first("dynamics")
     return Joint(
         name,
         kind,
         element.first("parent").required("link"),
         element.first("child").required("link"),
-        _origin(element),
+        origin,
         frozen(axis / np.linalg.norm(axis)),
         limits,
         mimic,
@@ -207,6 +203,11 @@ def _limits(joint: Element, name: str, kind: str) -> JointLimits:
         if not limit:
             raise joint.error(f'joint "{name}" is {kind} and has no <limit>; add one')
         lower, upper = limit.number("lower", 0.0), limit.number("upper", 0.0)
+        if lower > upper or lower > LARGEST_NUMBER or upper < -LARGEST_NUMBER:
+            raise limit.error(
+                f'joint "{name}": lower {lower:g} to upper {upper:g} leaves it no position; '
+                "swap or correct them"
+            )
         soft = joint.first("safety_controller")
         soft_lower = soft.number("soft_lower_limit", -inf)
         soft_upper = soft.number("soft_upper_limit", inf)
@@ -216,21 +217,40 @@ def _limits(joint: Element, name: str, kind: str) -> JointLimits:
     return JointLimits(lower, upper, size("velocity"), acceleration, size("jerk"), size("effort"))
 
 
-def _tightened(limits: JointLimits, controlled: Element) -> JointLimits:
+def _notice_degrees(element: Element, *attributes: str) -> None:
+    """Nobody means 90 or 180 radians."""
+    written = " ".join(element.attributes.get(name, "") for name in attributes).split()
+    sizes = {abs(float(word)) for word in written} - {0.0}
+    if sizes and all(size % 15 == 0 and size <= 360 for size in sizes):
+        warn(
+            f"{element.place}: <{element.tag}> has {' '.join(written)}, which looks like degrees; "
+            "a URDF's angles are radians"
+        )
+
+
+def _tightened(limits: JointLimits, interfaces: list[Element]) -> JointLimits:
     """A ros2_control tag can only narrow what <limit> allows."""
-    for interface in controlled.all("command_interface"):
+    for interface in interfaces:
         kind = interface.attributes.get("name", "")
-        bounds = {
-            parameter.attributes.get("name"): Element(
-                "param", {"value": parameter.text}, parameter.place
-            )
-            for parameter in interface.all("param")
-        }
-        low = bounds["min"].number("value", -inf) if "min" in bounds else -inf
-        high = bounds["max"].number("value", inf) if "max" in bounds else inf
+        low, high = _bound(interface, "min", -inf), _bound(interface, "max", inf)
         if kind == "position":
             limits = replace(limits, lower=max(limits.lower, low), upper=min(limits.upper, high))
+            if limits.lower > min(limits.upper, LARGEST_NUMBER) or high < -LARGEST_NUMBER:
+                raise interface.error(
+                    f"min {low:g} and max {high:g} leave the joint no position inside its "
+                    "<limit>; correct one of them"
+                )
         elif kind in ("velocity", "acceleration", "jerk", "effort"):
             size = min(abs(low) or inf, abs(high) or inf, getattr(limits, kind))
             limits = replace(limits, **{kind: size})
     return limits
+
+
+def _bound(interface: Element, name: str, default: float) -> float:
+    for parameter in interface.all("param"):
+        if parameter.attributes.get("name") == name:
+            try:
+                return replace(parameter, attributes={name: parameter.text}).number(name, default)
+            except InputError:  # released descriptions have such slips as {2*pi}
+                warn(f'{parameter.place}: ignoring {name} "{parameter.text[:40]}": not a number')
+    return default

@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import count
 from xml.parsers import expat
 
 from ..errors import InputError
 
 MOST_NESTING = 64
+MOST_ELEMENTS = 500_000
+_MOST_TEXT = 4096  # kept of one element: a URDF's data is in its attributes
+_COMMENT = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--(?:(.*?)-->|.*)", re.DOTALL)
 
 
 @dataclass(eq=False)
@@ -48,9 +52,10 @@ class Element:
         except ValueError:
             values = ()
         if len(values) != len(default) or any(math.isnan(value) for value in values):
+            cure = "; name the file .xacro to have it expanded" if "$" in text else ""
             raise self.error(
                 f'<{self.tag} {name}="{text[:80]}"> must be {len(default)} number(s) '
-                "with decimal points and spaces between them"
+                f"with decimal points and spaces between them{cure}"
             )
         return values
 
@@ -60,7 +65,7 @@ class Element:
 
 def parse_xml(text: str, source: str) -> Element:
     parser = expat.ParserCreate()
-    stack = [Element("", {}, source)]
+    stack, counter = [Element("", {}, source)], count(1)
 
     def place() -> str:
         return f"{source}:{parser.CurrentLineNumber}"
@@ -68,28 +73,42 @@ def parse_xml(text: str, source: str) -> Element:
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(stack) > MOST_NESTING:
             raise InputError(f"{place()}: nested deeper than {MOST_NESTING} levels; flatten it")
+        if next(counter) > MOST_ELEMENTS:
+            raise InputError(f"{place()}: over {MOST_ELEMENTS:,} elements; is it the right file?")
         stack[-1].children.append(Element(tag, attributes, place()))
         stack.append(stack[-1].children[-1])
 
     def characters(data: str) -> None:
-        stack[-1].text += data.strip()
+        if len(stack[-1].text) < _MOST_TEXT:
+            stack[-1].text += data.strip()
 
-    def entity(*_: object) -> None:
-        raise InputError(f"{place()}: XML entities are not accepted; write their values out")
+    def doctype(_name: str, system: str | None, _public: str | None, inner: bool) -> None:
+        # Declarations can multiply text, and with an outside DTD an unknown entity reads as empty.
+        if system or inner:
+            raise InputError(
+                f"{place()}: XML entities are not accepted; remove the DOCTYPE, "
+                "and write their values out"
+            )
 
     parser.buffer_text = True
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: stack.pop()
     parser.CharacterDataHandler = characters
-    parser.EntityDeclHandler = entity
+    parser.StartDoctypeDeclHandler = doctype
     try:
-        parser.Parse(without_declaration(text), True)
+        parser.Parse(tidied(text), True)
     except expat.ExpatError as error:
         problem = expat.ErrorString(error.code)
         raise InputError(
             f"{source}:{error.lineno}: not valid XML ({problem}); repair it"
         ) from error
     return stack[0].children[0]
+
+
+def tidied(text: str) -> str:
+    """Without comments, in which ROS allows `--` and XML does not. Lines keep their numbers."""
+    bare = _COMMENT.sub(lambda m: m[0] if m[1] is None else re.sub(r"[^\r\n]+", "", m[1]), text)
+    return without_declaration(bare)
 
 
 def without_declaration(text: str) -> str:

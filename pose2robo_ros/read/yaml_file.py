@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import radians
 from os import PathLike
 from typing import Any
 
@@ -20,13 +21,15 @@ def read_yaml(path: str | PathLike[str]) -> Field:
 
     try:
         return _Builder(str(path), yaml).document(text)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two: wild \U escapes
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else str(path)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(
-            f"{place}: not valid YAML ({problem}); check brackets, and indent with spaces"
-        ) from error
+        cure = "check brackets, and indent with spaces, not tabs"
+        if (pasted := text.find("\N{NO-BREAK SPACE}")) >= 0:
+            line = text.count("\n", 0, pasted) + 1
+            cure = f"retype the no-break space on line {line}, and {cure}"
+        raise InputError(f"{place}: not valid YAML ({problem}); {cure}") from error
 
 
 class _Builder:
@@ -62,7 +65,7 @@ class _Builder:
             self._values += size
         else:
             self._values += 1
-            value = self._value(event, key, depth)
+            value = self._value(event, key, depth, place)
             if event.anchor:
                 self._anchors[event.anchor] = (value, self._values - before)
         if self._values > MOST_VALUES:
@@ -71,11 +74,11 @@ class _Builder:
             )
         return Field(value, place, key)
 
-    def _value(self, event: Any, key: str, depth: int) -> Any:
+    def _value(self, event: Any, key: str, depth: int, place: str) -> Any:
         yaml = self._yaml
         if isinstance(event, yaml.ScalarEvent):
             if event.tag == "!degrees":  # robot vendors' limit files use it
-                return Field(event.value, self._source, key).number() * 0.017453292519943295
+                return radians(Field(event.value, place, key).number())
             empty = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             return None if empty else event.value
         if isinstance(event, yaml.SequenceStartEvent):

@@ -1,0 +1,57 @@
+"""The orders in which simulators list a robot's bodies and joints."""
+
+from __future__ import annotations
+
+from .model import Robot
+from .parts import Joint
+
+ORDERS = ("urdf", "depth-first", "breadth-first")
+
+
+def floating_base(robot: Robot) -> Joint | None:
+    """The floating joint by which some URDFs hang the whole robot from a `world` link."""
+    below = robot.joints_below[robot.root]
+    return below[0] if len(below) == 1 and below[0].kind == "floating" else None
+
+
+def base_link(robot: Robot) -> str:
+    joint = floating_base(robot)
+    return joint.child if joint else robot.root
+
+
+def body_order(robot: Robot, order: str) -> tuple[str, ...]:
+    """The base and each link below a movable joint; links that are fixed to them are merged in.
+
+    Siblings keep the URDF's order depth-first, as in MuJoCo. Breadth-first they go by their
+    joints' names, as in Isaac Sim.
+    """
+    base = base_link(robot)
+    if order != "breadth-first":
+        children = [joint.child for joint in robot.joints.values()]
+        links = children if order == "urdf" else robot.link_names[1:]
+        return (base, *(link for link in links if link != base and _moves(robot, link)))
+    bodies = [base]
+    for body in bodies:
+        below = [joint for link in merged_links(robot, body) for joint in robot.joints_below[link]]
+        below.sort(key=lambda joint: joint.name)
+        bodies += [joint.child for joint in below if joint.kind != "fixed"]
+    return tuple(bodies)
+
+
+def joint_order(robot: Robot, order: str, mimics: bool = True) -> tuple[str, ...]:
+    """Names from `robot.axes`, without those of a floating base."""
+    joints = [robot.joint_above[link] for link in body_order(robot, order)[1:]]
+    kept = [joint for joint in joints if mimics or not joint.mimic]
+    return tuple(axis.name for joint in kept for axis in robot.axes_of[joint.name])
+
+
+def merged_links(robot: Robot, body: str) -> list[str]:
+    """This link, and those below it that cannot move against it."""
+    links = [body]
+    for link in links:
+        links += [joint.child for joint in robot.joints_below[link] if joint.kind == "fixed"]
+    return links
+
+
+def _moves(robot: Robot, link: str) -> bool:
+    return robot.joint_above[link].kind != "fixed"

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from .branches import follow_branches
 from .rotations import basis_about, unit
-from .turns import follow_turns, settle, unwrapped, wrapped
+from .turns import follow_turns
 
 _LOCKED = 1e-4  # sine of the angle between the outer axes below which Blender's floats lose them
 _NEAR_LOCK = 0.03
@@ -108,86 +109,6 @@ def three_angles(hinges: Hinges, canonical: Array) -> tuple[Array, Array]:
         lock[near] = side * (apart_squared[near] < _LOCKED**2)
     both[:, 1] -= hinges.phase
     return both, lock
-
-
-def follow_branches(
-    both: Array, lock: Array, lower: Array, upper: Array, history: Array, first: bool
-) -> Array:
-    """One continuous solution (3, frames) out of `three_angles`, inside the limits if it can be.
-
-    history: (3, 2), the two frames before; if these frames are the `first`, only a preference.
-    """
-    free = lock == 0
-    known = both if free.all() else both[..., free]
-    before = history[:, 1]
-    if known.shape[2]:
-        swapped = _swaps(known, history, first)
-        pair = (np.where(swapped, known[1], known[0]), np.where(swapped, known[0], known[1]))
-        tracks = np.array([unwrapped(track, before) for track in pair])
-        known = settle(tracks, lower, upper, before, first)
-        if free.all():
-            return known
-    else:
-        known = known[0]
-    return _through_lock(both[0], lock, known, lower, upper, before, first)
-
-
-def _distance(a: Array, b: Array) -> Array:
-    return np.asarray(np.abs(wrapped(a - b)).sum(axis=-2))
-
-
-def _swaps(both: Array, history: Array, first: bool) -> Array:
-    """For each frame, whether continuity has led to the second solution."""
-    previous = np.concatenate([history[:, 1:], both[0, :, :-1]], axis=1)
-    stay, cross = _distance(both, previous)
-    crossings = cross < stay
-    # Where the solutions pass close by each other, only the velocity tells them apart.
-    for frame in (np.maximum(stay, cross) < 4 * np.minimum(stay, cross)).nonzero()[0]:
-        if frame > 1:
-            earlier = both[int(crossings[frame - 1]), :, frame - 2]
-        elif first or (frame == 1 and crossings[0]):
-            continue
-        else:
-            earlier = history[:, frame]
-        step = wrapped(previous[:, frame] - earlier)
-        if np.abs(step).sum() < 1.0:
-            misses = _distance(both[..., frame, None], (previous[:, frame] + step)[:, None])
-            crossings[frame] = misses[1, 0] < misses[0, 0]
-    return np.asarray(np.logical_xor.accumulate(crossings))
-
-
-def _through_lock(
-    solution: Array,
-    lock: Array,
-    known: Array,
-    lower: Array,
-    upper: Array,
-    before: Array,
-    first: bool,
-) -> Array:
-    """Fill the locked frames: the first angle glides from entry to exit, the last makes up."""
-    result = np.empty(solution.shape)
-    result[:, lock == 0] = known
-    edges = np.diff(lock != 0, prepend=False, append=False).nonzero()[0]
-    count = len(lock)
-    for start, end in edges.reshape(-1, 2):
-        entry = (
-            result[:, start - 1] if start else result[:, end] if first and end < count else before
-        )
-        leave = result[0, end] if end < count else entry[0]
-        outer = np.linspace(entry[0], leave, end - start + 2)[1:-1]
-        if end == start + 1 and 2 <= start < count - 2 and not lock[[start - 2, end + 1]].any():
-            outer += (entry[0] + leave - result[0, start - 2] - result[0, end + 1]) / 6  # a cubic
-        part, side = solution[:, start:end].copy(), lock[start:end]
-        part[2] -= side * (outer - part[0])
-        part[0] = outer
-        part = unwrapped(part, entry)
-        spill = side * (part[2] - np.clip(part[2], lower[2], upper[2]))
-        spill = np.clip(spill, np.minimum(lower[0] - outer, 0), np.maximum(upper[0] - outer, 0))
-        part[0] += spill
-        part[2] -= side * spill
-        result[:, start:end] = part
-    return result
 
 
 def hinge_angles(rotations: Array, axes: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> Array:

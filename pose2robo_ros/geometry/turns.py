@@ -42,12 +42,11 @@ def follow_turns(angles: Array, lower: Array, upper: Array, before: Array, first
 def settle(tracks: Array, lower: Array, upper: Array, before: Array, first: bool) -> Array:
     """Choose among continuous tracks (choices, joints, frames) that all give the same poses.
 
-    The choice and its turns are kept throughout if that stays inside the limits. If not, they are
-    chosen afresh after each jump. Returns (joints, frames).
+    The first track continues `before`. A choice and its turns are kept throughout if that stays
+    inside the limits; if not, they are chosen afresh after each jump. Returns (joints, frames).
     """
-    away = np.abs(tracks[..., 0] - before).sum(axis=1)
-    choice, turns = int(away.argmin()), np.zeros((len(before), 1))
-    free_start = first or away[choice] > JUMP
+    choice, turns = 0, np.zeros((len(before), 1))
+    free_start = first or np.abs(tracks[0, :, 0] - before).sum() > JUMP
     if free_start:
         best, shift, excess = _best(tracks, lower, upper, before)
         if excess == 0:

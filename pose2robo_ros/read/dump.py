@@ -15,8 +15,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..rig import BoneFrames, Rig
+from .frame_parser import FrameParser
 from .text import encoding_of, reading
-from .wire import MOST_LINE_BYTES, frame_from_line, parse_object, rig_from_header
+from .wire import MOST_LINE_BYTES, parse_object, rig_from_header
 
 MOST_FRAMES = 10_000_000
 MOST_UNPACKED_BYTES = 64 << 30
@@ -84,16 +85,11 @@ def _lines(file: io.BufferedReader, source: str) -> _Lines:
 
 
 def _chunks(lines: _Lines, rig: Rig, report: Callable[[], None]) -> Iterator[BoneFrames]:
+    parser = FrameParser(rig)
     last, count = -np.inf, 0
     size = max(1, _CHUNK_MATRICES // len(rig.bone_names))
-    while batch := list(islice(lines, size)):
-        places = [f"{rig.source}:{number}" for number, _ in batch]
-        frames = BoneFrames.join(
-            [
-                frame_from_line(parse_object(line, place), rig, place)
-                for place, (_, line) in zip(places, batch, strict=True)
-            ]
-        )
+    while batch := _batch(lines, size):
+        frames = parser.parse(batch)
         falling = np.flatnonzero(np.diff(frames.numbers, prepend=last) <= 0)
         if len(falling):
             raise InputError(
@@ -107,3 +103,13 @@ def _chunks(lines: _Lines, rig: Rig, report: Callable[[], None]) -> Iterator[Bon
         yield frames
     if not count:
         raise InputError(f"{rig.source}: there is a header but no frame; export the dump again")
+
+
+def _batch(lines: _Lines, most: int) -> list[tuple[int, bytes]]:
+    batch, room = [], 4 * MOST_LINE_BYTES
+    for entry in islice(lines, most):
+        batch.append(entry)
+        room -= len(entry[1])
+        if room < 0:
+            break
+    return batch

@@ -85,7 +85,7 @@ class Aligner:
         return [fit for fit in kept if fit.turning <= least + 0.25]
 
     def _oblique(self, square: list[Fit], best: Fit) -> list[Fit]:
-        """Turns by other than right angles, but only on evidence that no eye or slide could fake."""
+        """Turns by other than right angles, on evidence that no eye or slide could fake."""
         if (
             best.worst < 1e-4 * self._skeleton.size
             and best.turning < 2e-4 * self._turning.count + 1e-9

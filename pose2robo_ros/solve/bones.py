@@ -31,7 +31,7 @@ def rest_frames(rig: Rig) -> Array:
     """(bones + 1, 3, 4) without scale; the last is the armature object's own."""
     frames = np.concatenate([rig.rest, np.eye(3, 4)[None]])
     frames[..., :3] = nearest_rotation(frames[..., :3])
-    return frames
+    return np.asarray(frames)
 
 
 def displacements(rig: Rig, sample: BoneFrames) -> tuple[Array, Array]:

@@ -87,12 +87,12 @@ def _trial(
     )
     if sample is None:
         return _Trial(score, reading, poses, 0.0, True)
-    solver = ExactSolver(rig, skeleton, reading.pairing, reading.placement, limits)
+    solver = ExactSolver(rig, skeleton, reading, limits)
     measured = solver.measure(sample)
     solved = solver.positions(measured.values)
     poses[[names.index(name) for name in solver.axis_names]] = solved
     chosen = limits.select(solver.axis_names)
-    inside = (solved.T > chosen.lower - 1e-3).all() and (solved.T < chosen.upper + 1e-3).all()
+    inside = (chosen.lower - 1e-3 < solved.T).all() and (chosen.upper + 1e-3 > solved.T).all()
     turn_miss, shift_miss, _ = measured.misses.mean(axis=2).sum(axis=1)
     return _Trial(
         score, reading, poses, float(turn_miss + 5 * shift_miss / skeleton.size), bool(inside)

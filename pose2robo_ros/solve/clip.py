@@ -46,9 +46,10 @@ class Solution:
                 positions[:, column] = below_threshold(positions[:, column], joint.threshold_deg)
                 turns = positions[:, column] - motion.positions[:, column]
                 if len(jumps := motion.frame_numbers[1:][np.abs(np.diff(turns)) > 1]):
+                    frames = ", ".join(f"{frame:g}" for frame in jumps[:5])
                     warn(
                         f'{motion.source}: joint "{joint.name}" jumps by a full turn in the CSV at '
-                        f"frame {', '.join(f'{frame:g}' for frame in jumps[:5])}, where it passes its "
+                        f"frame {frames}, where it passes its "
                         f"threshold of {joint.threshold_deg:g} degrees; move threshold_deg out of "
                         "its range, or play the dump, which has no jump"
                     )

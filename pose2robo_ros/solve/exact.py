@@ -8,14 +8,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..geometry.hinges import Hinges, follow_branches, swing, three_angles, twist, two_angles
+from ..geometry.branches import follow_branches
+from ..geometry.hinges import Hinges, swing, three_angles, twist, two_angles
 from ..geometry.rotations import nearest_rotation
 from ..geometry.turns import follow_turns
 from ..rig import BoneFrames, Rig
 from ..robot.limits import Limits
+from .alignment import Reading
 from .bones import ARMATURE, rest_frames, volumes
-from .groups import Group, Pairing
-from .placement import Placement
+from .groups import Group
 from .skeleton import Skeleton
 
 
@@ -46,11 +47,10 @@ class _Slider:
 class ExactSolver:
     """`axis_names` are the rows that `positions` returns; `groups` the rows of the misses."""
 
-    def __init__(
-        self, rig: Rig, skeleton: Skeleton, pairing: Pairing, placement: Placement, limits: Limits
-    ) -> None:
-        self._rig, self._skeleton, self._placement = rig, skeleton, placement
-        self.groups = sorted(pairing.groups, key=lambda group: len(group.hinges))
+    def __init__(self, rig: Rig, skeleton: Skeleton, reading: Reading, limits: Limits) -> None:
+        self._rig, self._skeleton, self._placement = rig, skeleton, reading.placement
+        self._blur = min(reading.fit.worst, skeleton.tolerance)  # of where the axes are in the rig
+        self.groups = sorted(reading.pairing.groups, key=lambda group: len(group.hinges))
         counts = [len(group.hinges) for group in self.groups]
         self._none, self._one, self._two, self._three = (
             slice(sum(count < n for count in counts), sum(count <= n for count in counts))
@@ -111,7 +111,7 @@ class ExactSolver:
         skeleton = self._skeleton
         return sum(
             min(
-                skeleton.distance_from_axis(axis, head),
+                skeleton.distance_from_axis(axis, head) + self._blur,
                 skeleton.distance_from_axis(axis, skeleton.origin[group.link]) + skeleton.tolerance,
             )
             for axis in group.hinges

@@ -31,7 +31,7 @@ class MatchedRig:
         limits = robot_limits(robot)
         reading = match_rig(rig, self.skeleton, given, limits, sample, force)
         self.pairing, self.placement = reading.pairing, reading.placement
-        self.exact = ExactSolver(rig, self.skeleton, self.pairing, self.placement, limits)
+        self.exact = ExactSolver(rig, self.skeleton, reading, limits)
         self.mapping = self._found_mapping(given, limits)
         travel = given.root.travel_scale if given.root else 1.0
         self.root = RootTracker.of_robot(
@@ -79,7 +79,7 @@ class MatchedRig:
         return replace(given, joints=joints, root=root, alignment=alignment)
 
     def _prepare_columns(self) -> None:
-        """Each column is `factor * solved axis + constant`; a mimic joint can stand for its leader."""
+        """A column is `factor * solved axis + constant`: a mimic joint can stand for its leader."""
         robot, solved = self.robot, self.exact.axis_names
         entries = {joint.name: joint for joint in self.mapping.joints}
         sources: dict[str, tuple[int, float, float]] = {}

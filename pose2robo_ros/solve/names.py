@@ -94,9 +94,9 @@ def match_names(
         for link in links[:1]:
             suitors[link].append((rank, bone))
     return {
-        link: bone
+        link: winner
         for link, ranked in suitors.items()
-        if (bone := _winner(rig, skeleton, link, sorted(ranked))) is not None
+        if (winner := _winner(rig, skeleton, link, sorted(ranked))) is not None
     }
 
 

@@ -45,7 +45,7 @@ class Residuals:
         span = f" (over the bound on {len(over)} frames, {over[0]:g} to {over[-1]:g})"
         return (
             f'joint "{self.labels[row]}", frame {self.frames[misses.argmax()]:g}: its bone {what} '
-            f"that the robot cannot follow{span if len(over) > 1 else ''}; this residual is left out"
+            f"that the robot cannot follow{span if len(over) > 1 else ''}; this residual is lost"
         )
 
     def write_csv(self, path: str | PathLike[str]) -> None:

@@ -23,17 +23,26 @@ def _edges(heads: Heads) -> list[tuple[int, int]]:
     return [(upper, lower) for upper, lower in heads.edges if heads.binding[upper]]
 
 
+def _exact_lengths(skeleton: Skeleton, heads: Heads) -> list[bool]:
+    """For each edge, whether its length is the robot's to the last digits, and not by chance."""
+    pairs = [heads.lengths(*edge) for edge in _edges(heads)]
+    errors = [abs(wanted[0] - found * heads.metres_per_unit) for wanted, found in pairs]
+    exact = [bool(error < 1e-5 * skeleton.size) for error in errors]
+    telling = [same for same, (_, found) in zip(exact, pairs, strict=True) if found > 0]
+    return exact if sum(telling) >= max(3, len(telling) / 2) else [False] * len(exact)
+
+
 def crooked_edges(skeleton: Skeleton, heads: Heads, turns: Array) -> Array:
     """(turns, edges) from the root outwards: where one head lies in the wrong direction from the
     one above it, and neither a longer limb nor a slide along an axis explains that."""
     size, tolerance, flags = skeleton.size, 1.3 * skeleton.tolerance, []
-    for upper, lower in _edges(heads):
+    for (upper, lower), exact in zip(_edges(heads), _exact_lengths(skeleton, heads), strict=True):
         wanted, found = _offsets(heads, upper, lower), _found(heads, upper, lower, turns)[:, None]
-        lengths, length = np.linalg.norm(wanted, axis=1), np.linalg.norm(found[0])
+        lengths = np.linalg.norm(wanted, axis=1)
         miss = found - wanted
         distance = np.linalg.norm(miss, axis=2)
         # Just the right length in another direction is no work of the eye, however slight.
-        swung = (distance.min(axis=1) > 0.005 * size) & (abs(lengths[0] - length) < 1e-5 * size)
+        swung = (distance.min(axis=1) > 0.005 * size) & exact
         if not heads.binding[lower]:
             flags.append(swung)
             continue

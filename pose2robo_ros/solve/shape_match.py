@@ -75,7 +75,7 @@ def _match_trees(problem: _Problem, placement: Placement) -> list[_Option]:
     }
     if len(choices) > _MOST_BONES:
         raise InputError(
-            f"{rig.source}: {len(choices)} bones with names unlike the robot's lie near its joints; "
+            f"{rig.source}: {len(choices)} bones unlike the robot's in name lie near its joints; "
             "name the deforming bones after their links, or list them in a --mapping"
         )
     link_of = {bone: link for link, bone in problem.known.items()}

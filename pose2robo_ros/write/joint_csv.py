@@ -14,8 +14,9 @@ from ..arrays import Array
 from ..mapping import ROOT_COLUMNS
 from ..motion import Motion
 from .atomic import replacing
+from .decimals import number_lines
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 512
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -34,13 +35,6 @@ def header_line(names: Sequence[str]) -> bytes:
         f"'{name}" if name.lstrip("'").startswith(FORMULA_STARTS) else name for name in names
     )
     return line.getvalue().removesuffix("\r\n").encode("utf-8", "replace") + b"\n"
-
-
-def number_lines(table: Array, whole_first: bool = False) -> bytes:
-    """Rows of six decimals; with `whole_first`, the first column has none."""
-    row = ",".join(["%.0f" if whole_first else "%.6f"] + ["%.6f"] * (table.shape[1] - 1)) + "\n"
-    rounded = np.round(table, 6) + 0.0  # adding zero removes the sign of -0.0
-    return (row * len(table) % tuple(rounded.ravel().tolist())).encode()
 
 
 def write_table(path: str | PathLike[str], names: Sequence[str], columns: Sequence[Array]) -> None:

@@ -1,4 +1,4 @@
-"""Drive three joints that make a hip, shoulder or neck by torque, after the player's commanded pose.
+"""Drive the three joints of a hip, shoulder or neck by torque, after the player's commanded pose.
 When joint states go stale, and when it ends, it leaves zero torque: the limb goes limp."""
 
 from __future__ import annotations

@@ -98,7 +98,7 @@ def _branches(robot: Robot, axes: Sequence[Axis]) -> bool:
 
 def _group(down: Sequence[Axis], ordered: Sequence[Axis], used: Sequence[str]) -> Group:
     names, link = tuple(axis.name for axis in ordered), down[2].joint.child
-    name = commonprefix(names).rstrip("_-./ ")
+    name = commonprefix(names).rstrip("_-./ ")  # noqa: RUF071 (they are no paths)
     return Group(
         name if len(name) > 2 and name not in used else link,
         names,

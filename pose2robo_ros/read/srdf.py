@@ -12,7 +12,7 @@ from .xml_file import parse_xml
 
 
 def read_disabled_pairs(path: str | PathLike[str], robot: Robot) -> set[frozenset[str]]:
-    """As in MoveIt: disabled defaults, then enabled pairs, then disabled ones. Raises InputError."""
+    """In MoveIt's order: disabled defaults, enabled pairs, disabled pairs. Raises InputError."""
     top = parse_xml(read_text(path, MOST_BYTES), str(path))
     if top.tag != "robot" or top.all("link"):
         raise top.error("an SRDF is a <robot> with <disable_collisions>; is it the right file?")

@@ -16,6 +16,7 @@ GRAZE = 0.001  # m: a smaller gap at rest is a touch, and a smaller overlap is n
 _STRIDE = 0.03  # rad: the most that a joint turns between two looks
 _STRIDE_METRES = 0.005
 _MOST_LOOKS = 32  # between two samples
+_MOST_BRUSH = 0.02  # m
 
 Pair = tuple[str, str]
 
@@ -31,7 +32,7 @@ class Collider:
         rest: Array,
         disabled: Collection[frozenset[str]] = (),
     ) -> None:
-        self._robot, self._solids = robot, solids
+        self._robot, self._solids, self._rest = robot, solids, rest
         sketch = Sketch(robot, free_root=False)
         flags = mujoco.mjtDisableBit
         sketch.spec.option.disableflags |= flags.mjDSBL_FILTERPARENT | flags.mjDSBL_MULTICCD
@@ -70,6 +71,21 @@ class Collider:
                     series[nearest] = max(series[nearest], depth)
                     depths[pair] = series
         return depths
+
+    def brush_depth(self, pair: Pair) -> float:
+        """The overlap that is a flaw of the shapes, as between a UR5's forearm and its wrist.
+
+        A joint made to turn right round does not carry one close neighbour through another.
+        """
+        first, second = (set(self._robot.chain(link)) for link in pair)
+        between = [axis for joint in first ^ second for axis in self._robot.axes_of[joint.name]]
+        deepest = 0.0
+        for axis in between if len(between) == 2 else ():
+            if not axis.slides and axis.limits.upper - axis.limits.lower > 6.28:
+                poses = np.tile(self._rest, (65, 1))
+                poses[:, axis.column] += np.linspace(0.0, 2 * np.pi, len(poses))
+                deepest = max(deepest, float(np.max(self.sweep(poses).get(pair, 0.0))))
+        return 1.5 * deepest if deepest < _MOST_BRUSH else 0.0
 
     def _links(self, rows: tuple[int, int]) -> Pair:
         return self._solids[rows[0]].link, self._solids[rows[1]].link

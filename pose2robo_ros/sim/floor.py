@@ -11,11 +11,11 @@ from scipy.optimize import nnls
 from ..arrays import Array
 from ..robot.kinematics import LinkPoses, link_poses
 from ..robot.model import Robot
-from ..robot.parts import Joint
+from ..robot.parts import Joint, Shape
+from ..safety.rehearsal_report import FLOOR_TOLERANCE
 from .samples import Samples
 from .solids import Solid
 
-FLOOR_TOLERANCE = 0.02  # m: nearer is standing; further is sinking or floating
 _GRIP = 0.8  # the floor's coefficient of friction
 _PUSHES = np.array([[_GRIP, 0, 1], [-_GRIP, 0, 1], [0, _GRIP, 1], [0, -_GRIP, 1]])
 # What the feet must supply, most pressing first: the weight, then the moment against tipping.
@@ -42,8 +42,8 @@ def has_floating_base(robot: Robot) -> bool:
     return kinds == ["floating"]
 
 
-def find_feet(robot: Robot, solids: Sequence[Solid], rest: Array) -> list[str]:
-    """The links that reach lowest at rest, if they end two limbs or more; else none.
+def find_feet(robot: Robot, solids: Sequence[Solid], rest: Array) -> list[list[str]]:
+    """The links of each limb's end that reaches lowest at rest; none unless two limbs do.
 
     A link with no solid counts by its origin, so that a foot whose mesh is missing is still found.
     """
@@ -58,25 +58,30 @@ def find_feet(robot: Robot, solids: Sequence[Solid], rest: Array) -> list[str]:
     lowest = {name: lowest[name] for name in robot.links if name in real or not real}
     bottom = min(lowest.values())
     low = [name for name in lowest if lowest[name] <= bottom + 0.05 * (tallness - bottom)]
-    limbs = {
-        name: {joint.name for joint in robot.chain(name) if joint.kind not in ("fixed", "floating")}
-        for name in low
-    }
-    apart = any(limbs[a] - limbs[b] and limbs[b] - limbs[a] for a in low for b in low)
-    return [name for name in low if limbs[name]] if apart else []
+    limbs: dict[frozenset[Joint], list[str]] = {}
+    for name in low:
+        moving = frozenset(joint for joint in robot.chain(name) if joint.kind != "fixed")
+        limbs.setdefault(moving, []).append(name)
+    feet = [names for limb, names in limbs.items() if not any(limb < other for other in limbs)]
+    return feet if len(feet) > 1 else []
 
 
-def find_footing(robot: Robot, solids: Sequence[Solid], samples: Samples, floor: float) -> Footing:
+def find_footing(
+    robot: Robot, solids: Sequence[Solid], bare_feet: Sequence[str], samples: Samples, floor: float
+) -> Footing:
+    """`bare_feet` have no shape: each counts as standing while its origin is plausibly high."""
+    nothing, point = np.zeros((0, 3)), Shape("sphere", (0.0,), np.eye(4))
+    solids = [*solids, *(Solid(foot, point, nothing, nothing) for foot in bare_feet)]
+    soles = {foot: _deepest_sole(robot, foot) for foot in bare_feet}
     parts = []
     for start in range(0, len(samples.times), _BLOCK):
         rows = slice(start, start + _BLOCK)
         root = None if samples.root is None else samples.root[rows]
-        parts.append(_footing(robot, solids, link_poses(robot, samples.poses[rows], root), floor))
-    return Footing(
-        parts[0].links,
-        np.concatenate([part.heights for part in parts]) - floor,
-        np.concatenate([part.points for part in parts]),
-    )
+        poses = link_poses(robot, samples.poses[rows], root)
+        parts.append(_footing(robot, solids, poses, floor + max(soles.values(), default=0.0)))
+    links, heights = parts[0].links, np.concatenate([part.heights for part in parts]) - floor
+    heights -= np.clip(heights, 0.0, [soles.get(link, 0.0) for link in links])
+    return Footing(links, heights, np.concatenate([part.points for part in parts]))
 
 
 def floor_forces(levers: Array, force: Array, moment: Array) -> Array:
@@ -94,6 +99,14 @@ def floor_forces(levers: Array, force: Array, moment: Array) -> Array:
         maxiter=100 * len(evenly),
     )
     return np.asarray(amounts.reshape(-1, 4) @ _PUSHES)
+
+
+def _deepest_sole(robot: Robot, foot: str) -> float:
+    """How far below its origin a foot might reach, by its centre of mass and its leg's length."""
+    inertial = robot.links[foot].inertial
+    centre = np.linalg.norm(inertial.link_from_centre[:3, 3]) if inertial else 0.0
+    leg = sum(np.linalg.norm(joint.parent_from_joint[:3, 3]) for joint in robot.chain(foot))
+    return float(3 * centre + 0.1 * leg)
 
 
 def _first_moving(robot: Robot, link: str) -> list[Joint]:

@@ -12,10 +12,8 @@ from ..arrays import Array
 from ..errors import InputError, SafetyError, suggest
 from ..robot.limits import Limits
 from ..robot.model import Robot
-from .model import mujoco
+from .model import mujoco, quietly
 from .servos import TIMESTEP, ServoedRobot
-
-_BARE_ROTOR = 1e-5  # keeps a massless link or a locked gimbal solvable
 
 
 class PhysicsRobot:
@@ -46,18 +44,17 @@ class PhysicsRobot:
         return np.array(self._sim.data.actuator_force)
 
     def set_efforts(self, names: Sequence[str], torques: ArrayLike) -> None:
-        """Take these joints off their position servos. The last torque holds for ever."""
+        """Take these joints off their position servos. The last torque holds for ever.
+
+        They then feel their rotors' inertia, as a geared motor does.
+        """
         for name in names:
             if name not in self._names:
                 raise InputError(f'no driven joint "{name}"; {suggest(name, self._names)}')
         columns = [self._names.index(name) for name in names]
         self._torques[columns] = self._vector(torques, "torques", len(columns))
-        if not self._by_torque[columns].all():
-            sim = self._sim
-            self._by_torque[columns] = True
-            sim.release(columns)
-            sim.model.dof_armature[sim.dofs[columns]] = _BARE_ROTOR
-            mujoco.mj_setConst(sim.model, mujoco.MjData(sim.model))
+        self._by_torque[columns] = True
+        self._sim.release(columns)
 
     def advance(self, dt: float, target_positions: ArrayLike, target_velocities: ArrayLike) -> None:
         """Let `dt` seconds pass, while the targets go in a line from the last ones to these."""
@@ -72,10 +69,11 @@ class PhysicsRobot:
         sim.data.qfrc_applied[sim.dofs] = np.where(self._by_torque, 0.0, spin_up)
         first = sim.controls(self._target, self._target_velocity)
         change = sim.controls(position, velocity) - first
-        for step in range(steps):
-            servos = first + change * (step / steps)
-            sim.data.ctrl[:] = np.where(self._by_torque, self._torques, servos)
-            mujoco.mj_step(sim.model, sim.data)
+        with quietly():
+            for step in range(steps):
+                servos = first + change * (step / steps)
+                sim.data.ctrl[:] = np.where(self._by_torque, self._torques, servos)
+                mujoco.mj_step(sim.model, sim.data)
         self._target, self._target_velocity = position, velocity
         if not (np.abs(sim.data.qvel) < 1e6).all():
             raise SafetyError(

@@ -16,9 +16,9 @@ from ..read.srdf import read_disabled_pairs
 from ..robot.limits import Limits, robot_limits
 from ..robot.model import Robot
 from ..safety.check import check_motion
+from ..safety.rehearsal_report import FLOOR_TOLERANCE, Fault, Rehearsal, frame_number
 from .collisions import GRAZE, Collider
-from .floor import FLOOR_TOLERANCE, Footing, find_feet, find_footing, has_floating_base
-from .report import Fault, Rehearsal, frame_number
+from .floor import Footing, find_feet, find_footing, has_floating_base
 from .samples import Samples, sample_motion
 from .servos import METRES_PER_RADIAN
 from .solids import load_solids
@@ -58,30 +58,32 @@ def rehearse(
     disabled = set() if srdf is None else read_disabled_pairs(srdf, robot)
     rest_pose = _rest_pose(robot, rest or {})
     samples = sample_motion(motion, robot, limits)
-    solids, incomplete, unchecked = load_solids(robot)
+    solids, unchecked = load_solids(robot)
     notes, footing = [], None
     if motion.root is not None or has_floating_base(robot):
         feet = find_feet(robot, solids, rest_pose)
-        if lacking := [foot for foot in feet if foot in incomplete or not solids]:
-            unchecked.append(f"the floor: the shapes of {listing(lacking)} are missing")
-        elif floor is None or not feet:
+        if floor is None or not feet:
             unchecked.append(f"the floor: {'there is none' if feet else 'the robot has no feet'}")
         else:
-            footing = find_footing(robot, solids, samples, floor)
+            shaped = {solid.link for solid in solids}
+            bare = [foot[-1] for foot in feet if shaped.isdisjoint(foot)]
+            footing = find_footing(robot, solids, bare, samples, floor)
+            if bare:
+                unchecked.append(f"the soles of {listing(bare)}: no shapes, so origins stand in")
         notes.append(_ON_FEET if footing else _CARRIED)
     groups = find_groups(robot) if orientation_servo else []
     if orientation_servo:
         notes.append(f"groups on the orientation servo: {listing(g.name for g in groups)}")
 
+    if not check_motion(motion, limits).ok:
+        notes.append("it breaks position or speed limits, which are for `pose2robo check` to judge")
+
     torques = needed_torques(robot, samples, footing)
     errors = tracking_errors(robot, limits, samples, torques, groups, progress)
     tolerances = tolerance * np.where(own.slides, METRES_PER_RADIAN, 1.0)
     collider = Collider(robot, solids, rest_pose, disabled)
-    collisions = [
-        replace(fault, links=pair)
-        for pair, depths in collider.sweep(samples.poses).items()
-        for fault in _faults(samples, "collision", depths, GRAZE)
-    ]
+    collisions, brushing = _collision_faults(samples, collider)
+    unchecked += brushing
     by_kind = [
         _joint_faults(robot, samples, "torque", torques.needed, own.effort),
         _joint_faults(robot, samples, "tracking", errors, tolerances),
@@ -100,7 +102,7 @@ def rehearse(
         tolerances=tolerances,
         clearance=footing.heights.min(axis=1) if footing else None,
         violations=tuple(fault for faults in by_kind for fault in sorted(faults, key=_mildness)),
-        unchecked=(*torque_caveats(robot, limits), *unchecked, *_left_out(motion, limits)),
+        unchecked=(*torque_caveats(robot, limits), *unchecked, "balance"),
         notes=tuple(notes),
         touching_at_rest=tuple(sorted(collider.touching)),
     )
@@ -123,12 +125,6 @@ def _check_arguments(motion: Motion, robot: Robot, floor: float | None, toleranc
 def _rest_pose(robot: Robot, rest: Mapping[str, float]) -> Array:
     pose = Motion(tuple(rest), np.zeros(1), np.array([[*rest.values()]]), source="rest pose")
     return np.asarray(robot.poses(pose)[0])
-
-
-def _left_out(motion: Motion, limits: Limits) -> Iterator[str]:
-    if not check_motion(motion, limits).ok:
-        yield "position, velocity, acceleration and jerk limits, which this motion BREAKS; run check"
-    yield "balance"
 
 
 def _runs(flags: Array) -> Iterator[slice]:
@@ -156,6 +152,22 @@ def _joint_faults(
         for column, name in enumerate(robot.joint_names)
         for fault in _faults(samples, kind, values[:, column], limits[column])
     ]
+
+
+def _collision_faults(samples: Samples, collider: Collider) -> tuple[list[Fault], list[str]]:
+    found, unchecked = [], []
+    for pair, depths in collider.sweep(samples.poses).items():
+        faults, excused = (
+            list(_faults(samples, "collision", depths, GRAZE)),
+            collider.brush_depth(pair),
+        )
+        found += [replace(fault, links=pair) for fault in faults if fault.value > excused]
+        if any(fault.value <= excused for fault in faults):
+            unchecked.append(
+                f"overlaps of {listing(pair)} under {excused * 1000:.0f} mm: "
+                "their shapes brush whenever the joint between them turns right round"
+            )
+    return found, unchecked
 
 
 def _floor_faults(samples: Samples, footing: Footing, lift: Array) -> Sequence[list[Fault]]:

@@ -36,7 +36,7 @@ class Solid:
 
     @cached_property
     def outline(self) -> tuple[Array, float]:
-        """Points (n, 3) in the shape's frame, and a radius: their hull, so padded, is the shape's."""
+        """Points (n, 3) in the shape's frame and a radius: padded by it, they span its hull."""
         kind, size = self.shape.kind, self.shape.size
         if kind == "mesh":
             return _hull(self.vertices), 0.0
@@ -98,13 +98,13 @@ def shapes_of(robot: Robot) -> dict[str, tuple[Shape, ...]]:
     return {name: chosen[name] for name in robot.links}
 
 
-def load_solids(robot: Robot) -> tuple[list[Solid], set[str], list[str]]:
-    """The solids, the links that lack one of theirs, and what that leaves unjudged."""
+def load_solids(robot: Robot) -> tuple[list[Solid], list[str]]:
+    """The solids, and what is left unjudged for want of others."""
     solids, notes, nothing = [], [], np.zeros((0, 3))
     missing: dict[str, str] = {}
     unreadable: dict[str, str] = {}
     shapes = shapes_of(robot)
-    for link, shape in ((link, shape) for link in shapes for shape in shapes[link]):
+    for link, shape in ((name, each) for name in shapes for each in shapes[name]):
         if shape.kind != "mesh":
             if min(shape.size) > 0:
                 solids.append(Solid(link, shape, nothing, nothing))
@@ -131,12 +131,14 @@ def load_solids(robot: Robot) -> tuple[list[Solid], set[str], list[str]]:
         notes.append("collisions: the URDF has no <collision> or <visual> shapes")
     elif bare := [name for name, link in robot.links.items() if link.visuals and not shapes[name]]:
         notes.append(f"collisions of {listing(bare)}: they have no <collision> shape")
-    return solids, {*missing, *unreadable}, notes
+    return solids, notes
 
 
 def _hull(vertices: Array) -> Array:
+    # An STL file repeats each vertex about six times, and one sort finds the repeats.
+    vertices = vertices[np.unique(vertices @ (1.0, np.pi, np.e), return_index=True)[1]]
     offsets = vertices - vertices.mean(axis=0)
     normal = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
     if np.ptp(offsets @ normal) < _THINNEST:
-        vertices = (np.unique(vertices, axis=0)[:, None] + _THINNEST * _CORNERS).reshape(-1, 3)
+        vertices = (vertices[:, None] + _THINNEST * _CORNERS).reshape(-1, 3)
     return np.asarray(vertices[ConvexHull(vertices).vertices])

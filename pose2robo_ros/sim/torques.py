@@ -11,7 +11,8 @@ from ..control.dynamics import GRAVITY
 from ..errors import listing
 from ..robot.limits import Limits
 from ..robot.model import Robot
-from .floor import FLOOR_TOLERANCE, Footing, floor_forces
+from ..safety.rehearsal_report import FLOOR_TOLERANCE
+from .floor import Footing, floor_forces
 from .model import Model, Sketch, has_mass, has_sound_inertia, mujoco
 from .samples import Samples
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
+from ..safety.rehearsal_report import FLOOR_TOLERANCE, Rehearsal
 from .figure_file import figure_file
-
-if TYPE_CHECKING:
-    from ..sim.report import Rehearsal
 
 _NAMED_JOINTS = 6
 _MOST_FAULT_ROWS = 12
@@ -41,7 +39,8 @@ def plot_rehearsal(report: Rehearsal, path: str | PathLike[str]) -> None:
         _draw_joints(panels[1], frames, off, report, "tracking error,\n% of the tolerance")
         if report.clearance is not None:
             panels[2].plot(frames, 1000 * report.clearance, color="#12355b")
-            panels[2].axhline(0, color="0.4", linewidth=1)
+            standing = 1000 * FLOOR_TOLERANCE
+            panels[2].axhspan(-standing, standing, color="0.9")
             panels[2].set_ylabel("lowest point,\nmm above the floor")
         for row, (_, faults) in enumerate(shown):
             spans = [(f.first_frame - 0.5, f.last_frame - f.first_frame + 1) for f in faults]

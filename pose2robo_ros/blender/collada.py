@@ -137,7 +137,7 @@ def _triangles(faces: Element) -> Array:
     lists = [_numbers(each, int)[offsets["VERTEX"] :: stride] for each in faces.iter("p")]
     corners = np.concatenate([np.zeros(0, int), *lists])
     if faces.tag == "triangles":
-        return corners.reshape(-1, 3)
+        return np.reshape(corners, (-1, 3))
     counts = np.array([len(each) for each in lists], int)
     if faces.tag == "polylist":
         counts = _numbers(faces.find("vcount"), int)
@@ -148,8 +148,10 @@ def _triangles(faces: Element) -> Array:
     step = np.arange(each.sum()) - np.repeat(each.cumsum() - each, each)
     if faces.tag == "tristrips":
         odd = step % 2
-        return corners[(first + step)[:, None] + np.column_stack([odd, 1 - odd, 0 * odd + 2])]
-    return corners[np.column_stack([first, first + step + 1, first + step + 2])]
+        places = [first + step + odd, first + step + 1 - odd, first + step + 2]
+    else:
+        places = [first, first + step + 1, first + step + 2]
+    return np.asarray(corners[np.column_stack(places)])
 
 
 def _joined(parts: list[Surface]) -> Surface:

@@ -21,6 +21,7 @@ from ..mapping import Alignment, ExactJoint, Mapping, Root
 from ..robot.model import Axis, Robot
 from .ik_handles import add_handle_bones, constrain_limbs, find_limbs, start_pose
 from .sampling import meters_per_unit
+from .settings import TURNS_MARK
 from .shapes import attach_shapes, widget
 
 
@@ -51,6 +52,7 @@ def build_rig(robot: Robot, *, meshes: bool = True, ik: bool = False) -> BuiltRi
     posed = armature.pose.bones
     root = posed[carriers[robot.root]]
     root.custom_shape, root.lock_scale = widget("base"), (True,) * 3
+    mimicked = {axis.column for axis in robot.axes.values() if axis.joint.mimic}
     values = robot.axis_values(start_pose(robot, limbs))
     for axis, value in zip(robot.axes.values(), values, strict=True):
         bone, unit = posed[bones[axis.name]], scale if axis.slides else 1.0
@@ -61,11 +63,13 @@ def build_rig(robot: Robot, *, meshes: bool = True, ik: bool = False) -> BuiltRi
             _drive(bone, axis, bones[leader.name], leader, scale)
         else:
             _limit(bone, axis, unit)
+            if not (axis.slides or bone.constraints or axis.column in mimicked):
+                bone.bone[TURNS_MARK] = axis.name
     constrain_limbs(armature, limbs, handles, bones)
     problems = attach_shapes(armature, robot, carriers, links, scale) if meshes else []
     bpy.context.view_layer.update()
     mapping = Mapping(
-        tuple(ExactJoint(name, bones[name]) for name in robot.joint_names),
+        tuple(ExactJoint(name, bones[name]) for name in robot.axes),
         Root(root.name, link=robot.root),
         alignment=Alignment((0.0, 0.0, 0.0), scale, (0.0, 0.0, 0.0)),
     )

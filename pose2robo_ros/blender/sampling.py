@@ -1,11 +1,10 @@
-"""An armature object as a `Rig`, and its evaluated poses as `BoneFrames`."""
+"""An armature object of the current scene as a `Rig`, and its evaluated poses as `BoneFrames`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..arrays import Array, frozen
@@ -51,6 +50,20 @@ def rig_of(armature: Any, scene: Any, mapping: dict[str, Any] | None = None) -> 
     )
 
 
+def fingerprint(armature: Any, scene: Any) -> tuple[object, ...]:
+    """Changes when `rig_of` would, and costs far less."""
+    rest = np.empty(len(armature.data.bones) * 16, np.float32)
+    armature.data.bones.foreach_get("matrix_local", rest)
+    timing = scene.render.fps, scene.render.fps_base, meters_per_unit(scene)
+    return (
+        armature.name,
+        armature.mode == "EDIT",
+        armature.pose.bones.keys(),
+        rest.tobytes(),
+        timing,
+    )
+
+
 def current_pose(armature: Any, scene: Any) -> BoneFrames:
     """The pose as it was last evaluated, as a batch of one."""
     matrices = np.empty((1, len(armature.pose.bones), 16), np.float32)
@@ -77,8 +90,6 @@ def sample(armature: Any, scene: Any, frames: Sequence[int]) -> BoneFrames:
 
 
 def sample_chunks(armature: Any, scene: Any, frames: Sequence[int]) -> Iterator[BoneFrames]:
-    if bpy.context.scene != scene:  # only the current scene writes its poses back to the bones
-        raise InputError(f'scene "{scene.name}" is not the current scene; switch to it')
     for start in range(0, len(frames), CHUNK_FRAMES):
         yield sample(armature, scene, frames[start : start + CHUNK_FRAMES])
 

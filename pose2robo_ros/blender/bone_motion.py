@@ -1,0 +1,116 @@
+"""From joint values back to bone poses: the solver's inverse."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.rotations import nearest_rotation, quat_xyzw_to_matrix, rotvec_to_matrix, unit
+from ..geometry.transforms import transform
+from ..mapping import ProjectedJoint
+from ..motion import Motion
+from ..rig import Rig
+from ..solve.bones import ARMATURE
+from ..solve.root import RootTracker
+from ..solve.solver import Solver
+
+
+@dataclass
+class Drive:
+    """A bone's motion against `base`, step by step: (slides, (frames, 3) in the armature at rest).
+
+    A step is a shift if it slides, and a rotation vector if not.
+    """
+
+    base: int
+    steps: list[tuple[bool, Array]] = field(default_factory=list)
+
+
+def drives_of(rig: Rig, solver: Solver, motion: Motion) -> dict[int, Drive]:
+    drives: dict[int, Drive] = {}
+    if matched := solver.matched:
+        robot, skeleton, placement = matched.robot, matched.skeleton, matched.placement
+        values = dict(zip(robot.axes, robot.axis_values(robot.poses(motion)).T, strict=True))
+        for group in matched.pairing.groups:
+            drive = drives[group.bone] = Drive(group.base_bone)
+            for axis in group.axes:
+                way = placement.turn @ skeleton.direction[axis.name]
+                moved = values[axis.name] - skeleton.rest[axis.name]
+                size = placement.scale if axis.slides else 1.0
+                drive.steps.append((axis.slides, size * moved[:, None] * way))
+    for joint in solver.mapping.joints:
+        if isinstance(joint, ProjectedJoint) and joint.name in motion.joint_names:
+            base, target = map(rig.bone_names.index, (joint.base_bone, joint.target_bone))
+            way = unit(rig.rest[base, :, "XYZ".index(joint.normal_k)])
+            angles = np.unwrap(motion.positions[:, motion.joint_names.index(joint.name)])
+            moved = (angles - np.radians(joint.initial_angle_deg)) * (-1 if joint.reverse else 1)
+            drives.setdefault(target, Drive(base)).steps.append((False, moved[:, None] * way))
+    return drives
+
+
+def root_tracker(rig: Rig, solver: Solver) -> RootTracker | None:
+    root = solver.mapping.root
+    if root and not root.link:
+        return RootTracker.of_bone(rig, root)
+    return solver.matched.root if solver.matched else None
+
+
+def root_pose(tracker: RootTracker, poses: Array, world: Array) -> Array:
+    """The root's bone in the armature, or if it has none, the armature object in the world."""
+    rotation = quat_xyzw_to_matrix(poses[:, 3:]) @ tracker.rotation.T
+    position = poses[:, :3] / tracker.metres
+    if tracker.bone == ARMATURE:
+        axes = rotation * np.linalg.norm(world[:3, :3], axis=0)
+    else:
+        linear = world[:3, :3]
+        axes = nearest_rotation(linear * np.sign(np.linalg.det(linear))).T @ rotation
+        position = (position - world[:3, 3]) @ np.linalg.inv(linear).T
+    return transform(axes, position - axes @ tracker.origin)
+
+
+class Poser:
+    """Armature-space poses, (frames, 4, 4). A bone that nothing drives keeps its `basis`."""
+
+    def __init__(self, rig: Rig, drives: dict[int, Drive], basis: Array, count: int) -> None:
+        self._rig, self._drives, self._basis = rig, drives, basis
+        self.rest = transform(rig.rest[..., :3], rig.rest[..., 3])
+        self.known: dict[int, Array] = {ARMATURE: np.tile(np.eye(4), (count, 1, 1))}
+
+    def pose(self, bone: int) -> Array:
+        waiting = [bone]
+        while waiting[-1] not in self.known:
+            above = self._above(waiting[-1])
+            if above in waiting:
+                raise InputError(
+                    f'{self._rig.source}: bone "{self._rig.bone_names[above]}" is measured against '
+                    "a bone that it carries, so it cannot be keyed; swap base and target"
+                )
+            waiting.append(above)
+        for each in reversed(waiting[:-1]):
+            drive, rest = self._drives.get(each), self.rest[each]
+            own = _moved(drive, rest) if drive else rest @ self._basis[each]
+            self.known[each] = self.motion(self._above(each)) @ own
+        return self.known[bone]
+
+    def motion(self, bone: int) -> Array:
+        """What takes the bone from rest to its pose."""
+        return self.pose(bone) @ (np.eye(4) if bone == ARMATURE else np.linalg.inv(self.rest[bone]))
+
+    def _above(self, bone: int) -> int:
+        if bone in self._drives:
+            return self._drives[bone].base
+        return ARMATURE if self._rig.parents[bone] < 0 else self._rig.parents[bone]
+
+
+def _moved(drive: Drive, rest: Array) -> Array:
+    """Turns are about the bone's own head, so that a rig of other proportions holds together."""
+    rotation, head = np.eye(3), rest[:3, 3]
+    for slides, step in drive.steps:
+        if slides:
+            head = head + (rotation @ step[..., None])[..., 0]
+        else:
+            rotation = rotation @ rotvec_to_matrix(step)
+    return transform(rotation @ rest[:3, :3], head)

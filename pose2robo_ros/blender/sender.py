@@ -1,0 +1,122 @@
+"""The sending end of the live socket. A thread does all the waiting, and never touches Blender."""
+
+from __future__ import annotations
+
+import json
+import select
+import socket
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+HEARTBEAT_SECONDS = 0.1
+RETRY_SECONDS = 0.5
+_REFUSED_RETRY_SECONDS = 3.0
+_STALL_SECONDS = 3.0
+_MOST_REPLY_BYTES = 1 << 16
+_SEND_BUFFER_BYTES = 1 << 14  # small, so that old frames cannot queue in the system
+
+
+@dataclass(frozen=True)
+class Status:
+    """state: "connecting", "connected" until the node has answered, and then the node's own."""
+
+    state: str = "connecting"
+    level: str = "info"
+    message: str = ""
+
+
+class Sender:
+    """Keeps a connection up and sends the newest frame. No method blocks."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self.status, self._address = Status(), (host, port)
+        self._lines = (b"", b"")  # one value, so that a frame is never seen with another's header
+        self._closed = threading.Event()
+        self._bell, self._ear = socket.socketpair()
+        self._bell.setblocking(False)
+        threading.Thread(target=self._run, name="pose2robo live", daemon=True).start()
+
+    def send(self, header: bytes, frame: bytes) -> None:
+        """Another header starts another connection."""
+        if (header, frame) != self._lines:
+            self._lines = (header, frame)
+            self._ring()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._ring()
+
+    def _ring(self) -> None:
+        with suppress(OSError):  # it is ringing already, or the thread has ended
+            self._bell.send(b"!")
+
+    def _run(self) -> None:
+        with self._bell, self._ear:
+            while not self._lines[0] and not self._closed.is_set():
+                self._ear.recv(4096)
+            while not self._closed.is_set():
+                try:
+                    with socket.create_connection(self._address, _STALL_SECONDS) as link:
+                        self._talk(link)
+                    self.status = Status()
+                except (OSError, UnicodeError) as error:
+                    answered = isinstance(error, _Ended) and self.status.level == "error"
+                    if not answered:
+                        reason = getattr(error, "strerror", None) or error
+                        place = "{}:{}".format(*self._address)
+                        self.status = Status("connecting", "warning", f"{place}: {reason}")
+                    refused = self.status.state == "refused"
+                    self._closed.wait(_REFUSED_RETRY_SECONDS if refused else RETRY_SECONDS)
+
+    def _talk(self, link: socket.socket) -> None:
+        if link.getsockname() == link.getpeername():  # TCP can do this on a port that nobody has
+            raise ConnectionRefusedError("Connection refused")
+        link.setblocking(False)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        self.status = Status("connected")
+        header = unsent = self._lines[0]
+        sent_frame, sent_at, heard = b"", time.monotonic(), b""
+        while True:
+            newest_header, frame = self._lines
+            quiet = time.monotonic() - sent_at
+            if unsent and quiet > _STALL_SECONDS:
+                raise TimeoutError("the node has stopped reading")
+            if not unsent:  # a line once begun is always finished
+                if self._closed.is_set() or newest_header != header:
+                    return
+                if frame != sent_frame or quiet >= HEARTBEAT_SECONDS:
+                    unsent = sent_frame = frame
+            wait = HEARTBEAT_SECONDS if unsent else HEARTBEAT_SECONDS - quiet
+            ready, free, _ = select.select([link, self._ear], [link] if unsent else [], [], wait)
+            if self._ear in ready:
+                self._ear.recv(4096)
+            if link in ready:
+                heard = self._hear(link, heard)
+            elif free:
+                with suppress(BlockingIOError, BrokenPipeError, ConnectionResetError):
+                    unsent, sent_at = unsent[link.send(unsent) :], time.monotonic()
+
+    def _hear(self, link: socket.socket, heard: bytes) -> bytes:
+        """Take in the whole replies, and return the start of the next."""
+        data = b""
+        with suppress(ConnectionError):
+            data = link.recv(_MOST_REPLY_BYTES)
+        if not data:
+            raise _Ended("the node closed the connection")
+        *lines, heard = (heard + data).split(b"\n")
+        try:
+            for reply in (json.loads(line) for line in lines if line.strip()):
+                known = {key: str(reply[key])[:1000] for key in vars(self.status) if key in reply}
+                self.status = replace(self.status, **{"message": "", **known})
+            if len(heard) > _MOST_REPLY_BYTES:
+                raise ValueError
+        except (ValueError, TypeError, RecursionError):
+            raise ConnectionError("this is no `pose2robo live` node; check the port") from None
+        return heard
+
+
+class _Ended(ConnectionError):
+    """The node closed the connection; its last reply may say why."""

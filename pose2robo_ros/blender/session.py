@@ -1,0 +1,105 @@
+"""What the panel shows and no file stores: progress, and what the last action had to say."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ..errors import Pose2RoboError, Pose2RoboWarning
+
+# The package's messages name the command line's cures.
+_IN_PANEL_WORDS = {
+    r"--rest pose": "Rest Positions",
+    r"--rest": "the joints' Rest Position",
+    r"write a --mapping": "choose the bones in the Joints panel",
+    r"a --mapping of": "a list of",
+    r"a --mapping": "the panel",
+    r"see `map --force`": "tick Other Proportions",
+    r"pass --urdf": "choose a URDF",
+    r"--urdf": "a URDF",
+    r"--limits": "the Limits panel",
+    r"--root\b": "Root Columns",
+    r"pass --degrees": "tick Degrees",
+    r"leave out --degrees": "untick Degrees",
+}
+
+
+def in_panel_words(text: str) -> str:
+    for pattern, words in _IN_PANEL_WORDS.items():
+        text = re.sub(pattern, words, text)
+    return text
+
+
+@dataclass
+class Session:
+    """messages: (Blender's report level, text). working: how many `busy` blocks are open."""
+
+    messages: list[tuple[str, str]] = field(default_factory=list)
+    progress: float | None = None
+    working: int = 0
+
+    def say(self, level: str, text: str) -> None:
+        text = in_panel_words(text)
+        if (level, text) not in self.messages:
+            self.messages.append((level, text))
+
+    @property
+    def failed(self) -> bool:
+        return any(level == "ERROR" for level, _ in self.messages)
+
+
+state = Session()
+
+
+@contextmanager
+def busy() -> Iterator[None]:
+    """While the scene shows poses that the animator did not ask for, none is sent or matched."""
+    state.working += 1
+    try:
+        yield
+    finally:
+        state.working -= 1
+
+
+@contextmanager
+def listening() -> Iterator[None]:
+    """Turn our warnings and errors into the panel's messages."""
+    problem = None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", Pose2RoboWarning)
+        try:
+            yield
+        except Pose2RoboError as error:
+            problem = str(error)
+    for warning in caught:
+        if warning.category is Pose2RoboWarning:
+            state.say("WARNING", str(warning.message))
+    if problem:
+        state.say("ERROR", problem)
+
+
+def conclude(operator: Any) -> set[str]:
+    """Report the messages, and give the operator's result."""
+    for level, text in state.messages:
+        operator.report({level}, text)
+    redraw()
+    return {"CANCELLED" if state.failed else "FINISHED"}
+
+
+def redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type == "UI":
+                    region.tag_redraw()
+
+
+def phrase(english: str, **values: object) -> str:
+    """In the interface's language."""
+    return str(bpy.app.translations.pgettext_iface(english)).format(**values)

@@ -240,7 +240,7 @@ def test_a_killed_sender_junk_and_a_pause_each_brake_and_the_node_lives_on(ros, 
     doomed.signal(signal.SIGKILL)
     wait_for(lambda: "disconnected" in cell.report.message, "the drop to be reported")
     assert cell.wait_for_rest() < 1.8
-    for cause in ("not JSON", "paused"):
+    for cause in ("not JSON", "disarmed"):
         goal, count = cell.away(), len(cell.sent)
         lines = header(replies=True) + frame(1, 0.0) + frame(2, goal)
         with Sender(cell.node.port) as sender:
@@ -250,7 +250,7 @@ def test_a_killed_sender_junk_and_a_pause_each_brake_and_the_node_lives_on(ros, 
             assert len(cell.sent) == count
             assert ros.call("pose2robo/play").success
             cell.wait_for_motion()
-            ros.call("pose2robo/pause") if cause == "paused" else sender.send(b"junk\n")
+            ros.call("pose2robo/pause") if cause == "disarmed" else sender.send(b"junk\n")
             wait_for(lambda: cause in cell.report.message, cause)  # noqa: B023
             assert abs(cell.wait_for_rest() - goal) > 0.05
     cell.assert_no_limit_was_broken()

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,6 +88,7 @@ class LiveRobot:
         self._root: Array | None = None
         self._heard = self._show_at = self._sent_at = -np.inf
         self._stamped = True
+        self._stamp_ages: deque[float] = deque(maxlen=200)
         unknown = np.isinf(link.limits.velocity + link.limits.acceleration + link.limits.jerk)
         if names := [link.joint_names[row] for row in np.flatnonzero(unknown)]:
             warn(f"some limits of {listing(names, 3)} are unknown (see --limits): {DEFAULTS}")
@@ -151,6 +153,7 @@ class LiveRobot:
             self._link.flush()
 
     def _step(self, now: float) -> None:
+        self._stamp_ages.append(self._link.listener.stamp_age)
         command = self._control.step(now, self._link.measured, time.monotonic() - self._heard)
         if isinstance(command, Stream):
             self._send(now, command)
@@ -159,7 +162,7 @@ class LiveRobot:
 
     def _send(self, now: float, stream: Stream) -> None:
         # Changing over in mid-motion would shift the curve, so only a pause decides anew.
-        if now > self._sent_at + 0.5 and self._stamped != self._link.listener.clocks_agree:
+        if now > self._sent_at + 0.5 and self._stamped != self._clocks_agree():
             self._stamped = not self._stamped
             if not self._stamped:
                 warn(
@@ -172,6 +175,10 @@ class LiveRobot:
             self._link.send(stream.trajectory, start=stream.start)
         else:
             self._link.send(stream.trajectory.after(STEP * round((now - stream.start) / STEP)))
+
+    def _clocks_agree(self) -> bool:
+        """The quickest of the recent joint states tells: a late one says nothing of the clocks."""
+        return -0.005 < min(self._stamp_ages) < 0.05
 
     def _condition(self) -> Condition:
         control = self._control

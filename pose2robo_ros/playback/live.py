@@ -13,8 +13,8 @@ from ..robot.limits import Limits
 from ..safety.follow_target import Target, TargetEstimator
 from ..safety.follower import Follower, Stream
 from ..safety.gate import NEAR
-from ..safety.moves import brake
-from ..safety.trajectory import State, Trajectory
+from ..safety.trajectory import Trajectory
+from .braking import brake_in_place
 from .measured import Measured, nearest_turn
 from .settings import NodeSettings
 
@@ -86,8 +86,7 @@ class LiveControl:
         self._watch(now, measured, quiet)
         command: Stream | Trajectory | None = None
         if self._off_course:
-            state = State(measured.positions, measured.velocities, 0 * measured.positions)
-            command = brake(self._limits.joint_names, state, self._limits)
+            command = brake_in_place(measured.positions, measured.velocities, self._limits)
             self._follower, self._rests_at = None, now + command.duration
         elif self._must_brake and self._follower:
             command = self._follower.brake(now)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..rig import BoneFrames, Rig
-from .wire import MOST_LINE_BYTES, frame_from_line, parse_object, rig_from_header
+from .frame_parser import FrameParser
+from .wire import MOST_LINE_BYTES, parse_object, rig_from_header
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class LineReader:
         self._source, self._token = source, token
         self._unfinished = bytearray()
         self._count = 0
-        self._rig: Rig | None = None
+        self._parser: FrameParser | None = None
 
     def feed(self, data: bytes) -> Iterator[Header | BoneFrames]:
         """What these bytes complete, with the frames in one batch. No bytes mean the end.
@@ -37,12 +38,12 @@ class LineReader:
         try:
             for line in self._lines(data):
                 place = f"{self._source} line {self._count}"
-                if self._rig is None:
+                if self._parser is None:
                     header = self._header(line, place)
-                    self._rig = header.rig
+                    self._parser = FrameParser(header.rig)
                     yield header
                 else:
-                    frames.append(_frame(line, self._rig, place))
+                    frames.append(self._frame(self._parser, line, place))
         except InputError as error:
             problem = error
         if frames:
@@ -62,7 +63,7 @@ class LineReader:
         self._unfinished += rest
         # Neither of these can become a good line, so its end is not worth waiting for.
         if len(self._unfinished) > MOST_LINE_BYTES or (
-            self._rig is None and not _may_be_header(bytes(self._unfinished[:64]))
+            self._parser is None and not _may_be_header(bytes(self._unfinished[:64]))
         ):
             self._count += 1
             yield bytes(self._unfinished)
@@ -81,12 +82,16 @@ class LineReader:
             )
         return Header(rig_from_header(data, self._source, place), data.get("replies") is True)
 
-
-def _frame(line: bytes, rig: Rig, place: str) -> BoneFrames:
-    data = parse_object(line, place)
-    if "format" in data and "pose" not in data:
-        raise InputError(f"{place}: a second header; connect again to change the rig")
-    return frame_from_line(data, rig, place)
+    def _frame(self, parser: FrameParser, line: bytes, place: str) -> BoneFrames:
+        try:
+            if len(line) > MOST_LINE_BYTES:
+                parse_object(line, place)
+            return parser.parse([(self._count, line)])
+        except InputError as error:
+            if "format" in parse_object(line, place):
+                raise InputError(f"{place}: a second header; connect again to send one") from None
+            # After an address and its port, a file's ":7" would not read as a line.
+            raise InputError(str(error).replace(f"{self._source}:{self._count}", place)) from None
 
 
 def _may_be_header(start: bytes) -> bool:

@@ -110,6 +110,15 @@ def test_an_ease_into_a_hold_is_not_failed_by_ringing():
     assert check_motion(clip(part**2 * (3 - 2 * part)), make_limits(acceleration=2.7, jerk=90)).ok
 
 
+def test_a_brisk_ease_from_a_hold_has_about_the_jerk_of_its_frames():
+    part = np.clip(TIMES - 1, 0, 1)
+    eased = 1.2 * part**2 * (3 - 2 * part) + 3 * np.clip(TIMES - 3, 0, 1) ** 4
+    limits = make_limits(1, -9, 9, velocity=9, jerk=400)  # acceleration steps by 7.2 in a frame
+    report = check_motion(clip(eased), limits)
+    assert [(found.kind, found.frame) for found in report.violations] == [("velocity", 121)]
+    assert (report.trajectory.positions[:, 0] == eased.round(6)).all()
+
+
 def test_runs_come_worst_first_in_blenders_frames(cli, tmp_path):
     elbow = sum(size * np.tanh((TIMES - at) * 4) for at, size in ((1, 0.6), (3, -0.9)))
     motion, urdf = write_files(tmp_path, first_frame=101, elbow=elbow)

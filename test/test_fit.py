@@ -111,6 +111,13 @@ def test_steps_become_straight_moves_and_holds_keep_their_length(jerk):
     assert [run[:2] for run in fit.slowed] == [(31, 32), (62, 63)]
 
 
+def test_a_hold_keeps_its_length_when_one_joint_steps_and_another_eases_into_it():
+    part = np.clip(TIMES, 0, 1)
+    motion = clip(np.c_[part >= 1, 0.5 * part**2 * (3 - 2 * part)])
+    fit = fit_motion(motion, make_limits(2, acceleration=8, jerk=200))
+    assert fit.frame_times[-1] - fit.frame_times[30] == pytest.approx(3, abs=1e-9)
+
+
 def test_the_root_stays_in_step():
     angle = bump(1.9, 4)
     quats = Rotation.from_rotvec(np.outer(angle, [0, 0, 1])).as_quat()

@@ -16,6 +16,7 @@ from .jumps import abrupt, wraps
 from .peaks import POSITION_SLACK, Excess, breaches
 from .report import Report, Violation
 from .rounding import MOST_CHANGE, noise, proven
+from .spline import widened
 from .trajectory import Trajectory
 
 _SAME_RUN = 0.025  # s: a shorter gap does not end a run
@@ -109,8 +110,9 @@ class _Judge:
         if not len(excess.spans):
             return
         doubt = noise(self._times, self._positions, order)[excess.spans, excess.joints]
-        sure = ~(np.abs(excess.values) <= limit[excess.joints] + doubt)
         size = proven(self._times, self._positions, limit, order)
+        telling = (doubt < 0.1 * limit[excess.joints]) | widened(size > 0, 2)[excess[:2]]
+        sure = telling & ~(np.abs(excess.values) <= limit[excess.joints] + doubt)
         when = np.tile((self._times[:-1] + np.diff(self._times) / 2)[:, None], len(limit))
         size[excess.spans[sure], excess.joints[sure]] = np.abs(excess.values[sure])
         when[excess.spans[sure], excess.joints[sure]] = excess.times[sure]

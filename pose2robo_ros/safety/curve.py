@@ -10,9 +10,9 @@ from ..arrays import Array
 from ..motion import Motion
 from ..robot.limits import Limits
 from .jumps import TURN, wraps
-from .peaks import POSITION_SLACK, breaking_joints, is_within
+from .peaks import POSITION_SLACK, breaches, broken_spans, is_within
 from .rounding import MOST_CHANGE, is_even, proven, softened
-from .spline import interpolate
+from .spline import RINGING, at_ends, cubic_spline, interpolate, widened
 from .trajectory import Trajectory
 
 
@@ -48,6 +48,28 @@ def tidied(motion: Motion, limits: Limits) -> Motion:
     return replace(motion, times=times, positions=np.where(agrees, demanded, positions))
 
 
+def _let_ripple(points: Array, exact: Trajectory, broken: Array, limits: Limits) -> bool:
+    """Where only standing dead still in a hold breaks a limit, go back to the plain spline."""
+    names, times = exact.joint_names, exact.times
+    plain = cubic_spline(times, exact.positions)
+    near = widened(at_ends(broken), RINGING) & (plain != points).any(axis=0)
+    joints = np.flatnonzero(near.any(axis=0))
+    if not len(joints):
+        return False
+    own, middles = limits.select([names[j] for j in joints]), times[:-1] + np.diff(times) / 2
+    spline = Trajectory.through(own.joint_names, times, plain[..., joints])
+    ripple = np.abs(spline.sample(middles) - exact.sample(middles)[:, joints])
+    no_better = broken_spans(spline, own) | (ripple > MOST_CHANGE * own.per_radian)
+    cured = at_ends(broken[:, joints] & ~widened(no_better, RINGING + 1))
+    released = np.zeros_like(near)
+    released[:, joints] = widened(cured, RINGING)
+    points[:, released] = plain[:, released]
+    # A span from a released frame to a held one is new, and must not overshoot either.
+    spoilt = breaches(Trajectory.through(names, times, points), limits, 0).joints
+    points[..., spoilt] = exact.points[..., spoilt]
+    return bool(released.any())
+
+
 def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
     """A point per frame, with times from 0. It may begin and end in motion: see `from_rest`.
 
@@ -63,9 +85,12 @@ def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
     times, positions = tidy.times, tidy.positions
     points = interpolate(times, positions, limits.lower, limits.upper)
     exact = Trajectory.through(names, times, points)
-    suspects = np.flatnonzero(breaking_joints(exact, limits))
-    if len(times) < 3 or not len(suspects):
+    broken = broken_spans(exact, limits)
+    if len(times) < 3 or not broken.any():
         return exact
+    if _let_ripple(points, exact, broken, limits):
+        broken = broken_spans(Trajectory.through(names, times, points), limits)
+    suspects = np.flatnonzero(broken.any(axis=0))
     for order in (1, 2, 3):
         evidence = proven(times, positions[:, suspects], limits.rate(order)[suspects], order)
         suspects = suspects[~evidence.any(axis=0)]

@@ -90,7 +90,8 @@ def minimise(weights: Array, constraints: Constraints, guess: Array) -> Array:
         except LinAlgError:
             break
         step = cho_solve_banded(factor, pull, check_finite=False)
-        if max(gap, (pull * step).sum()) < _TOLERANCE * times.sum():
+        gain = float((pull * step).sum())
+        if max(gap, gain) < _TOLERANCE * times.sum():
             break
         slack_step = -(matrix @ step)
         dual_step = -duals - scale * slack_step
@@ -99,7 +100,8 @@ def minimise(weights: Array, constraints: Constraints, guess: Array) -> Array:
             min(_longest_step(duals, dual_step), 1.0),
         )
         hoped = ((slack + reach[0] * slack_step) * (duals + reach[1] * dual_step)).sum() / gap
-        aim = max(hoped**2 * gap, _TOLERANCE * times.sum() / 10) / len(slack)
+        # Nearing the constraints while much is still to gain would leave only tiny steps.
+        aim = max(hoped**2 * gap, gain, _TOLERANCE * times.sum() / 10) / len(slack)
         centring = (aim - min(reach) * slack_step * dual_step) / slack
         step = cho_solve_banded(factor, pull - transposed @ centring, check_finite=False)
         slack_step = -(matrix @ step)

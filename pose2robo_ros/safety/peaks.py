@@ -112,11 +112,11 @@ def breaches(trajectory: Trajectory, limits: Limits, order: int) -> Excess:
     return beyond(trajectory, order, -most, most)
 
 
-def breaking_joints(trajectory: Trajectory, limits: Limits) -> Array:
-    """(joints,): True where any limit is broken."""
-    broken = np.zeros(len(trajectory.joint_names), dtype=bool)
+def broken_spans(trajectory: Trajectory, limits: Limits) -> Array:
+    """(spans, joints): True where any limit is broken."""
+    broken = np.zeros(trajectory.positions[1:].shape, dtype=bool)
     for order in range(4):
-        broken[breaches(trajectory, limits, order).joints] = True
+        broken[breaches(trajectory, limits, order)[:2]] = True
     return broken
 
 

@@ -10,9 +10,9 @@ from ..arrays import Array
 from ..geometry.rotations import continuous_quats, unit
 from ..motion import Motion
 from ..robot.limits import Limits
-from .peaks import breaking_joints
+from .peaks import broken_spans
 from .rounding import bell, is_even, needed_spread
-from .spline import interpolate
+from .spline import RINGING, STILL, at_ends, interpolate, widened
 from .trajectory import Trajectory
 
 _WIDEST_ROUNDING = 0.15  # rad: how far inside a limit clamping may begin
@@ -73,16 +73,33 @@ def _without_rounding(values: Array, weights: Array, most: float) -> Array:
 
     smooth = averaged(values)
     smooth = smooth + averaged(values - smooth)  # puts back the curvature that averaging takes
-    real = averaged(averaged(1.0 * (np.abs(values - smooth) > most))) > 0
-    return np.asarray(smooth + np.clip(averaged(1.0 * real), 0.0, 1.0) * (values - smooth))
+    real = widened(np.abs(values - smooth) > most, 2 * reach)
+    share = np.convolve(np.pad(real, reach, "edge"), weights, "valid")
+    return np.asarray(smooth + share * (values - smooth))
+
+
+def _with_still_holds(motion: Motion, curve: Trajectory, limits: Limits) -> Array:
+    """The curve's points. A hold beside a slowed stretch must be exact, or it is slowed too."""
+    points, positions = curve.points, motion.positions
+    same = (np.abs(np.diff(positions, axis=0)) <= STILL).all(axis=1)
+    slowed = widened(at_ends(broken_spans(curve, limits)).any(axis=1), 2 * RINGING)
+    holds = at_ends(same[:, None])[:, 0] & slowed
+    if points[1:, holds].any():
+        exact = interpolate(curve.times, positions, limits.lower, limits.upper)
+        restless = points[1:, holds].any(axis=(0, 1))
+        softened = (points[0] != positions).any(axis=0)
+        replaced = restless & (widened(holds, 2 * RINGING)[:, None] | softened)
+        points[:, replaced] = exact[:, replaced]
+    return points
 
 
 def clean_path(motion: Motion, curve: Trajectory, limits: Limits) -> Trajectory:
     """`curve`, the motion's, without the rounding that would otherwise be slowed as if it moved."""
     times, step = curve.times, curve.duration / (len(curve.times) - 1)
     spreads = needed_spread(times, limits, _ROUNDING_SHARE) / step
-    points = curve.points
-    for joint in np.flatnonzero((spreads > 0.4) & breaking_joints(curve, limits)):
+    points = _with_still_holds(motion, curve, limits)
+    curve = Trajectory.through(curve.joint_names, times, points)
+    for joint in np.flatnonzero((spreads > 0.4) & broken_spans(curve, limits).any(axis=0)):
         own = limits.select(limits.joint_names[joint : joint + 1])
         most = _MOST_CORRECTION * own.per_radian[0]
         values = _without_rounding(motion.positions[:, joint], bell(spreads[joint]), most)

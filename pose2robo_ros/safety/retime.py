@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import roots_legendre
 
@@ -17,6 +15,7 @@ from .trajectory import Trajectory
 
 _CELL = 0.02  # s of the new time
 _MOST_CELLS = 32  # in a span
+_FIRST_REACH = 40.0  # cells
 _MARGIN = 0.996  # for what happens between the points where limits are imposed
 _SUDDEN = 0.04  # s: without an acceleration limit, slowing adds no quicker change of full speed
 _NODES, _WEIGHTS = roots_legendre(8)
@@ -54,7 +53,7 @@ class Retimer:
         self._run = np.cumsum(cells.opens) - 1
         self._x = np.ones(cells.first[-1] + 3)
         self._stale = too_fast[cells.span] > 1
-        self._caution = 1.001
+        self._caution, self._reach = 1.001, np.inf
 
     def attempt(self) -> Retimed | None:
         """A timing within the limits, or None after lowering them where this attempt broke one."""
@@ -78,22 +77,28 @@ class Retimer:
             self._stale[cells] = True
 
     def _solve(self) -> None:
-        chosen = np.isin(self._run, self._run[self._stale])
-        self._stale = np.zeros_like(chosen)
-        if not chosen.any():
+        stale, self._stale = self._stale, np.zeros_like(self._stale)
+        if not stale.any():
             return
-        placed = self._cells.take(chosen)
-        first = np.arange(len(placed.span)) + 2 * (np.cumsum(placed.opens) - 1)
-        cells = replace(placed, first=first)
-        weights = np.bincount(cells.unknowns.ravel(), np.repeat(cells.width / 3, 3))
+        # After the first time, solve only around what changed, and fade that into what stands.
+        rows, places = np.arange(len(stale)), np.flatnonzero(stale)
+        next_one = np.minimum(np.searchsorted(places, rows), len(places) - 1)
+        away = np.minimum(abs(places[next_one] - rows), abs(places[next_one - 1] - rows))
+        away = away / self._reach
+        self._reach = 2 * self._reach if np.isfinite(self._reach) else _FIRST_REACH
+        chosen = np.isin(self._run, self._run[stale]) & (away < 3)
+        cells = self._cells.take(chosen)
+        own = cells.apart()
+        weights = np.bincount(own.unknowns.ravel(), np.repeat(own.width / 3, 3))
         depth = np.zeros(len(weights))
-        np.maximum.at(depth, cells.unknowns, 2 * np.log(self._slowing[chosen])[:, None])
+        np.maximum.at(depth, own.unknowns, 2 * np.log(self._slowing[chosen])[:, None])
         climb = 0.1 * np.arange(len(depth))  # a guess that changes slowly is nearly feasible
         depth = np.maximum.accumulate(depth + climb) - climb
         depth = np.maximum.accumulate(depth[::-1] + climb)[::-1] - climb[::-1]
-        rows = constraints(self._path, cells, self._rates[:, chosen])
-        x = minimise(weights, rows, np.exp(-depth))
-        self._x[placed.unknowns] = np.where(x > 1 - 2e-5, 1.0, x)[cells.unknowns]
+        x = minimise(weights, constraints(self._path, own, self._rates[:, chosen]), np.exp(-depth))
+        x = np.where(x > 1 - 2e-5, 1.0, x)[own.unknowns]
+        fade = np.clip(away[chosen] - 1, 0.0, 1.0)[:, None]
+        self._x[cells.unknowns] = x + fade**2 * (3 - 2 * fade) * (self._x[cells.unknowns] - x)
 
     def _timed(self) -> Retimed:
         cells, path = self._cells, self._path

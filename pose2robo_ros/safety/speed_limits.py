@@ -9,7 +9,7 @@ x is a quadratic B-spline, so acceleration is continuous and each cell depends o
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import perm
 
 import numpy as np
@@ -56,6 +56,12 @@ class Cells:
 
     def take(self, chosen: Array | slice) -> Cells:
         return Cells(*(values[chosen] for values in vars(self).values()))
+
+    def apart(self) -> Cells:
+        """Cells taken from among others, as runs of their own, with unknowns counted anew."""
+        opens = np.diff(self.first, prepend=-2) > 1
+        first = np.arange(len(opens)) + 2 * (np.cumsum(opens) - 1)
+        return replace(self, first=first, opens=opens, closes=np.roll(opens, -1))
 
     @property
     def unknowns(self) -> Array:

@@ -9,6 +9,7 @@ from .peaks import POSITION_SLACK, beyond
 from .trajectory import Trajectory
 
 STILL = 1.5e-6  # rad or m: frames this close are the same pose
+RINGING = 4  # frames, after which a ripple in a cubic spline is below 1% of itself
 _RIPPLE = 1e-4  # rad or m: an overshoot too small to be worth a less smooth curve
 
 
@@ -59,9 +60,15 @@ def cubic_spline(times: Array, positions: Array) -> Array:
     return points
 
 
-def _at_ends(spans: Array) -> Array:
+def at_ends(spans: Array) -> Array:
     """From a mask of spans to a mask of the frames that they touch."""
     return np.asarray(np.pad(spans, ((1, 0), (0, 0))) | np.pad(spans, ((0, 1), (0, 0))))
+
+
+def widened(mask: Array, reach: int) -> Array:
+    """True within `reach` rows of a true value."""
+    counts = np.cumsum(np.pad(mask, [(reach + 1, reach)] + [(0, 0)] * (mask.ndim - 1)), axis=0)
+    return np.asarray(counts[2 * reach + 1 :] > counts[: -2 * reach - 1])
 
 
 def _room(times: Array, positions: Array) -> tuple[Array, Array]:
@@ -110,7 +117,7 @@ def interpolate(
     same = np.abs(np.diff(positions, axis=0)) <= still
     beside = np.pad(same, ((1, 1), (0, 0)))
     # Two equal frames may also straddle a turning point.
-    held = _at_ends(same & (beside[:-2] | beside[2:] | (below + above == 0)))
+    held = at_ends(same & (beside[:-2] | beside[2:] | (below + above == 0)))
     points[1:, held] = 0.0
     least, most = (
         np.minimum(positions[:-1], positions[1:]),
@@ -125,7 +132,7 @@ def interpolate(
         excess = beyond(Trajectory.through(names, times, points), 0, alarm_low, alarm_high)
         ringing = np.zeros_like(same)
         ringing[excess.spans, excess.joints] = True
-        chosen = _at_ends(ringing) & ~confined
+        chosen = at_ends(ringing) & ~confined
         if not chosen.any():
             return points
         _confine(points, np.diff(times), low, high, chosen)

@@ -1,12 +1,13 @@
 """Rigs posed from known joint values, with kinematics of their own on SciPy's rotations."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pose2robo_ros.read.urdf import parse_urdf
 from pose2robo_ros.rig import BoneFrames, Rig
+from pose2robo_ros.robot.model import Robot
 from pose2robo_ros.write.dump import write_dump
 
 
@@ -141,6 +142,16 @@ def upright_arm(elbow_limits=(-2.0, 2.0)):
         joint_xml("elbow", "upper", "fore", "revolute", (0, 0, 0.4), (0, 1, 0), elbow_limits),
         joint_xml("roll", "fore", "hand", "revolute", (0, 0, 0.3), (0, 0, 1)),
     )
+
+
+def lengthened(robot, words, factor):
+    """The robot with longer limbs before the joints whose names have one of the words."""
+    joints = []
+    for joint in robot.joints.values():
+        origin = joint.parent_from_joint.copy()
+        origin[:3, 3] *= factor if any(word in joint.name for word in words) else 1
+        joints.append(replace(joint, parent_from_joint=origin))
+    return Robot(robot.name, list(robot.links.values()), joints)
 
 
 def save(folder, robot, rig, frames):

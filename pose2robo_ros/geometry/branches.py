@@ -12,12 +12,13 @@ from .turns import SLACK, TURN, settle, unwrapped, wrapped
 
 
 def follow_branches(
-    both: Array, lock: Array, lower: Array, upper: Array, history: Array, first: bool
+    solutions: Array, lower: Array, upper: Array, history: Array, first: bool
 ) -> Array:
-    """One continuous solution (3, frames) out of `three_angles`, inside the limits if it can be.
+    """One continuous solution (3, frames) out of `Gimbals.angles`, inside the limits if it can be.
 
     history: (3, 2), the two frames before; if these frames are the `first`, only a preference.
     """
+    both, lock = solutions[:6].reshape(2, 3, -1), solutions[6]
     free = lock == 0
     known = both if free.all() else both[..., free]
     before = history[:, 1]

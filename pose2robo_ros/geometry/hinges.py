@@ -7,6 +7,7 @@ neighbouring axes. Such "canonical" rotations are (3, 3, ...), with frames on th
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,46 +70,57 @@ def two_angles(canonical: Array) -> tuple[Array, Array]:
     return np.arctan2(g[0, 2], -g[1, 2]), np.arctan2(g[2, 0], g[2, 1])
 
 
-def three_angles(hinges: Hinges, canonical: Array) -> tuple[Array, Array]:
-    """Both solutions (2, 3, frames), and the gimbal lock (frames,).
+class Gimbals:
+    """Several groups of three hinges, solved together."""
 
-    The lock is 1 where only the outer angles' sum is known, -1 where only their difference, else 0.
-    """
-    g = canonical
-    sin_a, cos_a = np.sin(hinges.alpha), np.cos(hinges.alpha)
-    sin_b, cos_b = np.sin(hinges.beta), np.cos(hinges.beta)
-    apart_squared = g[0, 2] * g[0, 2] + g[1, 2] * g[1, 2]
-    cos = np.clip((cos_a * cos_b - g[2, 2]) / (sin_a * sin_b), -1.0, 1.0)
-    column_y = -cos_a * sin_b * cos - sin_a * cos_b
-    # From the small entries and not from `cos`, which has lost its digits near the lock.
-    sin = np.sqrt(np.maximum(apart_squared - column_y * column_y, 0.0)) / sin_b
-    sin[np.abs(cos) == 1.0] *= apart_squared[np.abs(cos) == 1.0] < _NEAR_LOCK**2
-    middle = np.arctan2(sin, cos)
-    column = np.arctan2(column_y, sin_b * sin)
-    row = np.arctan2(sin_a * cos_b * cos + cos_a * sin_b, sin_a * sin)
-    first, last = np.arctan2(g[1, 2], g[0, 2]), np.arctan2(g[2, 1], g[2, 0])
-    both = np.array(
-        [
-            [first - column, middle, row - last],
-            [first + column - np.pi, -middle, np.pi - row - last],
-        ]
-    )
-    lock = np.zeros(len(cos), dtype=np.int8)
-    near = (apart_squared < _NEAR_LOCK**2).nonzero()[0]
-    if len(near):
-        # Each outer angle is noisy here, but together they are sharp: keep the pose exact.
-        side = np.sign(g[2, 2, near])
-        sin, cos = np.sin(both[:, 1, near]), np.cos(both[:, 1, near])
+    def __init__(self, groups: Sequence[Hinges]) -> None:
+        angles = np.array([(group.alpha, group.beta, group.phase) for group in groups])
+        alpha, beta, self._phase = angles.T[..., None]
+        self._sines, self._cosines = np.sin([alpha, beta]), np.cos([alpha, beta])
+        self.square = bool(np.abs(self._cosines).max() < 1e-9)
+
+    def angles(self, canonical: Array) -> Array:
+        """(3, 3, groups, frames) to (groups, 7, frames): one solution, the other, and the lock.
+
+        The lock is 1 where only the sum of the outer angles is known, -1 where only their
+        difference is, and 0 elsewhere.
+        """
+        g = canonical
+        (sin_a, sin_b), (cos_a, cos_b) = self._sines, self._cosines
+        apart_squared = g[0, 2] * g[0, 2] + g[1, 2] * g[1, 2]
+        near = apart_squared < _NEAR_LOCK**2
+        column = row = np.zeros(1)
+        if self.square:
+            sin, cos = np.sqrt(apart_squared), -g[2, 2]
+        else:
+            cos = np.clip((cos_a * cos_b - g[2, 2]) / (sin_a * sin_b), -1.0, 1.0)
+            column_y = -cos_a * sin_b * cos - sin_a * cos_b
+            # From the small entries and not from `cos`, which has lost its digits near the lock.
+            sin = np.sqrt(np.maximum(apart_squared - column_y * column_y, 0.0)) / sin_b
+            sin *= near | (np.abs(cos) < 1.0)
+            column = np.arctan2(column_y, sin_b * sin)
+            row = np.arctan2(sin_a * cos_b * cos + cos_a * sin_b, sin_a * sin)
+        middle = np.arctan2(sin, cos)
+        first, last = np.arctan2(g[1, 2], g[0, 2]), np.arctan2(g[2, 1], g[2, 0])
+        one = [first - column, middle, row - last]
+        other = [first + (column - np.pi), -middle, (np.pi - row) - last]
+        result = np.array([*one, *other, np.zeros(near.shape)])
+        if near.any():
+            self._sharpen(result, g, near, apart_squared[near] < _LOCKED**2)
+        result[1::3] -= self._phase
+        return result.transpose(1, 0, 2)
+
+    def _sharpen(self, result: Array, canonical: Array, near: Array, locked: Array) -> None:
+        """Near the lock each outer angle is noisy, but together they are sharp: use that."""
+        g, groups = canonical[:, :, near], near.nonzero()[0]
+        (sin_a, sin_b), (cos_a, cos_b) = self._sines[:, groups, 0], self._cosines[:, groups, 0]
+        side, sin, cos = np.sign(g[2, 2]), np.sin(result[1::3, near]), np.cos(result[1::3, near])
         inner = np.arctan2(
             sin * (cos_a + side * cos_b), cos + side * (cos_a * cos_b * cos - sin_a * sin_b)
         )
-        whole = np.arctan2(
-            g[1, 0, near] - side * g[0, 1, near], g[0, 0, near] + side * g[1, 1, near]
-        )
-        both[:, 2, near] = side * (whole - inner - both[:, 0, near])
-        lock[near] = side * (apart_squared[near] < _LOCKED**2)
-    both[:, 1] -= hinges.phase
-    return both, lock
+        whole = np.arctan2(g[1, 0] - side * g[0, 1], g[0, 0] + side * g[1, 1])
+        result[2::3, near] = side * (whole - inner - result[0:6:3, near])
+        result[6, near] = side * locked
 
 
 def hinge_angles(rotations: Array, axes: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> Array:
@@ -119,6 +131,7 @@ def hinge_angles(rotations: Array, axes: ArrayLike, lower: ArrayLike, upper: Arr
     start = np.clip(0.0, low, high)
     if len(low) == 3:
         history = np.stack([start, start], axis=1)
-        return follow_branches(*three_angles(hinges, canonical), low, high, history, True).T
+        solutions = Gimbals([hinges]).angles(canonical[:, :, None])[0]
+        return follow_branches(solutions, low, high, history, True).T
     angles = np.array(two_angles(canonical) if len(low) == 2 else [twist(canonical)])
     return follow_turns(angles, low, high, start, True).T

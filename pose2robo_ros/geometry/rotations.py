@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -37,6 +39,13 @@ def quat_xyzw_to_matrix(quat_xyzw: ArrayLike) -> Array:
 def matrix_to_quat_xyzw(matrix: ArrayLike) -> Array:
     """Unit quaternions with w >= 0."""
     matrices = np.asarray(matrix, dtype=float)
+    if matrices.size == 9:  # a live frame: the same sums in fewer calls
+        rows = (_OUTER_TO_MATRIX @ matrices.ravel()).tolist()
+        best = max(range(4), key=lambda a: rows[5 * a])
+        rows[5 * best] += 1.0
+        row = rows[4 * best : 4 * best + 4]
+        length = math.copysign(math.hypot(*row), row[3])
+        return np.array([part / length for part in row]).reshape(*matrices.shape[:-2], 4)
     # Row a of this is 4 * q[a] * q; the row with the largest diagonal is the best conditioned.
     outer = matrices.reshape(-1, 9) @ _OUTER_TO_MATRIX.T
     outer[:, ::5] += 1.0
@@ -101,6 +110,8 @@ def basis_about(axis: ArrayLike) -> Array:
 
 def continuous_quats(quats: Array, previous: Array | None = None) -> Array:
     """(frames, 4), with signs chosen so that each row is near the row before it."""
+    if len(quats) == 1:
+        return quats if previous is None or quats[0] @ previous >= 0 else -quats
     before = np.concatenate([quats[:1] if previous is None else previous[None], quats[:-1]])
     signs = np.where((quats * before).sum(axis=1) < 0, -1.0, 1.0).cumprod()
     return np.asarray(quats * signs[:, None])

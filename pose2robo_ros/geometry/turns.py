@@ -15,15 +15,23 @@ SLACK = 1e-4  # rad beyond a limit that still counts as inside
 
 
 def wrapped(angles: Array) -> Array:
-    return np.asarray(angles - TURN * np.rint(angles / TURN))
+    turns = np.rint(angles * (1 / TURN))
+    turns *= -TURN
+    turns += angles
+    return np.asarray(turns)
 
 
 def unwrapped(angles: Array, before: Array) -> Array:
     """(joints, frames), each frame on the turn nearest the last, starting from `before`."""
-    steps = np.concatenate([before[:, None], angles[:, :-1]], axis=1)
-    steps -= angles
-    steps /= TURN
-    return np.asarray(angles + TURN * np.rint(steps, out=steps).cumsum(axis=1))
+    if angles.shape[1] == 1:
+        return np.asarray(before[:, None] + wrapped(angles - before[:, None]))
+    turns = np.concatenate([before[:, None], angles[:, :-1]], axis=1)
+    turns -= angles
+    turns *= 1 / TURN
+    np.rint(turns, out=turns).cumsum(axis=1, out=turns)
+    turns *= TURN
+    turns += angles
+    return turns
 
 
 def follow_turns(angles: Array, lower: Array, upper: Array, before: Array, first: bool) -> Array:
@@ -32,8 +40,8 @@ def follow_turns(angles: Array, lower: Array, upper: Array, before: Array, first
     `before` is the previous frame; if these frames are the `first`, it is only a preference.
     """
     result = unwrapped(angles, before)
-    outside = (result.min(axis=1) < lower - SLACK) | (result.max(axis=1) > upper + SLACK)
-    for joint in outside.nonzero()[0]:
+    beyond = np.maximum(lower[:, None] - result, result - upper[:, None]).max(axis=1)
+    for joint in (beyond > SLACK).nonzero()[0]:
         row = slice(joint, joint + 1)
         result[row] = settle(result[None, row], lower[row], upper[row], before[row], first)
     return result

@@ -12,9 +12,10 @@ from ..errors import InputError
 from ..geometry.rotations import basis_about, rotvec_to_matrix
 from ..geometry.transforms import pose_to_matrix, transform
 from ..motion import Motion
-from .model import Axis, Robot
+from .model import Robot
 
-_BLOCK_FRAMES = 1024  # keeps one link's work in the processor's cache
+_BLOCK_FRAMES = 2048  # keeps one link's work in the processor's cache
+_UNTURNED = np.eye(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,63 +40,61 @@ def link_poses(robot: Robot, poses: ArrayLike, root: Array | None = None) -> Lin
         wanted = len(robot.joint_names)
         raise InputError(f"{robot.source}: poses must be (frames, {wanted}), not {vectors.shape}")
     count = len(vectors)
-    # Links, then matrix columns, rows and frames: a fixed transform is then one matrix product.
-    result = np.empty((len(robot.links), 4, 3, count))
-    result[0] = np.eye(4, 3)[..., None] if root is None else pose_to_matrix(root)[:, :3].T
+    # Frames are last, so that each step is a few long vector operations.
+    result = np.empty((len(robot.links), 3, 4, count))
+    result[0] = (
+        np.eye(3, 4)[..., None] if root is None else pose_to_matrix(root)[:, :3].transpose(1, 2, 0)
+    )
     link_rows = {name: row for row, name in enumerate(robot.link_names)}
-    axis_rows = {name: row for row, name in enumerate(robot.axes)}
+    joints = [robot.joint_above[link] for link in robot.link_names[1:]]
+    upright = [np.array_equal(joint.parent_from_joint[:3, :3], _UNTURNED) for joint in joints]
     for start in range(0, count, _BLOCK_FRAMES):
-        frames = slice(start, start + _BLOCK_FRAMES)
-        values = np.ascontiguousarray(robot.axis_values(vectors[frames]).T)
-        cosines, sines = np.cos(values), np.sin(values)
-        block = [np.ascontiguousarray(result[0, ..., frames])]
-        for row, link in enumerate(robot.link_names[1:], 1):
-            joint = robot.joint_above[link]
-            frame = _times(block[link_rows[joint.parent]], joint.parent_from_joint)
+        block = result[..., start : start + _BLOCK_FRAMES]
+        rows = np.ascontiguousarray(robot.axis_values(vectors[start : start + _BLOCK_FRAMES]).T)
+        values = dict(zip(robot.axes, rows, strict=True))
+        for frame, joint, unturned in zip(block[1:], joints, upright, strict=True):
+            parent = block[link_rows[joint.parent]]
+            np.matmul(joint.parent_from_joint[:, 3], parent, out=frame[:, 3])
+            axes, rotation = frame[:, :3], parent[:, :3]
+            if not unturned:
+                rotation = np.matmul(joint.parent_from_joint[:3, :3].T, rotation, out=axes)
             for axis in robot.axes_of[joint.name]:
-                at = axis_rows[axis.name]
-                frame = _moved(frame, axis, values[at], cosines[at], sines[at])
-            block.append(frame)
-            result[row, ..., frames] = frame
-    by_frame = result.transpose(3, 0, 2, 1)
+                if axis.slides:
+                    frame[:, 3] += axis.direction @ rotation * values[axis.name]
+                else:
+                    rotation = _turned(rotation, axis.direction.tolist(), values[axis.name], axes)
+            if rotation is not axes:
+                axes[...] = rotation
+    by_frame = result.transpose(3, 0, 1, 2)
     by_frame.flags.writeable = False
     return LinkPoses(by_frame[..., :3], by_frame[..., 3])
 
 
-def _times(frame: Array, constant: Array) -> Array:
-    return np.asarray(constant.T @ frame.reshape(4, -1)).reshape(frame.shape)
-
-
-def _moved(frame: Array, axis: Axis, value: Array, cos: Array, sin: Array) -> Array:
-    if axis.slides:
-        frame[3] += np.tensordot(axis.direction, frame[:3], 1) * value
-        return frame
-    direction = axis.direction.tolist()
+def _turned(rotation: Array, direction: list[float], angle: Array, out: Array) -> Array:
+    """Rotations (3, 3, frames) turned about one of their own directions; `out` may be the input."""
     if direction.count(0.0) < 2:
-        basis = transform(basis_about(direction), np.zeros(3))
-        return _times(_turned(_times(frame, basis), 0, 1, cos, sin), basis.T)
+        basis = basis_about(direction)
+        out[...] = basis @ _turned(basis.T @ rotation, [0.0, 0.0, 1.0], angle, out)
+        return out
     along = next(index for index, part in enumerate(direction) if part)
     first, second = (along + 1) % 3, (along + 2) % 3
-    if direction[along] < 0:
-        first, second = second, first
-    return _turned(frame, first, second, cos, sin)
-
-
-def _turned(frame: Array, first: int, second: int, cos: Array, sin: Array) -> Array:
-    x, y = frame[first], frame[second]
-    x_sin = x * sin
-    x *= cos
-    x += y * sin
-    y *= cos
-    y -= x_sin
-    return frame
+    tangent = np.tan(angle * (direction[along] / 2))  # one tangent is cheaper than sine and cosine
+    twice = 2 / (1 + tangent * tangent)
+    sin, cos = tangent * twice, twice - 1
+    x, y = rotation[:, first], rotation[:, second]
+    x_sin, y_sin = x * sin, y * sin
+    np.add(x * cos, y_sin, out=out[:, first])
+    np.subtract(y * cos, x_sin, out=out[:, second])
+    if rotation is not out:
+        out[:, along] = rotation[:, along]
+    return out
 
 
 def link_path(robot: Robot, motion: Motion, link: str) -> Array:
     """world_from_link (frames, 4, 4) through a motion, its root pose included."""
     index, poses, parts = robot.link_index(link), robot.poses(motion), []
-    for start in range(0, len(motion), 8 * _BLOCK_FRAMES):
-        frames = slice(start, start + 8 * _BLOCK_FRAMES)
+    for start in range(0, len(motion), 4 * _BLOCK_FRAMES):
+        frames = slice(start, start + 4 * _BLOCK_FRAMES)
         root = None if motion.root is None else motion.root[frames]
         parts.append(link_poses(robot, poses[frames], root).matrices(index))
     return np.concatenate(parts)

@@ -42,7 +42,7 @@ def displacements(rig: Rig, sample: BoneFrames) -> tuple[Array, Array]:
     return axes @ rest_frames(rig)[..., :3].transpose(0, 2, 1), pose[..., 3]
 
 
-def volumes(axes: Array) -> Array:
+def volumes(axes: Array | list[list[float]]) -> Array:
     """Determinants of matrices (3, 3, ...) whose batch is on the last axes."""
     x, y, z = axes
     return np.asarray(

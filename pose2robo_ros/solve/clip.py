@@ -23,7 +23,7 @@ from .residuals import Residuals
 from .root import root_moves
 from .solver import Solver
 
-_CHUNK_FRAMES = 1024
+_BLOCK_MATRICES = 6000  # what the processor's cache holds
 _LOOKAHEAD_NUMBERS = 4_000_000  # how much of a clip is read before the rig is matched
 
 
@@ -77,9 +77,10 @@ def solve_clip(
 
         pins = PinTargets(solver, pin, rig.source)
     pieces: dict[str, list[Array]] = defaultdict(list)
+    block = max(200, _BLOCK_MATRICES // len(rig.bone_names))
     for chunk in chunks:
-        for start in range(0, len(chunk), _CHUNK_FRAMES):
-            frames = chunk[start : start + _CHUNK_FRAMES]
+        for start in range(0, len(chunk), block):
+            frames = chunk[start : start + block]
             for name, part in solver.measure(frames).items():
                 pieces[name].append(part)
             if pins:

@@ -50,7 +50,8 @@ def fit_placements(
         arms = spokes @ turns
         placed = growth[:, None, None] * arms + shift[:, None]
         misses, bases, sliding = _misses(heads, placed)
-        if round_ == _ROUNDS:
+        perfect = not free_turn and np.abs(misses).max(axis=(1, 2)).min() < 1e-6 * size
+        if round_ == _ROUNDS or (round_ and perfect):
             break
         trust = np.where(sliding[..., None] & (np.arange(3) == 2), 0.01, 1.0)
         typical = np.median(np.abs(misses[..., :2]).max(axis=2), axis=1)

@@ -154,8 +154,8 @@ def _judge(rig: Rig, skeleton: Skeleton, reading: Reading, vouched: bool, force:
     elif reading.fit.worst > skeleton.tolerance and not vouched:
         warn(
             f"{rig.source}: the rig's proportions differ from the robot's (a head is "
-            f"{reading.fit.worst:.3f} m off), so angles carry over but reach does not; review it "
-            "with `pose2robo map`, and keep hands or feet in place with --pin"
+            f"{reading.fit.worst:.3f} m off), so angles carry over, but reach only for links "
+            "given to --pin; review the match with `pose2robo map`, and pass it back to accept it"
         )
     if not vouched and np.abs(RIGHT_ANGLE_TURNS - turn).max(axis=(1, 2)).min() > 0.02:
         warn(

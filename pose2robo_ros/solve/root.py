@@ -13,10 +13,12 @@ from ..mapping import Root
 from ..rig import BoneFrames, Rig
 from .bones import ARMATURE, bone_index, rest_frames, volumes
 
+_ONES = np.ones(3)
+
 
 @dataclass(frozen=True, eq=False)
 class RootTracker:
-    """bone_from_root is a rotation (3, 3) and an origin (3,) in the bone's own frame."""
+    """The root's `rotation` (3, 3) and homogeneous `origin` (4,) are in the bone's own frame."""
 
     rig: Rig
     bone: int
@@ -29,7 +31,7 @@ class RootTracker:
         bone = bone_index(rig, root.bone or "", f"{root.place}: root")
         correction = rpy_to_matrix(np.radians(root.euler_correction_deg))
         return RootTracker(
-            rig, bone, correction, np.zeros(3), rig.meters_per_unit * root.travel_scale
+            rig, bone, correction, np.eye(4)[3], rig.meters_per_unit * root.travel_scale
         )
 
     @staticmethod
@@ -38,7 +40,7 @@ class RootTracker:
     ) -> RootTracker:
         """The robot's root link, which `turn` and `offset` place in the armature at rest."""
         rest = np.eye(3, 4) if bone == ARMATURE else rig.rest[bone]
-        origin = np.linalg.solve(rest[:, :3], offset - rest[:, 3])
+        origin = np.append(np.linalg.solve(rest[:, :3], offset - rest[:, 3]), 1.0)
         rotation = rest_frames(rig)[bone, :, :3].T @ turn
         return RootTracker(rig, bone, rotation, origin, rig.meters_per_unit * travel_scale)
 
@@ -49,17 +51,20 @@ class RootTracker:
             world = world[..., :3] @ frames.pose[:, self.bone]
             world[..., 3] += frames.world[..., 3]
         axes = world[..., :3]
-        volume = np.linalg.det(axes) if len(axes) < 16 else volumes(axes.T)
-        if not volume.all():
+        volume = volumes(axes[0].tolist())[None] if len(axes) == 1 else volumes(axes.T)
+        if np.count_nonzero(volume) < len(volume):
             frame = frames.numbers[np.abs(volume).argmin()]
             raise InputError(
                 f"{self.rig.source}: frame {frame:g}: the root has zero scale, so it has no "
                 "rotation; remove that scale from the armature or its root bone"
             )
         # As in Blender, a mirrored matrix is a rotation times a negative scale on every axis.
-        scales = np.copysign(np.sqrt((axes * axes).sum(axis=1)), volume[:, None])
-        quats = matrix_to_quat_xyzw((axes / scales[:, None]) @ self.rotation)
-        return np.concatenate([(axes @ self.origin + world[..., 3]) * self.metres, quats], axis=1)
+        scales = np.copysign(np.sqrt(_ONES @ (axes * axes)), volume[:, None])
+        rotations = (axes / scales[:, None]).reshape(-1, 3) @ self.rotation
+        poses = np.empty((len(world), 7))
+        poses[:, :3] = (world.reshape(-1, 4) @ self.origin * self.metres).reshape(-1, 3)
+        poses[:, 3:] = matrix_to_quat_xyzw(rotations.reshape(-1, 3, 3))
+        return poses
 
 
 def root_moves(poses: Array) -> bool:

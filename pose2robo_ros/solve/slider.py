@@ -1,0 +1,46 @@
+"""The slides that one bone stands for, alone or on one side of its hinges."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..geometry.hinges import Hinges
+from ..rig import Rig
+from .groups import Group
+from .skeleton import Skeleton
+
+
+class Slider:
+    """`row` is the group's place in the solver. `head` is its bone's, in the robot's frame."""
+
+    def __init__(
+        self, rig: Rig, skeleton: Skeleton, group: Group, row: int, hinges: Hinges, head: Array
+    ) -> None:
+        self.row = row
+        self._after_hinges = bool(group.hinges) and group.axes[-1].slides
+        basis = hinges.last_basis if self._after_hinges else hinges.first_basis
+        self._directions = basis.T @ np.array([skeleton.direction[a.name] for a in group.slides]).T
+        self._inverse = np.linalg.pinv(self._directions)
+        lever = np.zeros(3)
+        if group.hinges:
+            pivot = skeleton.origin[group.hinges[0].joint.child]
+            if any(skeleton.distance_from_axis(axis, pivot) > 1e-6 for axis in group.hinges):
+                raise InputError(
+                    f'{rig.source}: bone "{rig.bone_names[group.bone]}" stands for a slide and for '
+                    f'hinges whose axes do not meet; add a bone named "{group.hinges[0].joint.child}"'
+                )
+            lever = head - pivot
+        self._lever_before = (lever @ hinges.first_basis)[:, None]
+        self._lever_after = lever @ hinges.last_basis
+
+    def split(self, canonical: Array, moved: Array) -> tuple[Array, Array]:
+        """The head's move (3, frames), as travel (slides, frames) and what is left over."""
+        shift = moved + self._lever_before
+        if self._after_hinges:
+            shift = (canonical * shift[:, None]).sum(axis=0) - self._lever_after[:, None]
+        else:
+            shift -= self._lever_after @ canonical
+        travel = self._inverse @ shift
+        return travel, shift - self._directions @ travel

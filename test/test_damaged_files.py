@@ -26,7 +26,10 @@ CSV = f"time,{','.join(ROOT_COLUMNS)},shoulder,elbow,wheel,grip,elbow measured\n
 )
 MATRIX = [1, 0, 0, 0.5, 0, 0, -1, 0, 0, 1, 0, 0]
 HEADER = {
-    **{"format": "pose2robo-dump", "version": 1, "fps": 30.0, "meters_per_unit": 1.0},
+    "format": "pose2robo-dump",
+    "version": 1,
+    "fps": 30.0,
+    "meters_per_unit": 1.0,
     "mapping": {"joints": [{"name": "elbow", "bone": "b"}], "root": {"bone": "a"}},
     "bones": [
         {"name": "a", "parent": None, "rest": MATRIX},

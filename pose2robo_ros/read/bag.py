@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -58,10 +59,7 @@ def read_bag(
     The frames are those of the joint that was heard most often; the others are interpolated.
     """
     source = str(path)
-    with needs("bag", "reading a rosbag"):
-        from rosbags.typesys import Stores, get_typestore
-
-    types = get_typestore(Stores.ROS2_HUMBLE)
+    types = message_types()
     states: dict[tuple[str, ...], _Series] = {}
     roots: dict[str, _Series] = {}
     cells = 0
@@ -85,10 +83,20 @@ def read_bag(
     tracks = _tracks(states, stamped, robot, source)
     clock = max((times for times, _ in tracks.values()), key=len)
     _require_room(len(clock), len(clock) * len(tracks), source)
+    _notice_holes(tracks, clock, source)
     positions = [np.interp(clock - clock[0], at - clock[0], track) for at, track in tracks.values()]
     root = _root(roots, stamped, clock)
     times = (clock - clock[0]) / _SECOND
     return Motion(tuple(tracks), times, np.column_stack(positions), root, source=source)
+
+
+@cache
+def message_types() -> Any:
+    """The messages that we read and write are the same in every ROS 2 release."""
+    with needs("bag", "a rosbag"):
+        from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY)
 
 
 def _require_room(rows: int, cells: int, source: str) -> None:
@@ -209,6 +217,19 @@ def _tracks(
     if len(tracks) < len(pieces):
         warn(f"{source}: ignoring the joints that {why}: {ignored}")
     return tracks
+
+
+def _notice_holes(tracks: dict[str, tuple[Array, Array]], clock: Array, source: str) -> None:
+    for name, (times, _) in tracks.items():
+        edges = np.clip(np.concatenate([clock[:1], times, clock[-1:]]), clock[0], clock[-1])
+        silences, usual = np.diff(edges), np.median(np.diff(times)) if len(times) > 1 else 0
+        if silences.max() > max(_SECOND / 2, 10 * usual):
+            start = (edges[silences.argmax()] - clock[0]) / _SECOND
+            warn(
+                f'{source}: "{name}" is not heard for {silences.max() / _SECOND:.2f} s from '
+                f"{start:.2f} s; its positions there are a guess"
+            )
+            return
 
 
 def _root(roots: dict[str, _Series], stamped: bool, clock: Array) -> Array | None:

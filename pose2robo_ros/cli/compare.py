@@ -1,0 +1,55 @@
+"""Measure how far a recorded run is from its clip, after finding where in it the clip starts."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..compare import compare_motions
+from ..load import load_motion
+from ..motion import Motion
+from ..read.joint_csv import read_joint_csv
+from ..robot.model import Robot
+from .options import add_motion_options, motion_from, positive, robot_from
+from .progress import progress_bar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_motion_options(parser)
+    parser.add_argument("run", help="a rosbag, a log of play or live, or any joint CSV")
+    parser.add_argument(
+        "--offset", type=float, metavar="S", help="when the clip starts in the run (default: found)"
+    )
+    parser.add_argument(
+        "--speed", type=positive, default=1.0, metavar="X", help="at which the clip was played"
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=positive,
+        metavar="RAD",
+        help="exit with 1 unless the whole clip was followed within this (rad or m)",
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def _recorded(args: Namespace, robot: Robot | None) -> Motion:
+    path = Path(args.run)
+    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        return read_joint_csv(path, robot, fps=args.fps, measured=True)
+    with progress_bar(path.name) as progress:
+        return load_motion(path, robot, topic=args.topic, progress=progress)
+
+
+def run(args: Namespace) -> int:
+    robot = robot_from(args)
+    result = compare_motions(
+        motion_from(args, robot),
+        _recorded(args, robot),
+        robot,
+        offset=args.offset,
+        speed=args.speed,
+        tolerance=args.tolerance,
+    )
+    print(json.dumps(result.to_json()) if args.json else "\n".join(result.lines()))
+    return 0 if result.ok else 1

@@ -1,0 +1,79 @@
+"""Write a motion as a rosbag, or as another tool's motion file."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ..export import FORMATS, export_motion
+from ..read.name_list import read_name_list
+from ..robot.orders import ORDERS
+from .options import (
+    add_limit_options,
+    add_motion_options,
+    limits_from,
+    motion_from,
+    positive,
+    required_robot,
+)
+from .progress import progress_bar
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_motion_options(parser, urdf_required=True)
+    add_limit_options(parser)
+    parser.add_argument("--format", required=True, choices=FORMATS, type=_format_name)
+    parser.add_argument("-o", "--output", required=True, help="the file, or the bag's folder")
+    parser.add_argument(
+        "--rate",
+        type=positive,
+        metavar="HZ",
+        help="default: 30 for unitree, 50 for beyondmimic and mjlab, otherwise the motion's own",
+    )
+    for what in ("joint", "body"):
+        parser.add_argument(
+            f"--{what}-order",
+            metavar="ORDER",
+            help=f"{', '.join(ORDERS)}, or {what} names, in a file or with commas between "
+            "(default: the tool's own order)",
+        )
+    parser.add_argument(
+        "--com-velocity",
+        action="store_true",
+        help="give each body's linear velocity at its centre of mass, not at the link's origin",
+    )
+    parser.add_argument("--name", help="of a play_motion2 motion (default: the file's name)")
+
+
+def _format_name(text: str) -> str:
+    return text.lower().replace("-", "_")
+
+
+def _order(text: str | None) -> str | list[str] | None:
+    return text if text is None or text in ORDERS else read_name_list(text)
+
+
+def run(args: Namespace) -> int:
+    robot = required_robot(args)
+    motion = motion_from(args, robot)
+    with progress_bar(args.output) as progress:
+        done = export_motion(
+            motion,
+            robot,
+            args.format,
+            args.output,
+            rate=args.rate,
+            joint_order=_order(args.joint_order),
+            body_order=_order(args.body_order),
+            com_velocity=args.com_velocity,
+            name=args.name,
+            limits=limits_from(args, robot),
+            progress=progress,
+        )
+    report = sys.stderr if args.output == "/dev/stdout" else sys.stdout
+    pace = "the motion's own times" if done.rate is None else f"{done.rate:g} Hz"
+    print(f"{args.output}: {done.frames} frames at {pace}", file=report)
+    for what, names in (("joints", done.joint_names), ("bodies", done.body_names)):
+        if names:
+            print(f"{len(names)} {what}, in this order: {', '.join(names)}", file=report)
+    return 0

@@ -68,7 +68,7 @@ def root_pose(tracker: RootTracker, poses: Array, world: Array) -> Array:
         linear = world[:3, :3]
         axes = nearest_rotation(linear * np.sign(np.linalg.det(linear))).T @ rotation
         position = (position - world[:3, 3]) @ np.linalg.inv(linear).T
-    return transform(axes, position - axes @ tracker.origin)
+    return transform(axes, position - axes @ tracker.origin[:3])
 
 
 class Poser:

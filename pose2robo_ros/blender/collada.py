@@ -70,6 +70,8 @@ class _Document:
     def surfaces(self) -> list[Surface]:
         size = self._top.find("asset/unit")
         meters = 1.0 if size is None else float(size.get("meter", "1").replace(",", "."))
+        if not 0 < meters < np.inf:
+            raise ValueError("its unit is not a number above 0")
         scene = self._linked("visual_scene", self._top.find("scene/instance_visual_scene"))
         by_colour: dict[tuple[float, ...] | None, list[Surface]] = {}
         count = 0
@@ -136,6 +138,8 @@ def _triangles(faces: Element) -> Array:
     stride = 1 + max(int(each.get("offset", 0)) for each in faces.iter("input"))
     lists = [_numbers(each, int)[offsets["VERTEX"] :: stride] for each in faces.iter("p")]
     corners = np.concatenate([np.zeros(0, int), *lists])
+    if (corners < 0).any():
+        raise ValueError("an index is negative")
     if faces.tag == "triangles":
         return np.reshape(corners, (-1, 3))
     counts = np.array([len(each) for each in lists], int)

@@ -26,6 +26,17 @@ class Limb:
     axes: tuple[Axis, ...]
     ends: tuple[str, ...]
 
+    def tip(self, links: dict[str, Array]) -> str:
+        """Of the ends, the one farthest from the last joint."""
+        start = links[self.ends[0]][:3, 3]
+        return max(self.ends, key=lambda link: float(np.linalg.norm(links[link][:3, 3] - start)))
+
+    def length(self, links: dict[str, Array]) -> float:
+        """Next to nothing for a neck or a ball joint, which a handle could not lead."""
+        along = [*(axis.joint.child for axis in self.axes), self.tip(links)]
+        steps = np.diff([links[link][:3, 3] for link in along], axis=0)
+        return float(np.linalg.norm(steps, axis=1).sum())
+
 
 def find_limbs(robot: Robot) -> list[Limb]:
     """Unbranched runs of three or more hinges. A short one that carries limbs is a waist."""
@@ -74,8 +85,7 @@ def add_handle_bones(
     armature: Any, limb: Limb, carriers: dict[str, str], links: dict[str, Array], length: float
 ) -> tuple[str, str]:
     """In Edit Mode, add a hidden bone whose tail is the limb's tip, and a handle there."""
-    start = links[limb.ends[0]][:3, 3]
-    end = max(limb.ends, key=lambda link: float(np.linalg.norm(links[link][:3, 3] - start)))
+    end = limb.tip(links)
     point, step = links[end][:3, 3], np.array([0.0, length, 0.0])
     edit_bones = armature.data.edit_bones
     tip, handle = edit_bones.new(f"MCH-tip.{end}"), edit_bones.new(f"IK.{end}")

@@ -2,6 +2,7 @@
 
 Each bone is named after its joint and lies along the joint's axis, and the rest pose is the URDF's
 zero. So a joint's value is its bone's `rotation_euler.y`, or `location.y` in scene units.
+A planar joint's bone also slides across Y; a spherical or floating one has the joint's own axes.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from ..arrays import Array
 from ..geometry.rotations import basis_about
 from ..geometry.transforms import transform
 from ..mapping import Alignment, ExactJoint, Mapping, Root
+from ..robot.kinematics import link_poses
 from ..robot.model import Axis, Robot
 from .ik_handles import add_handle_bones, constrain_limbs, find_limbs, start_pose
 from .sampling import meters_per_unit
@@ -42,7 +44,7 @@ def build_rig(robot: Robot, *, meshes: bool = True, ik: bool = False) -> BuiltRi
     reach = np.ptp([matrix[:3, 3] for matrix in links.values()], axis=0).max()
     length = max(0.07 * reach, 0.02 * scale)
     armature = _new_armature(robot.name)
-    limbs = find_limbs(robot) if ik else []
+    limbs = [limb for limb in find_limbs(robot) if ik and limb.length(links) > length]
 
     bpy.ops.object.mode_set(mode="EDIT")
     bones, carriers = _add_bones(armature.data.edit_bones, robot, links, length)
@@ -56,8 +58,11 @@ def build_rig(robot: Robot, *, meshes: bool = True, ik: bool = False) -> BuiltRi
     values = robot.axis_values(start_pose(robot, limbs))
     for axis, value in zip(robot.axes.values(), values, strict=True):
         bone, unit = posed[bones[axis.name]], scale if axis.slides else 1.0
+        if len(robot.axes_of[axis.joint.name]) > 1:
+            _lock_several(bone, axis.joint.kind)
+            continue
         _lock(bone, axis)
-        getattr(bone, _channel(axis))[1] = value * unit
+        getattr(bone, _channel(axis))[1] = (value - axis.offset) * unit
         if axis.joint.mimic:
             leader = robot.axes[robot.joint_names[axis.column]]
             _drive(bone, axis, bones[leader.name], leader, scale)
@@ -77,13 +82,10 @@ def build_rig(robot: Robot, *, meshes: bool = True, ik: bool = False) -> BuiltRi
 
 
 def _links_at_zero(robot: Robot, scale: float) -> dict[str, Array]:
-    """armature_from_link in scene units, with every joint at 0, mimic joints too."""
-    links = {robot.root: np.eye(4)}
-    for name in robot.link_names[1:]:
-        joint = robot.joint_above[name]
-        origin = joint.parent_from_joint
-        links[name] = links[joint.parent] @ transform(origin[:3, :3], origin[:3, 3] * scale)
-    return links
+    """armature_from_link, in scene units."""
+    poses = link_poses(robot, np.zeros(len(robot.joint_names)))
+    matrices = transform(poses.rotations[0], poses.positions[0] * scale)
+    return dict(zip(robot.link_names, matrices, strict=True))
 
 
 def _new_armature(name: str) -> Any:
@@ -105,21 +107,20 @@ def _add_bones(
     edit_bones: Any, robot: Robot, links: dict[str, Array], length: float
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The bone of each axis, and the bone that carries each link. Blender may shorten a name."""
-    made = {name: edit_bones.new(name) for name in robot.axes}
+    made = {name: edit_bones.new(name) for name, axes in robot.axes_of.items() if axes}
     carriers = {robot.root: edit_bones.new(robot.root)}
     carriers[robot.root].tail = (0.0, 3 * length, 0.0)
     for link in robot.link_names[1:]:
         joint = robot.joint_above[link]
-        parent = carriers[joint.parent]
-        for axis in robot.axes_of[joint.name]:
-            bone = made[axis.name]
-            y_along_axis = basis_about(axis.direction)[:, [1, 2, 0]]
+        bone = carriers[link] = made.get(joint.name, carriers[joint.parent])
+        if joint.name in made:
+            own_axes = joint.kind in ("spherical", "floating")
+            turn = np.eye(3) if own_axes else basis_about(joint.axis)[:, [1, 2, 0]]
             bone.tail = (0.0, length, 0.0)
-            bone.matrix = Matrix(links[link] @ transform(y_along_axis, np.zeros(3)))
-            bone.parent, parent = parent, bone
-        carriers[link] = parent
+            bone.matrix = Matrix(links[link] @ transform(turn, np.zeros(3)))
+            bone.parent = carriers[joint.parent]
     return (
-        {name: bone.name for name, bone in made.items()},
+        {name: made[axis.joint.name].name for name, axis in robot.axes.items()},
         {link: bone.name for link, bone in carriers.items()},
     )
 
@@ -139,6 +140,14 @@ def _lock(bone: Any, axis: Axis) -> None:
     bone.color.palette = "THEME04" if free else "THEME10"
 
 
+def _lock_several(bone: Any, kind: str) -> None:
+    planar, spherical = kind == "planar", kind == "spherical"
+    bone.rotation_mode = "YXZ" if planar else "XYZ"
+    bone.lock_location = (spherical, spherical or planar, spherical)
+    bone.lock_rotation, bone.lock_scale = (planar, False, planar), (True, True, True)
+    bone.custom_shape, bone.color.palette = widget("handle"), "THEME04"
+
+
 def _limit(bone: Any, axis: Axis, unit: float) -> None:
     lower, upper = axis.limits.lower * unit, axis.limits.upper * unit
     if axis.slides:
@@ -154,7 +163,7 @@ def _limit(bone: Any, axis: Axis, unit: float) -> None:
 
 
 def _drive(bone: Any, axis: Axis, leader_bone: str, leader: Axis, scale: float) -> None:
-    """A plain sum, which Blender evaluates even where scripts are disabled."""
+    """A plain product, which Blender evaluates even where scripts are disabled."""
     unit, leader_unit = (scale if each.slides else 1.0 for each in (axis, leader))
     driver = bone.driver_add(_channel(axis), 1).driver
     variable = driver.variables.new()
@@ -163,4 +172,4 @@ def _drive(bone: Any, axis: Axis, leader_bone: str, leader: Axis, scale: float) 
     target.id, target.bone_target = bone.id_data, leader_bone
     target.transform_type = "LOC_Y" if leader.slides else "ROT_Y"
     target.transform_space = "LOCAL_SPACE"
-    driver.expression = f"leader * {axis.multiplier * unit / leader_unit} + {axis.offset * unit}"
+    driver.expression = f"leader * {axis.multiplier * unit / leader_unit}"

@@ -1,0 +1,99 @@
+"""`pose2robo solve scene.blend`."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from blender_harness import assert_same_csv
+from inside_blender import bpy, build, export, key_joints, panel
+from reference import read_table
+
+from pose2robo_ros.blender import headless
+from pose2robo_ros.resources import demo_urdf
+
+pytest_plugins = ["blender_harness"]
+
+# It has Blender's command line, and the bpy module behind it.
+PROGRAM = """#!{python}
+import sys
+assert {{"--background", "--factory-startup", "--disable-autoexec"}} < set(sys.argv)
+exec(sys.argv[sys.argv.index("--python-expr") + 1], {{}})
+"""
+
+
+@pytest.fixture
+def scene(blender, tmp_path):
+    """In Blender, the demo arm with keys; it is not saved yet."""
+    urdf = shutil.copy(demo_urdf(), tmp_path / "arm.urdf")
+
+    @blender.run
+    def _():
+        key_joints(build(urdf), ["elbow", "gripper"], [[0.0, 0.0], [1.0, 0.03]], [1, 11])
+
+    return tmp_path / "scene.blend"
+
+
+def test_the_files_settings_are_used_and_its_scripts_are_not(blender, scene, cli, tmp_path):
+    @blender.run
+    def _():
+        script = bpy.data.texts.new("autorun.py")
+        script.write(f"open({str(tmp_path / 'ran')!r}, 'w')")
+        script.use_module = True
+        bpy.ops.wm.save_as_mainfile(filepath=str(scene))
+        settings, bpy.context.scene.frame_end = panel(), 6
+        settings.urdf, settings.unit, settings.frame_range = "//arm.urdf", "DEGREE", "TIMELINE"
+        settings.root_columns, settings.column_x = "ALWAYS", "east"
+        bpy.ops.wm.save_as_mainfile(filepath=str(scene), compress=True)
+        export(tmp_path / "panel.csv")
+
+    outcome = cli("solve", scene, "-o", tmp_path / "out.csv")
+    assert (outcome.status, outcome.err) == (0, "")
+    assert read_table(tmp_path / "out.csv")[0][1] == "east"
+    assert_same_csv(tmp_path / "out.csv", tmp_path / "panel.csv", 1e-4)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_blender_on_the_path_reads_a_file_without_settings(
+    blender, scene, cli, tmp_path, monkeypatch
+):
+    @blender.run
+    def _():
+        bpy.context.scene.property_unset("pose2robo_ros")
+        bpy.ops.wm.save_as_mainfile(filepath=str(scene))
+
+    monkeypatch.setattr(headless, "find_spec", lambda _: None)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    words = ("solve", scene, "--urdf", demo_urdf(), "-o", tmp_path / "out.csv")
+    outcome = cli(*words)
+    assert (outcome.status, "put `blender` on the PATH" in outcome.err) == (2, True)
+    python = os.environ.get("POSE2ROBO_TEST_BPY", sys.executable)
+    (tmp_path / "blender").write_text(PROGRAM.format(python=python))
+    (tmp_path / "blender").chmod(0o755)
+    assert cli(*words).status == 0
+    header, table = read_table(tmp_path / "out.csv")
+    np.testing.assert_allclose(table[[0, -1], header.index("elbow")], [0, 1], atol=1e-5)
+
+
+def test_a_driver_that_needs_a_script_is_an_error(blender, scene, cli, tmp_path):
+    @blender.run
+    def _():
+        bone = panel().armature.pose.bones["wrist_roll"]
+        bone.driver_add("rotation_euler", 1).driver.expression = "wobble(frame)"
+        bpy.ops.wm.save_as_mainfile(filepath=str(scene))
+
+    outcome = cli("solve", scene, "-o", tmp_path / "out.csv")
+    assert (outcome.status, "wrist_roll" in outcome.err) == (2, True)
+    assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"), [(b"", "not a .blend"), (b"BLENDER-v405" + bytes(99), "could not read")]
+)
+def test_a_broken_file_is_named(blender, cli, tmp_path, content, words):
+    (tmp_path / "scene.blend").write_bytes(content)
+    outcome = cli("solve", tmp_path / "scene.blend", "-o", tmp_path / "out.csv")
+    assert outcome.status == 2
+    assert "scene.blend" in outcome.err
+    assert words in outcome.err

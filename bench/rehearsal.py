@@ -19,7 +19,7 @@ def dance(robot, arm_swing):
     times = np.arange(SECONDS * FPS + 1) / FPS
     poses = np.zeros((len(times), len(robot.joint_names)))
     legs = {"hip_pitch": -1, "knee": 2, "ankle_pitch": -1}
-    arms = {"left_shoulder_roll_joint": 0.7, "right_shoulder_roll_joint": -0.7}
+    arms = {"left_shoulder_roll_joint": 1.2, "right_shoulder_roll_joint": -1.2}
     for column, name in enumerate(robot.joint_names):
         part = name.partition("_")[2].removesuffix("_joint")
         if part.startswith(("hip", "knee", "ankle")):
@@ -35,8 +35,9 @@ def dance(robot, arm_swing):
 
 def main():
     robot = load_urdf(g1_urdf())
-    sound, wild = dance(robot, 0.35), dance(robot, 1.0)
-    assert rehearse(sound, robot).ok
+    sound, wild = dance(robot, 0.3), dance(robot, 1.0)
+    first = rehearse(sound, robot)
+    assert first.ok, first.lines()
     hits = sum(fault.kind == "collision" for fault in rehearse(wild, robot).violations)
     bare = ServoedRobot(robot, robot_limits(robot))
 
@@ -55,7 +56,7 @@ def main():
     detail = f"{SECONDS} s in {plain:.2f} s, of which {loading:.2f} s loads meshes and builds"
     report("G1 rehearsal, times real time", SECONDS / plain, at_least=5, detail=detail)
     report(f"the same with {hits} collisions", SECONDS / colliding, at_least=5)
-    report("the same with 7 groups on the orientation servo", SECONDS / grouped)
+    report("the same with 7 groups on the orientation servo", SECONDS / grouped, at_least=5)
     report("G1 rehearsal over a bare mj_step loop with no shapes", plain / stepping)
 
 

@@ -25,7 +25,8 @@ def words(numbers):
 def ball(mujoco, actuator):
     model = mujoco.MjModel.from_xml_string(f"""
         <mujoco><option gravity="0 0 0"/><worldbody><body>
-          <joint name="ball" type="ball"/><inertial pos="0 0 0" mass="1" diaginertia="{words(MOMENTS)}"/>
+          <joint name="ball" type="ball"/>
+          <inertial pos="0 0 0" mass="1" diaginertia="{words(MOMENTS)}"/>
         </body></worldbody><actuator>{actuator}</actuator></mujoco>""")
     return model, mujoco.MjData(model)
 
@@ -102,11 +103,8 @@ def test_a_ball_joint_gets_mujocos_torque(mujoco, inputs, setting):
 def test_a_pair_of_links_gets_mujocos_joint_torques(mujoco, inputs, setting):
     attributes, options = SETTINGS[setting]
     random = np.random.default_rng(2)
-    robot, model, data = forked_robot(
-        mujoco,
-        random,
-        f'<orientation site="left4" refsite="right2" kp="20" input="{CHARTS[inputs]}" {attributes}/>',
-    )
+    attributes += f' site="left4" refsite="right2" kp="20" input="{CHARTS[inputs]}"'
+    robot, model, data = forked_robot(mujoco, random, f"<orientation {attributes}/>")
     servo = OrientationServo(kp=20, **options).between(robot, "left4", "right2")
     poses, rates = random.normal(size=(2, 100, model.nv)) * 2
     targets = random.normal(size=(100, model.nu)) * 3

@@ -21,6 +21,7 @@ from physics_robots import (
 from scipy.spatial.transform import Rotation
 
 pytest.importorskip("mujoco", "3.15")
+pytest.importorskip("fcl")
 
 from pose2robo_ros import InputError, Motion, load_motion, load_urdf
 from pose2robo_ros.control.dynamics import gravity_torques

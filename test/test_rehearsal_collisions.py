@@ -153,6 +153,20 @@ def test_a_go2_does_press_ups_on_its_legs():
     assert calves.sum() == pytest.approx(weight * 0.213 * np.sin(1.1), rel=0.2)
 
 
+def test_a_g1_walks_on_one_leg_at_a_time():
+    robot, phase = load_urdf(example_urdf("g1_29dof_rev_1_0.urdf")), np.arange(91) / 30 * 4
+    joints = {}
+    for side, swing in (("left", phase), ("right", phase + np.pi)):
+        hip, knee = -0.3 - 0.25 * np.sin(swing), 0.5 + 0.5 * np.maximum(np.cos(swing), 0) ** 2
+        hip -= (knee - 0.5) / 2
+        joints |= {f"{side}_hip_pitch_joint": hip, f"{side}_knee_joint": knee}
+        joints |= {f"{side}_ankle_pitch_joint": -hip - knee}
+    report = rehearse(clip((phase / 10, 0, 0.765 + 0.01 * np.cos(2 * phase)), **joints), robot)
+    assert report.ok, report.lines()
+    hip = np.abs(report.torques[:, robot.joint_names.index("left_hip_roll_joint")])
+    assert hip[np.cos(phase) < -0.9].min() > 20 > 2 > hip[np.cos(phase) > 0.9].max()
+
+
 def test_a_g1_squats_soundly_and_is_caught_with_a_hand_in_its_chest():
     robot, bend = load_urdf(example_urdf("g1_29dof_rev_1_0.urdf")), 0.1 + 0.7 * swell(91)
     assert len(find_groups(robot)) == 7

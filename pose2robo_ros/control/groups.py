@@ -49,7 +49,7 @@ def find_groups(robot: Robot) -> list[Group]:
             spread = np.linalg.norm(np.einsum("aij,aj->ai", across, meeting - points), axis=1).max()
             if spread <= _MOST_SPREAD * size + 1e-9 and axes[0].joint.kind != "floating":
                 taken.update(each.name for each in axes)
-                groups.append(_group(axes, axes, [group.name for group in groups]))
+                groups.append(_group(robot, axes, axes))
     return groups
 
 
@@ -67,7 +67,7 @@ def choose_group(robot: Robot, words: Sequence[str]) -> Group:
                 f"{robot.source}: {listing(words)} are no three-axis group; "
                 "name three turning joints that follow one another and mimic none"
             )
-        return _group(axes, named, [])
+        return _group(robot, axes, named)
     groups = {group.name: group for group in find_groups(robot)}
     if not words and len(groups) == 1:
         return next(iter(groups.values()))
@@ -96,11 +96,11 @@ def _branches(robot: Robot, axes: Sequence[Axis]) -> bool:
     return beyond(axes[0]) - beyond(axes[2]) > 2
 
 
-def _group(down: Sequence[Axis], ordered: Sequence[Axis], used: Sequence[str]) -> Group:
+def _group(robot: Robot, down: Sequence[Axis], ordered: Sequence[Axis]) -> Group:
     names, link = tuple(axis.name for axis in ordered), down[2].joint.child
     name = commonprefix(names).rstrip("_-./ ")  # noqa: RUF071 (they are no paths)
     return Group(
-        name if len(name) > 2 and name not in used else link,
+        name if name and sum(other.startswith(name) for other in robot.axes) == 3 else link,
         names,
         tuple(axis.column for axis in ordered),
         link,

@@ -12,10 +12,10 @@ from ..arrays import Array, frozen
 from ..errors import InputError, listing
 from ..geometry.rotations import quat_xyzw_to_rotvec, rotvec_to_quat_xyzw
 from ..robot.model import Robot
+from .law import log, servo_law
 from .link_pair import LinkPair
 
 _INPUT_NAMES = {"rotvec": ("rx", "ry", "rz"), "quat": ("qw", "qx", "qy", "qz")}
-_XYZW = [1, 2, 3, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,15 +121,17 @@ class OrientationServo:
         if self._integrating != (dt is not None) or not 0 <= (dt or 0.0) < np.inf:
             raise _error("give dt, in seconds from 0, to an integrating servo and to no other")
         if command.shape[-1] == 4:
-            wanted = _scaled(command)[..., _XYZW]
-            wanted[..., 3] += ~wanted.any(axis=-1)
+            wanted = _scaled(command)
+            wanted[..., 0] += ~wanted.any(axis=-1)
         else:
-            wanted = rotvec_to_quat_xyzw(self._setpoint if self._integrating else command)
+            rotvec = self._setpoint if self._integrating else command
+            wanted = np.roll(rotvec_to_quat_xyzw(rotvec), 1, axis=-1)
         try:
-            error = quat_xyzw_to_rotvec(_seen_from(actual, wanted))
-            torque = self._kp[..., None] * error - self.kv[..., None] * velocity
+            torque = servo_law(self._kp, self.kv, actual, wanted, velocity)
             size = np.sqrt((torque * torque).sum(axis=-1))
-            torque *= np.minimum(1.0, self._max_torque / np.maximum(size, 1e-150))[..., None]
+            torque = (
+                torque * np.minimum(1.0, self._max_torque / np.maximum(size, 1e-150))[..., None]
+            )
             if dt is not None:
                 self.reset(self._setpoint + dt * command)
         except ValueError as problem:
@@ -145,7 +147,7 @@ class OrientationServo:
     ) -> ServoReading:
         """As `torque`, with the position and the velocity that the servo saw."""
         torque = self.torque(quat_wxyz, target, angular_velocity, dt)
-        position = quat_xyzw_to_rotvec(_measured(quat_wxyz))
+        position = log(_measured(quat_wxyz))
         return ServoReading(position, frozen(angular_velocity), torque, torque)
 
     def between(self, robot: Robot, link: str, reference: str) -> LinkServo:
@@ -250,14 +252,7 @@ def _measured(quat_wxyz: ArrayLike) -> Array:
     quat = _vectors(quat_wxyz, "quat_wxyz", 4)
     if not quat.any(axis=-1).all():
         raise _error("quat_wxyz is zero, which is no orientation; identity is (1, 0, 0, 0)")
-    return _scaled(quat)[..., _XYZW]
-
-
-def _seen_from(frame_xyzw: Array, quat_xyzw: Array) -> Array:
-    """frame^-1 * quat, up to scale."""
-    rows = frame_xyzw[..., [[3, 2, 1, 0], [2, 3, 0, 1], [1, 0, 3, 2], [0, 1, 2, 3]]]
-    signs = [[1, 1, -1, -1], [-1, 1, 1, -1], [1, -1, 1, -1], [1, 1, 1, 1]]
-    return np.asarray((rows * signs) @ quat_xyzw[..., None])[..., 0]
+    return _scaled(quat)
 
 
 def _shortest(rotvec: Array) -> Array:

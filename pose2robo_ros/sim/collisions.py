@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.transforms import invert, transform
 from ..robot.model import Robot
 from .model import Sketch, mujoco, placement
-from .solids import Solid, load_fcl, shapes_of
+from .solids import Solid, fcl, shapes_of
 
 GRAZE = 0.001  # m: a smaller gap at rest is a touch, and a smaller overlap is no collision
 _STRIDE = 0.03  # rad: the most that a joint turns between two looks
@@ -109,7 +108,7 @@ class Collider:
         for rows, gap in self._near(qpos).items():
             if gap >= -GRAZE:
                 continue
-            if self._has_mesh(rows) and not load_fcl().collide(*self._placed(rows)):
+            if self._has_mesh(rows) and not fcl.collide(*self._placed(rows)):
                 self._enclosed[rows] = known[rows] if rows in known else self._nested(rows)
             if self._enclosed.get(rows, True):
                 found.append((self._links(rows), -gap))
@@ -118,28 +117,29 @@ class Collider:
     def _really_touch(self, rows: tuple[int, int]) -> bool:
         if not self._has_mesh(rows):
             return True
-        fcl, placed = load_fcl(), self._placed(rows)
+        placed = self._placed(rows)
         return bool(fcl.collide(*placed) or fcl.distance(*placed) < GRAZE or self._nested(rows))
 
     def _has_mesh(self, rows: tuple[int, int]) -> bool:
         return any(self._solids[row].is_mesh for row in rows)
 
     def _placed(self, rows: tuple[int, int]) -> list[object]:
-        return [self._solids[row].placed(self._world_from_shape(row)) for row in rows]
+        return [self._solids[row].placed(*self._pose(row)) for row in rows]
 
     def _nested(self, rows: tuple[int, int]) -> bool:
         for inner, outer in (rows, rows[::-1]):
-            outer_from_inner = invert(self._world_from_shape(outer)) @ self._world_from_shape(inner)
-            point = outer_from_inner @ np.append(self._solids[inner].outline[0][0], 1.0)
-            if self._solids[outer].encloses(point[:3]):
+            (rotation, position), (around, origin) = self._pose(inner), self._pose(outer)
+            point = rotation @ self._solids[inner].outline[0][0] + position
+            if self._solids[outer].encloses((point - origin) @ around):
                 return True
         return False
 
-    def _world_from_shape(self, row: int) -> Array:
+    def _pose(self, row: int) -> tuple[Array, Array]:
+        """From the link: MuJoCo moves a mesh's own frame to its centre."""
         solid, data = self._solids[row], self._built.data
-        body = self._built.body_ids[solid.link]
-        world_from_link = transform(data.xmat[body].reshape(3, 3), data.xpos[body])
-        return np.asarray(world_from_link @ solid.shape.link_from_shape)
+        body, placed = self._built.body_ids[solid.link], solid.shape.link_from_shape
+        rotation = data.xmat[body].reshape(3, 3)
+        return rotation @ placed[:3, :3], rotation @ placed[:3, 3] + data.xpos[body]
 
 
 def _add_geom(sketch: Sketch, solid: Solid, name: str) -> str:

@@ -21,7 +21,7 @@ from .collisions import GRAZE, Collider
 from .floor import Footing, find_feet, find_footing, has_floating_base
 from .samples import Samples, sample_motion
 from .servos import METRES_PER_RADIAN
-from .solids import load_solids
+from .solids import Solid, load_solids
 from .torques import needed_torques, torque_caveats
 from .tracking import tracking_errors
 
@@ -61,16 +61,13 @@ def rehearse(
     solids, unchecked = load_solids(robot)
     notes, footing = [], None
     if motion.root is not None or has_floating_base(robot):
-        feet = find_feet(robot, solids, rest_pose)
-        if floor is None or not feet:
-            unchecked.append(f"the floor: {'there is none' if feet else 'the robot has no feet'}")
-        else:
-            shaped = {solid.link for solid in solids}
-            bare = [foot[-1] for foot in feet if shaped.isdisjoint(foot)]
-            footing = find_footing(robot, solids, bare, samples, floor)
-            if bare:
-                unchecked.append(f"the soles of {listing(bare)}: no shapes, so origins stand in")
+        footing, unsure = _stand(robot, solids, rest_pose, samples, floor)
+        unchecked += unsure
         notes.append(_ON_FEET if footing else _CARRIED)
+        if footing and (np.abs(footing.heights.min(axis=1)) > FLOOR_TOLERANCE).all():
+            notes.append(
+                f"it never stands at z = {floor:g}; if the floor is elsewhere, give --floor"
+            )
     groups = find_groups(robot) if orientation_servo else []
     if orientation_servo:
         notes.append(f"groups on the orientation servo: {listing(g.name for g in groups)}")
@@ -125,6 +122,17 @@ def _check_arguments(motion: Motion, robot: Robot, floor: float | None, toleranc
 def _rest_pose(robot: Robot, rest: Mapping[str, float]) -> Array:
     pose = Motion(tuple(rest), np.zeros(1), np.array([[*rest.values()]]), source="rest pose")
     return np.asarray(robot.poses(pose)[0])
+
+
+def _stand(
+    robot: Robot, solids: Sequence[Solid], rest: Array, samples: Samples, floor: float | None
+) -> tuple[Footing | None, list[str]]:
+    feet, shaped = find_feet(robot, solids, rest), {solid.link for solid in solids}
+    if floor is None or not feet:
+        return None, [f"the floor: {'there is none' if feet else 'the robot has no feet'}"]
+    bare = [foot[-1] for foot in feet if shaped.isdisjoint(foot)]
+    unsure = [f"the soles of {listing(bare)}: no shapes, so their origins stand in"] if bare else []
+    return find_footing(robot, solids, bare, samples, floor), unsure
 
 
 def _runs(flags: Array) -> Iterator[slice]:

@@ -17,6 +17,11 @@ from ..robot.meshes import find_mesh
 from ..robot.model import Robot
 from ..robot.parts import Shape
 
+with needs("physics", "testing for collisions"):
+    import fcl
+
+__all__ = ["Solid", "fcl", "load_solids", "shapes_of"]
+
 _THINNEST = 1e-4  # m: what a flat mesh is thickened to, so that it has a hull
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
@@ -51,15 +56,14 @@ class Solid:
         rim = size[0] * np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)
         return (ends[:, None] + rim).reshape(-1, 3), 0.0
 
-    def placed(self, world_from_shape: Array) -> Any:
-        """The true shape at this pose, for FCL."""
-        self._exact.setRotation(np.ascontiguousarray(world_from_shape[:3, :3]))
-        self._exact.setTranslation(np.ascontiguousarray(world_from_shape[:3, 3]))
+    def placed(self, rotation: Array, position: Array) -> Any:
+        """The true shape at this pose in the world, for FCL."""
+        self._exact.setRotation(rotation)
+        self._exact.setTranslation(position)
         return self._exact
 
     @cached_property
     def _exact(self) -> Any:
-        fcl = load_fcl()
         if not self.is_mesh:
             return fcl.CollisionObject(getattr(fcl, self.shape.kind.title())(*self.shape.size))
         tree = fcl.BVHModel()
@@ -79,12 +83,6 @@ class Solid:
         volumes = np.einsum("ij,ij->i", a, np.cross(b, c))
         half_angles = np.arctan2(volumes, 1 + (a * b + b * c + c * a).sum(axis=1))
         return bool(abs(half_angles.sum()) > 0.75 * 2 * np.pi)
-
-
-def load_fcl() -> Any:
-    with needs("physics", "testing meshes for collision"):
-        import fcl
-    return fcl
 
 
 def shapes_of(robot: Robot) -> dict[str, tuple[Shape, ...]]:

@@ -9,9 +9,8 @@ from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
 from ..arrays import Array
 from ..control.groups import Group
+from ..control.law import seen_from, servo_law
 from ..control.link_pair import LinkPair
-from ..control.orientation import OrientationServo
-from ..geometry.rotations import matrix_to_quat_xyzw
 from ..robot.limits import Limits
 from ..robot.model import Robot
 from .model import mujoco, quietly
@@ -87,13 +86,13 @@ class _GroupDrive:
     def __init__(self, sim: ServoedRobot, groups: Sequence[Group]) -> None:
         self._data, self.columns = sim.data, np.array([group.columns for group in groups])
         self._pairs = [LinkPair(sim.robot, group.link, group.reference) for group in groups]
-        self._links = [sim.built.body_ids[group.link] for group in groups]
-        self._references = [sim.built.body_ids[group.reference] for group in groups]
+        self._links = np.array([sim.built.body_ids[group.link] for group in groups])
+        self._references = np.array([sim.built.body_ids[group.reference] for group in groups])
         self._dofs = sim.dofs[self.columns]
         # This damping acts a step late, which bounds it by what the rotors alone can take.
         most = 0.6 * sim.rotors[self.columns] / TIMESTEP
-        kv = np.minimum(sim.kv[self.columns], most).max(axis=1)
-        self._servo = OrientationServo(sim.kp[self.columns[:, 0]], kv)
+        self._kv = np.minimum(sim.kv[self.columns], most).max(axis=1)
+        self._kp = sim.kp[self.columns[:, 0]]
         sim.release(self.columns.ravel().tolist())
 
     def aim(self, poses: Array, velocities: Array) -> None:
@@ -104,14 +103,10 @@ class _GroupDrive:
 
     def torques(self, step: int) -> Array:
         data = self._data
-        if not (np.abs(data.qvel) < 1e9).all():
-            return np.zeros(self.columns.shape)
-        frames = data.xmat.reshape(-1, 3, 3)
-        world_from_link = frames[self._links]
-        turned = matrix_to_quat_xyzw(frames[self._references].swapaxes(1, 2) @ world_from_link)
-        axes = data.xaxis[self._dofs] @ world_from_link
+        turned = seen_from(data.xquat.take(self._references, 0), data.xquat.take(self._links, 0))
+        axes = data.xaxis.take(self._dofs, 0) @ data.xmat.take(self._links, 0).reshape(-1, 3, 3)
         spin = (data.qvel[self._dofs][:, None] @ axes)[:, 0] - self._spins[step]
-        torque = self._servo.torque(turned[:, [3, 0, 1, 2]], self._targets[step], spin)
+        torque = servo_law(self._kp, self._kv, turned, self._targets[step], spin)
         return np.asarray(axes @ torque[..., None])[..., 0]
 
     def angles_off(self, poses: Array) -> Array:

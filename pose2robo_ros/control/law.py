@@ -1,0 +1,30 @@
+"""The orientation servo's arithmetic, on w-first quaternions (..., 4)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+
+# With w first, conjugate(a) * b is (a[_PRODUCT_ROWS] * _PRODUCT_SIGNS) @ b.
+_PRODUCT_ROWS = np.array([[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]])
+_PRODUCT_SIGNS = np.array([[1.0, 1, 1, 1], [-1, 1, 1, -1], [-1, -1, 1, 1], [-1, 1, -1, 1]])
+
+
+def servo_law(kp: Array, kv: Array, quat_wxyz: Array, target_wxyz: Array, spin: Array) -> Array:
+    """The bare law, for inner loops: no checks and no limits. Quaternions are not zero."""
+    error = log(seen_from(quat_wxyz, target_wxyz))
+    return np.asarray(kp[..., None] * error - kv[..., None] * spin)
+
+
+def seen_from(frame_wxyz: Array, quat_wxyz: Array) -> Array:
+    """frame^-1 * quat, up to scale."""
+    rows = frame_wxyz.take(_PRODUCT_ROWS, axis=-1) * _PRODUCT_SIGNS
+    return np.asarray(rows @ quat_wxyz[..., None])[..., 0]
+
+
+def log(quat_wxyz: Array) -> Array:
+    """The short way round, at any scale."""
+    w, vector = quat_wxyz[..., :1], quat_wxyz[..., 1:]
+    sine = np.sqrt((vector * vector).sum(axis=-1, keepdims=True)) + 1e-300
+    return np.asarray(vector * np.copysign(2 * np.arctan2(sine, np.abs(w)) / sine, w))

@@ -58,6 +58,12 @@ def test_a_stepped_key_does_not_go_round_the_back(random):
         np.testing.assert_allclose(found, poses, atol=1e-5)
 
 
+def test_a_jump_beyond_a_limit_lands_on_the_nearer_side(random):
+    poses = np.repeat([-1.0, 2.6], 3)[:, None]
+    for found in both_ways(wheel("revolute", (-2, 2)), poses, random):
+        np.testing.assert_allclose(found, poses, atol=1e-5)
+
+
 def test_a_limit_is_passed_without_a_jump_so_that_check_can_say_so(random):
     poses = 4.0 * np.sin(np.pi * RAMP)[:, None]
     for found in both_ways(wheel("revolute"), poses, random):

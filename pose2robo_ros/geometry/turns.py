@@ -67,7 +67,9 @@ def settle(tracks: Array, lower: Array, upper: Array, before: Array, first: bool
             choice, turns, _ = _best(part, lower, upper, before)
         elif (start or free_start) and _excess(part[choice] + turns, lower, upper).any():
             best, shift, _ = _best(part, lower, upper, result[:, start - 1] if start else before)
-            if not _excess(part[best, :, :1] + shift, lower, upper).any():
+            landings = np.array([part[choice, :, :1] + turns, part[best, :, :1] + shift])
+            kept, changed = _excess(landings, lower, upper).sum(axis=1)
+            if changed == 0 or changed < kept:
                 choice, turns = best, shift
         result[:, start:end] = part[choice] + turns
     return result

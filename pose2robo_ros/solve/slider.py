@@ -29,7 +29,7 @@ class Slider:
             if any(skeleton.distance_from_axis(axis, pivot) > 1e-6 for axis in group.hinges):
                 raise InputError(
                     f'{rig.source}: bone "{rig.bone_names[group.bone]}" stands for a slide and for '
-                    f'hinges whose axes do not meet; add a bone named "{group.hinges[0].joint.child}"'
+                    f'hinges that do not meet; add a bone named "{group.hinges[0].joint.child}"'
                 )
             lever = head - pivot
         self._lever_before = (lever @ hinges.first_basis)[:, None]

@@ -1,0 +1,61 @@
+# Every target sets up what it needs, inside this folder.
+
+UV := .venv-tools/bin/uv
+BIN := .venv/bin
+# `bpy` exists for one Python only; the other two are Humble's and a current one.
+PYTHON ?= 3.11
+OLDEST_PYTHON ?= 3.10
+NEWEST_PYTHON ?= 3.13
+PYTEST := -m pytest -n 2 --dist worksteal
+BENCHES := solve process retime ik rehearsal publish live blender_export
+
+# uv takes a Python that is installed, pyenv's too, before it downloads one.
+export PATH := $(PATH)$(subst $() ,,$(addprefix :,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1*/bin)))
+
+# A sourced ROS installation would shadow the packages in these environments.
+unexport PYTHONPATH
+unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+.PHONY: demo test lint test-all test-oldest test-newest bench clean
+
+demo: .venv/standalone
+	$(BIN)/pose2robo demo $(ARGS)
+
+test: lint test-all test-oldest test-newest
+
+lint: .venv/develop
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-all: .venv/develop
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python $(PYTEST)
+
+test-oldest test-newest: test-%: .venv-%/ready
+	.venv-$*/bin/python $(PYTEST)
+
+bench: .venv/develop
+	for name in $(BENCHES); do echo "== $$name"; $(BIN)/python bench/$$name.py || exit; done
+
+clean:
+	rm -rf .venv .venv-* build dist *.egg-info
+
+$(UV):
+	python3 -m pip install --quiet --target .venv-tools uv
+
+.venv/standalone: setup.py | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install --quiet --python .venv --editable ".[standalone]"
+	touch $@
+
+.venv/develop: .venv/standalone requirements/develop.txt requirements/test.txt
+	$(UV) pip install --quiet --python .venv --editable ".[standalone]" -r requirements/develop.txt
+	touch $@
+
+.venv-oldest/ready: VERSION := $(OLDEST_PYTHON)
+.venv-newest/ready: VERSION := $(NEWEST_PYTHON)
+.venv-oldest/ready .venv-newest/ready: .venv-%/ready: setup.py requirements/%.txt requirements/test.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(VERSION) .venv-$*
+	$(UV) pip install --quiet --python .venv-$* --editable . -r requirements/$*.txt
+	touch $@

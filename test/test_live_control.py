@@ -29,6 +29,7 @@ class Bench:
         self.measured = Measured(NAMES, np.array(start), np.zeros(2), np.zeros(2))
         self.path, self.sent, self.heard = [], [], -np.inf
         self.sense = lambda positions: positions
+        self.stalls = lambda: False
         if armed:
             assert self.arm()[0]
 
@@ -55,7 +56,10 @@ class Bench:
                     speeds = (sensed - self.measured.positions) / (5 * TICK)
                     self.measured = Measured(NAMES, sensed, speeds, now * ONES)
                 if command := self.control.step(now, self.measured, now - self.heard):
-                    self._send(command, now, velocities)
+                    if self.stalls():
+                        self.control.withdraw()
+                    else:
+                        self._send(command, now, velocities)
         return np.array(self.path[first:])
 
     def _send(self, command, now, velocities):
@@ -135,6 +139,19 @@ def test_arming_in_the_same_instant_still_brakes_before_a_gentle_approach():
     bench.arm()
     path = bench.run(1.5, [2, 0])
     assert 0.3 < speed(path[150:]) <= GENTLE[0]
+    assert_within(np.array(bench.path), LIMITS)
+
+
+def test_streams_that_were_not_sent_leave_no_jump_and_a_brake_is_tried_again():
+    bench = Bench()
+    bench.stalls = lambda: bench.now % 0.3 > 0.15
+    bench.run(0.1, [0, 0])
+    assert bench.run(1.0, [2, 50])[-1, 1] > 1
+    assert bench.stalls()
+    bench.control.disarm("paused")
+    count = len(bench.sent)
+    bench.run(1.0, [2, 50])
+    assert (len(bench.sent), bench.control.at_rest(bench.now)) == (count + 1, True)
     assert_within(np.array(bench.path), LIMITS)
 
 

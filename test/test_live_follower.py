@@ -73,7 +73,7 @@ def test_a_stream_is_short_however_far_the_target_is():
         run_by_controller(follow(lambda time: 50.0, limits_of(reach=99.0), 1.0, brake=brake))
         for brake in (False, True)
     )
-    assert died[0][-1] < 1.4
+    assert died[0][-1] < 1.6
     assert 0 < died[1][-1, 0] - braked[1][-1, 0] <= 3.0 * REACH
 
 

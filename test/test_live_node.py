@@ -120,7 +120,7 @@ class Cell:
         return self.position
 
     def assert_no_limit_was_broken(self):
-        assert "rejected" not in self.robot.err
+        assert not re.search("rejected a trajectory: (?!it ends in the past)", self.robot.err)
         _, positions = table(self.robot.states, ["elbow"])
         _, velocities = table(self.robot.states, ["elbow"], "velocity")
         assert np.abs(positions).max() <= 2 + 1e-9

@@ -27,6 +27,7 @@ _MEANINGS = {
     "following": "following",
 }
 _PAUSED = "paused"
+_LATEST = 0.03  # seconds from planning a stream to sending it
 _LONGEST_END = 10.0  # wall seconds, for a simulator that is paused
 
 
@@ -87,7 +88,7 @@ class LiveRobot:
         self._names: tuple[str, ...] = ()
         self._root: Array | None = None
         self._heard = self._show_at = self._sent_at = -np.inf
-        self._stamped = True
+        self._stamped, self._stalled = True, False
         self._stamp_ages: deque[float] = deque(maxlen=200)
         unknown = np.isinf(link.limits.velocity + link.limits.acceleration + link.limits.jerk)
         if names := [link.joint_names[row] for row in np.flatnonzero(unknown)]:
@@ -172,9 +173,20 @@ class LiveRobot:
                 )
         self._sent_at = now
         if self._stamped:
-            self._link.send(stream.trajectory, start=stream.start)
+            self._link.send(stream.trajectory, stream.start, lambda: self._too_late(now))
         else:
-            self._link.send(stream.trajectory.after(STEP * round((now - stream.start) / STEP)))
+            onward = stream.trajectory.after(STEP * round((now - stream.start) / STEP))
+            self._link.send(onward, None, lambda: self._too_late(now))
+
+    def _too_late(self, planned: float) -> bool:
+        """After a stall the robot has gone its way to rest, and would jump to the new curve."""
+        if self._session.now() - planned < _LATEST:
+            return False
+        self._control.withdraw()
+        if not self._stalled:
+            self._stalled = True
+            warn("this machine is too busy to stream on time, so the robot may hesitate")
+        return True
 
     def _clocks_agree(self) -> bool:
         """The quickest of the recent joint states tells: a late one says nothing of the clocks."""

@@ -99,6 +99,12 @@ class LiveControl:
         self.commanded = self._follower.positions(now) if self._follower else measured.positions
         return command
 
+    def withdraw(self) -> None:
+        """The last step's stream was not sent. The next step makes another."""
+        if self._follower:
+            self._follower.withdraw()
+            self._must_brake |= self.state in ("disarmed", "armed")
+
     def at_rest(self, now: float) -> bool:
         """Whether nothing is being followed, and the last brake has run out."""
         stopping = self._must_brake or self._off_course or now < self._rests_at

@@ -27,6 +27,7 @@ REACH = 0.06  # a stream ends within this many seconds at full speed of the shor
 _DELIVERY = 0.005  # the curve is left as it is for this long, while the next one travels
 _KEPT_LAG = 0.02  # predicting all of the lag away only adds overshoot
 _HEADROOM = 0.995  # for times rounded to nanoseconds
+_HOLD = 0.2  # at the end, since a controller rejects what is over when it arrives
 _PAST_STEPS = 128
 
 
@@ -81,6 +82,7 @@ class Follower:
         self._first, self._points = 0, np.array([positions], dtype=float)
         self._plan: Any = None
         self._plan_step = -1
+        self._before = self._first, self._points, self._plan, self._plan_step
 
     def follow(self, now: float, target: Target, gently: bool = False) -> Stream | None:
         """Head for the target, but for its NaN joints. None if the last stream still stands."""
@@ -105,6 +107,10 @@ class Follower:
         step = max(self._first_free_step(now), self._plan_step)
         self._adopt(self._stop_from(step, self._full), step)
         return self._stream(now)
+
+    def withdraw(self) -> None:
+        """The last stream was not sent, so the robot is still on the one before."""
+        self._first, self._points, self._plan, self._plan_step = self._before
 
     def positions(self, now: float) -> Array:
         """Where the robot is told to be."""
@@ -158,6 +164,7 @@ class Follower:
 
     def _adopt(self, plan: Any, step: int) -> bool:
         """Refusing a plan is always safe, since the one before ends at rest within the limits."""
+        self._before = self._first, self._points, self._plan, self._plan_step
         if plan is None or not plan.duration < 4 * LONGEST_STOP:
             return False
         times = np.minimum(np.arange(1, plan.duration / STEP + 1) * STEP, plan.duration)
@@ -178,12 +185,14 @@ class Follower:
     def _stream(self, now: float) -> Stream:
         first = math.floor((now - self._origin) / STEP) - 2
         last = max(self._first + len(self._points), first + 5)
-        points = self._control_points(first - 1, last + 2)
+        points = self._control_points(first - 1, last + 3)
         steps = np.diff(points, axis=0)
         bends = np.diff(steps, axis=0)
+        times = np.arange(len(bends)) * STEP
+        times[-1] += _HOLD
         trajectory = Trajectory(
             self._limits.joint_names,
-            np.arange(len(bends)) * STEP,
+            times,
             points[1:-1] + bends / 6,
             (steps[1:] + steps[:-1]) / (2 * STEP),
             bends / STEP**2,

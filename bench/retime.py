@@ -1,12 +1,12 @@
 """`fit` beside toppra: the time that it adds, the time that it takes, and how both scale."""
 
-import time
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import toppra
-from harness import report
+from harness import best_times, report
 
 from pose2robo_ros.motion import Motion
 from pose2robo_ros.robot.limits import Limits
@@ -60,11 +60,6 @@ def worst_load(positions_at, duration, limits):
     return max(rate.max() for rate in rates)
 
 
-def timed(job):
-    start = time.process_time()
-    return job(), time.process_time() - start
-
-
 def peak_memory(job):
     tracemalloc.start()
     job()
@@ -84,39 +79,46 @@ def added_time():
         report(what, ours / theirs, at_most=target, detail=f"{ours:.3f} s and {theirs:.3f} s")
 
 
-def speed():
-    limits = limits_of(29, 3, 12)
-    motion, longer = dance(3000, limits), dance(30000, limits)
+def speed(limits, burst):
+    motion, kind = dance(3000, limits, burst), "one burst" if burst else "too fast throughout"
     for points in (1, 2, 3, 4, 6, 8, 12, 16):
-        result, theirs = timed(lambda points=points: with_toppra(motion, limits, points))
-        load = worst_load(result, result.duration, limits)
-        if load <= 1.01:
+        result = with_toppra(motion, limits, points)
+        if (load := worst_load(result, result.duration, limits)) <= 1.01:
             break
-    fit, ours = min(
-        (timed(lambda: fit_motion(motion, limits)) for _ in range(3)), key=lambda r: r[1]
+    ours, theirs = best_times(
+        lambda: fit_motion(motion, limits), lambda: with_toppra(motion, limits, points), rounds=7
     )
-    theirs = min(theirs, timed(lambda: with_toppra(motion, limits, points))[1])
-    detail = f"{ours:.2f} s and {theirs:.2f} s ({points} points a frame, {load:.1%} of a limit)"
-    report("3,000 frames of 29 joints, time over toppra's", ours / theirs, at_most=1, detail=detail)
-    ours_load = worst_load(fit.trajectory.sample, fit.trajectory.duration, limits)
-    report("largest part of a limit that fit uses", ours_load, at_most=1)
+    detail = f"{ours:.3f} s and {theirs:.3f} s (grid: {points} a frame, {load:.1%} of a limit)"
+    what = f"3,000 frames of 29 joints, {kind}, time over toppra's"
+    report(what, ours / theirs, at_most=1, detail=detail)
+    fitted = fit_motion(motion, limits).trajectory
+    report(
+        "  largest part of a limit used",
+        worst_load(fitted.sample, fitted.duration, limits),
+        at_most=1,
+    )
+
+
+def scaling(limits):
+    motion, longer = dance(3000, limits), dance(30000, limits)
     jerky = replace(limits, jerk=np.full(29, 100.0))
-    report(
-        "with a jerk limit, time over without", timed(lambda: fit_motion(motion, jerky))[1] / ours
-    )
-    report(
-        "ten times the frames, time",
-        timed(lambda: fit_motion(longer, limits))[1] / ours,
-        at_most=13,
-    )
-    small, large = (peak_memory(lambda m=m: fit_motion(m, limits)) for m in (motion, longer))
+    jobs = [
+        partial(fit_motion, *case) for case in ((motion, limits), (longer, limits), (motion, jerky))
+    ]
+    short, long, with_jerk = best_times(*jobs, rounds=3)
+    report("ten times the frames, time", long / short, at_most=13)
+    small, large = map(peak_memory, jobs[:2])
     detail = f"{small >> 20} and {large >> 20} MiB"
     report("ten times the frames, memory", large / small, at_most=13, detail=detail)
+    report("with a jerk limit, time over without", with_jerk / short)
 
 
 def main():
     added_time()
-    speed()
+    limits = limits_of(29, 3, 12)
+    speed(limits, burst=True)
+    speed(limits, burst=False)
+    scaling(limits)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,15 +13,14 @@ from ..arrays import Array
 from ..motion import Motion
 from ..robot.limits import ORDERS, Limits
 from .curve import mimic_positions, tidied, trajectory_of
-from .jumps import abrupt, wraps
+from .jumps import flips, steps, wraps
 from .peaks import POSITION_SLACK, Excess, breaches
 from .report import Report, Violation
 from .rounding import MOST_CHANGE, noise, proven
 from .spline import widened
-from .trajectory import Trajectory
+from .trajectory import State, Trajectory
 
 _SAME_RUN = 0.025  # s: a shorter gap does not end a run
-_LEAST_JUMP = 0.05  # rad: anything smaller is jitter
 
 
 def check_motion(motion: Motion, limits: Limits) -> Report:
@@ -36,6 +36,18 @@ def check_motion(motion: Motion, limits: Limits) -> Report:
     found += [violation for violation in judge.excused if violation.joint not in guilty]
     notes = tuple(_wrap_notes(motion, limits, guilty))
     return Report(_worst_first(found), _unchecked(limits), trajectory, notes, motion.source)
+
+
+def check_positions(motion: Motion, limits: Limits) -> Report:
+    """Only what slowing cannot cure. The report's trajectory is just the first frame."""
+    limits = limits.select(motion.joint_names, motion.source)
+    tidy = tidied(motion, limits)
+    judge = _Judge(tidy.times, tidy.frame_numbers, tidy.positions, limits)
+    start = Trajectory.through(
+        tidy.joint_names, [0.0], State.at_rest(tidy.positions[0]).rows[:, None]
+    )
+    found = _worst_first([*judge.positions(start), *judge.mimics()])
+    return Report(found, _unchecked(limits), start, source=motion.source)
 
 
 def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
@@ -60,6 +72,10 @@ def _acceleration_steps(trajectory: Trajectory, limits: Limits) -> Excess:
         jerk = np.abs(2 * square[1:] - ends[:-1]) / 1e-3
     spans, joints = np.nonzero(jerk > limits.jerk)
     return Excess(spans, joints, jerk[spans, joints], trajectory.times[spans + 1])
+
+
+def _plain(frame: float) -> float:
+    return int(frame) if frame % 1 == 0 else float(frame)
 
 
 def _worst_first(violations: list[Violation]) -> tuple[Violation, ...]:
@@ -88,8 +104,7 @@ def _wrap_notes(motion: Motion, limits: Limits, guilty: set[str]) -> Iterator[st
 class _Judge:
     def __init__(self, times: Array, frames: Array, positions: Array, limits: Limits) -> None:
         self._times, self._positions, self._limits = times, positions, limits
-        self._frames = [int(frame) if frame % 1 == 0 else frame for frame in frames.tolist()]
-        self._steps, self._wraps = np.diff(positions, axis=0), wraps(times, positions, limits)
+        self._frames = frames
         self.excused: list[Violation] = []
 
     def positions(self, trajectory: Trajectory) -> Iterator[Violation]:
@@ -138,17 +153,27 @@ class _Judge:
             for start, stop in pairwise(edges):
                 worst = start + int(over[start:stop].argmax())
                 first, last = int(spans[start]), int(spans[stop - 1])
-                cause, row = self._cause(joint, first, last) if order else ("", 0)
-                rows = (row if cause else nearest[worst], first, last + 1)
+                row = int(nearest[worst])
+                cause, row = self._cause(joint, first, last, row) if order else ("", row)
+                rows = (row, first, last + 1)
                 yield self._violation(joint, order, rows, values[worst], bounds[worst], cause)
 
-    def _cause(self, joint: int, first: int, last: int) -> tuple[str, int]:
-        turns = self._wraps[first : last + 1, joint]
-        if turns.any():
-            return "wrap", first + int(np.flatnonzero(turns)[0]) + 1
-        cause, row = abrupt(self._steps[:, joint], first, last)
-        size = np.abs(self._steps[first : last + 1, joint]).max() / self._limits.per_radian[joint]
-        return cause if size > _LEAST_JUMP else "", row
+    @cached_property
+    def _jumps(self) -> dict[str, Array]:
+        """By cause, (spans, joints): True where the span leads into such a jump."""
+        return {
+            "wrap": wraps(self._times, self._positions, self._limits) != 0,
+            "flip": flips(self._positions, self._limits)[1:],
+            "step": steps(self._positions, self._limits),
+        }
+
+    def _cause(self, joint: int, first: int, last: int, worst: int) -> tuple[str, int]:
+        """A jump among these spans, beside the worst frame; and the frame to name."""
+        first, last = max(first, worst - 3), min(last, worst + 2)
+        for cause, jumps in self._jumps.items():
+            if (found := jumps[first : last + 1, joint]).any():
+                return cause, first + int(found.argmax()) + 1
+        return "", worst
 
     def _frame_runs(self, wrong: Array, bounds: Array, cause: str) -> Iterator[Violation]:
         for joint in np.flatnonzero(wrong.any(axis=0)):
@@ -163,7 +188,7 @@ class _Judge:
     def _violation(
         self, joint: int, order: int, rows: tuple[int, ...], value: float, limit: float, cause: str
     ) -> Violation:
-        worst, first, last = (self._frames[row] for row in rows)
+        worst, first, last = (_plain(self._frames[row]) for row in rows)
         return Violation(
             self._limits.joint_names[joint],
             ORDERS[order],

@@ -12,7 +12,7 @@ from ..robot.limits import Limits
 from .jumps import TURN, wraps
 from .peaks import POSITION_SLACK, breaches, broken_spans, is_within
 from .rounding import MOST_CHANGE, is_even, proven, softened
-from .spline import RINGING, at_ends, cubic_spline, interpolate, widened
+from .spline import RINGING, at_ends, cubic_spline, interpolate, tamed, widened
 from .trajectory import Trajectory
 
 
@@ -36,22 +36,27 @@ def mimic_positions(positions: Array, limits: Limits) -> Array:
 def tidied(motion: Motion, limits: Limits) -> Motion:
     """What the frames mean: no wraps in continuous joints, no rounding past a limit or a leader."""
     limits = limits.select(motion.joint_names, motion.source)
-    times, positions = even_times(motion), motion.positions.copy()
-    if limits.continuous.any() and len(motion) > 1:
-        positions[1:] -= TURN * np.cumsum(wraps(times, positions, limits) * limits.continuous, 0)
-    inside = np.clip(positions, limits.lower, limits.upper)
-    positions = np.where(np.abs(inside - positions) <= POSITION_SLACK, inside, positions)
-    demanded = mimic_positions(positions, limits)
-    gap = positions - demanded
-    gap -= TURN * np.round(gap / TURN) * limits.continuous
-    agrees = np.abs(gap).max(axis=0) <= MOST_CHANGE * limits.per_radian
-    return replace(motion, times=times, positions=np.where(agrees, demanded, positions))
+    times, positions = even_times(motion), motion.positions
+    if limits.continuous.any():
+        turns = np.cumsum(wraps(times, positions, limits) * limits.continuous, axis=0)
+        positions = positions - TURN * np.pad(turns, ((1, 0), (0, 0)))
+    if (positions < limits.lower).any() or (positions > limits.upper).any():
+        inside = np.clip(positions, limits.lower, limits.upper)
+        positions = np.where(np.abs(inside - positions) <= POSITION_SLACK, inside, positions)
+    if limits.mimics.keys() & limits.joint_names:
+        demanded = mimic_positions(positions, limits)
+        gap = positions - demanded
+        gap -= TURN * np.round(gap / TURN) * limits.continuous
+        agrees = np.abs(gap).max(axis=0) <= MOST_CHANGE * limits.per_radian
+        positions = np.where(agrees, demanded, positions)
+    return replace(motion, times=times, positions=positions)
 
 
-def _let_ripple(points: Array, exact: Trajectory, broken: Array, limits: Limits) -> bool:
+def _let_ripple(
+    points: Array, plain: Array, exact: Trajectory, broken: Array, limits: Limits
+) -> bool:
     """Where only standing dead still in a hold breaks a limit, go back to the plain spline."""
     names, times = exact.joint_names, exact.times
-    plain = cubic_spline(times, exact.positions)
     near = widened(at_ends(broken), RINGING) & (plain != points).any(axis=0)
     joints = np.flatnonzero(near.any(axis=0))
     if not len(joints):
@@ -63,11 +68,13 @@ def _let_ripple(points: Array, exact: Trajectory, broken: Array, limits: Limits)
     cured = at_ends(broken[:, joints] & ~widened(no_better, RINGING + 1))
     released = np.zeros_like(near)
     released[:, joints] = widened(cured, RINGING)
+    if not released.any():
+        return False
     points[:, released] = plain[:, released]
     # A span from a released frame to a held one is new, and must not overshoot either.
     spoilt = breaches(Trajectory.through(names, times, points), limits, 0).joints
     points[..., spoilt] = exact.points[..., spoilt]
-    return bool(released.any())
+    return True
 
 
 def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
@@ -83,13 +90,15 @@ def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
     limits = limits.select(names, motion.source)
     tidy = tidied(motion, limits)
     times, positions = tidy.times, tidy.positions
-    points = interpolate(times, positions, limits.lower, limits.upper)
+    plain = cubic_spline(times, positions)
+    points = tamed(times, plain.copy(), limits.lower, limits.upper)
     exact = Trajectory.through(names, times, points)
     broken = broken_spans(exact, limits)
     if len(times) < 3 or not broken.any():
         return exact
-    if _let_ripple(points, exact, broken, limits):
-        broken = broken_spans(Trajectory.through(names, times, points), limits)
+    if _let_ripple(points, plain, exact, broken, limits):
+        exact = Trajectory.through(names, times, points)
+        broken = broken_spans(exact, limits)
     suspects = np.flatnonzero(broken.any(axis=0))
     for order in (1, 2, 3):
         evidence = proven(times, positions[:, suspects], limits.rate(order)[suspects], order)
@@ -100,4 +109,4 @@ def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
             if is_within(Trajectory.through(own.joint_names, times, softer), own):
                 points[:, :, joint] = softer[..., 0]
                 break
-    return Trajectory.through(names, times, points)
+    return Trajectory.through(names, times, points) if len(suspects) else exact

@@ -12,21 +12,25 @@ from ..errors import InputError, SafetyError, warn
 from ..geometry.rotations import continuous_quats, unit
 from ..motion import Motion
 from ..robot.limits import ORDERS, Limits
-from .check import check_motion
+from .check import check_motion, check_positions
 from .curve import mimic_positions, tidied, trajectory_of
 from .ease import cautious_length, eased, from_rest, settled
 from .fit_result import Fit
 from .gate import approve
+from .jumps import flips, wraps
 from .peaks import is_within
-from .report import Report
+from .report import Violation
 from .reshape import clamped, clean_path, smoothed
 from .retime import Retimer
+from .rounding import plainly_within
 from .time_map import Retimed, TimeMap
 from .trajectory import Trajectory
 
 MOST_VALUES = 200_000_000  # rows times columns
 HIGHEST_RATE = 10_000.0  # Hz; times have six decimals
 _MOST_ATTEMPTS = 16
+_SWING = 0.3  # rad: a smaller flip is not worth a warning
+_Fitted = tuple[Motion, Array, Retimed]  # rows, when they show each frame, a robot's version
 
 
 def fit_motion(
@@ -52,22 +56,40 @@ def fit_motion(
         raise InputError(f"{motion.source}: there are no joints to fit; is it the right file?")
     limits = limits.select(motion.joint_names, motion.source)
     shaped, notes = _reshaped(motion, limits, clamp, smooth)
-    report = check_motion(shaped, limits)
-    if not report.ok and report.violations[0].kind == "position":
-        report.require()
-    for jump in [found for found in report.violations if found.cause in ("wrap", "flip")][:1]:
-        warn(f"{motion.source}: {jump.line()}. It is slowed, but the robot will make that swing")
-    rows, result = _unchanged(shaped, report, limits, rate) or _slowed(shaped, report, limits, rate)
+    report = check_positions(shaped, limits)
+    report.require()
+    curve = trajectory_of(shaped, limits)
+    fitted = _unchanged(shaped, curve, limits, rate)
+    if fitted is None:
+        _warn_of_jumps(shaped, limits)
+        fitted = _slowed(shaped, curve, limits, rate)
+    rows, frame_times, result = fitted
     approve(result.trajectory, limits)
-    frame_times = rows[1].new_time(shaped.times)
-    return Fit(
-        rows[0],
-        result.trajectory,
-        result.time_map,
-        motion,
-        frame_times,
-        (*notes, *report.unchecked_lines()),
-    )
+    notes += report.unchecked_lines()
+    return Fit(rows, result.trajectory, result.time_map, motion, frame_times, tuple(notes))
+
+
+def _warn_of_jumps(motion: Motion, limits: Limits) -> None:
+    large = np.abs(np.diff(motion.positions, axis=0)) > _SWING * limits.per_radian
+    if not large.any():
+        return
+    wrapped = wraps(motion.times, motion.positions, limits) != 0
+    for what, jumps in (("wraps", wrapped), ("flips", flips(motion.positions, limits)[1:] & large)):
+        for span, joint in np.argwhere(jumps)[:1]:
+            warn(
+                f'{motion.source}: "{motion.joint_names[joint]}" {what} at frame '
+                f"{motion.frame_numbers[span + 1]:.10g}; the robot will make that swing, slowly. "
+                "If it is not meant, `pose2robo check` names the cure"
+            )
+
+
+def _violations(rows: Motion, limits: Limits) -> tuple[Violation, ...]:
+    """What `check` will find in these rows, which keep the position limits."""
+    tidy = tidied(rows, limits)
+    doubtful = np.flatnonzero(~plainly_within(tidy.times, tidy.positions, limits))
+    if not len(doubtful):
+        return ()
+    return check_motion(tidy.select([rows.joint_names[j] for j in doubtful]), limits).violations
 
 
 def _reshaped(
@@ -98,15 +120,10 @@ def _reshaped(
     return shaped, notes
 
 
-_Rows = tuple[Motion, TimeMap]
-
-
-def _unchanged(
-    motion: Motion, report: Report, limits: Limits, rate: float
-) -> tuple[_Rows, Retimed] | None:
-    if not report.ok:
+def _unchanged(motion: Motion, curve: Trajectory, limits: Limits, rate: float) -> _Fitted | None:
+    if not is_within(curve, limits):
         return None
-    path = settled(report.trajectory, limits)
+    path = settled(curve, limits)
     moving = path.points[1:, [0, -1]].any(axis=1)
     # An end in motion is only too sudden where a limit says so. A robot still gets it eased.
     if (
@@ -115,25 +132,25 @@ def _unchanged(
         return None
     same = TimeMap.of(path.times, path.times, np.ones_like(path.times))
     rows = _rows(motion, Retimed(path, same), limits, rate)
-    return ((rows, same), from_rest(path, limits)) if check_motion(rows, limits).ok else None
+    return None if _violations(rows, limits) else (rows, path.times, from_rest(path, limits))
 
 
 def _ramp_length(path: Trajectory, end: int, limits: Limits) -> float:
     """Where a limit is known the ramp is nominal, and retiming stretches it as far as it must."""
-    _, velocity, acceleration = path.points[:, end]
-    if not velocity.any() and not acceleration.any():
+    velocity = path.velocities[end]
+    if path.resting[end]:
         return 0.0
     unlimited = np.isinf(limits.acceleration) & np.isinf(limits.jerk)
     cautious = cautious_length(np.minimum(np.abs(velocity), limits.velocity) * unlimited, limits)
     return min(cautious, path.duration / 2)
 
 
-def _slowed(motion: Motion, report: Report, limits: Limits, rate: float) -> tuple[_Rows, Retimed]:
+def _slowed(motion: Motion, curve: Trajectory, limits: Limits, rate: float) -> _Fitted:
     # Leave room for rounding, so that differences of rows 10 ms apart keep the limits too.
     room = [5e-7 * (2 * min(rate, 100.0)) ** order for order in (1, 2, 3)]
     kept = [np.maximum(limits.rate(k + 1) - room[k], 0.9 * limits.rate(k + 1)) for k in range(3)]
     strict = replace(limits, velocity=kept[0], acceleration=kept[1], jerk=kept[2])
-    path = settled(clean_path(motion, report.trajectory, limits), limits)
+    path = settled(clean_path(motion, curve, limits), limits)
     lead, tail = (_ramp_length(path, end, limits) for end in (0, -1))
     ramped = eased(path, lead, tail)
     retimer = Retimer(ramped.trajectory, strict)
@@ -142,9 +159,9 @@ def _slowed(motion: Motion, report: Report, limits: Limits, rate: float) -> tupl
             continue
         result = Retimed(found.trajectory, found.time_map.after(ramped.time_map))
         rows = _rows(motion, result, limits, rate)
-        violations = check_motion(rows, limits).violations
-        if not violations and is_within(result.trajectory, limits):
-            return (rows, result.time_map), result
+        violations = _violations(rows, limits)
+        if not violations:
+            return rows, result.time_map.new_time(motion.times), result
         for violation in violations:
             if violation.kind != "position":
                 ends = rows.times[[int(violation.first_frame) - 1, int(violation.last_frame) - 1]]
@@ -171,7 +188,11 @@ def _rows(motion: Motion, result: Retimed, limits: Limits, rate: float) -> Motio
     if trajectory.velocities[-1].any():
         times[-1] = trajectory.duration
     lowest, highest = np.ceil(limits.lower * 1e6 - 1e-3), np.floor(limits.upper * 1e6 + 1e-3)
-    positions = np.clip(np.round(trajectory.sample(times) * 1e6), lowest, highest) / 1e6
+    positions = trajectory.sample(times)
+    positions *= 1e6
+    np.clip(np.rint(positions, out=positions), lowest, highest, out=positions)
+    positions /= 1e6
+    positions.flags.writeable = False
     root = None
     if motion.root is not None:
         table = np.c_[motion.root[:, :3], continuous_quats(motion.root[:, 3:])]

@@ -8,6 +8,7 @@ from ..arrays import Array
 from ..robot.limits import Limits
 
 TURN = 2 * np.pi
+_LEAST_JUMP = 0.05  # rad: anything smaller is jitter
 _FASTEST = 20.0  # rad/s: where no velocity limit says that a jump cannot be meant
 
 
@@ -28,17 +29,19 @@ def wraps(times: Array, positions: Array, limits: Limits) -> Array:
     return np.asarray(turns * (too_fast & (np.abs(surprise - turns * TURN) < 1) & ~limits.slides))
 
 
-def abrupt(steps: Array, first: int, last: int) -> tuple[str, int]:
-    """Whether one joint's spans `first` to `last` hold a "flip", a "step" or neither; and where."""
-    peak = first + int(np.argmax(np.abs(steps[first : last + 1])))
-    if len(steps) < 3:
-        return "", peak
-    near = np.pad(steps[max(peak - 2, 0) : peak + 3], (max(2 - peak, 0), 2))[:5]
-    small = np.abs(near) < abs(near[2]) / 4
-    for side in (-1, 1):
-        if (
-            abs(near[2] + near[2 + side]) < abs(near[2]) / 2
-            and small[[2 - side, 2 + 2 * side]].all()
-        ):
-            return "flip", peak + max(side, 0)
-    return "step" if small[1] and small[3] else "", peak + 1
+def flips(positions: Array, limits: Limits) -> Array:
+    """(frames, joints): True where a joint jumps and comes straight back."""
+    step = np.pad(np.diff(positions, axis=0), ((2, 2), (0, 0)))
+    size = np.abs(step)
+    there = size[1:-2]
+    flipped = (there > _LEAST_JUMP * limits.per_radian) & (len(positions) > 3)
+    flipped &= np.abs(step[1:-2] + step[2:-1]) < there / 2
+    return np.asarray(flipped & (np.maximum(size[:-3], size[3:]) < there / 4))
+
+
+def steps(positions: Array, limits: Limits) -> Array:
+    """(spans, joints): True where a joint moves far more than just before and after."""
+    size = np.abs(np.diff(positions, axis=0))
+    around = np.pad(size, ((1, 1), (0, 0)))
+    least = np.maximum(4 * np.maximum(around[:-2], around[2:]), _LEAST_JUMP * limits.per_radian)
+    return np.asarray((size > least) & (len(size) > 2))

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from functools import cache
-from math import comb, perm
+from math import comb
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..robot.limits import Limits
-from .trajectory import Trajectory
+from .trajectory import Trajectory, blocks, derivative_from_ends
 
 POSITION_SLACK = 2e-5  # rad or m: what Blender's single precision leaves in a solved angle
 RATE_SLACK = 1e-3  # of a velocity, acceleration or jerk limit
-_BLOCK = 8192
+_HULLS: WeakKeyDictionary[Trajectory, dict[int, Array]] = WeakKeyDictionary()
 
 
 class Excess(NamedTuple):
@@ -27,27 +28,31 @@ class Excess(NamedTuple):
     times: Array
 
 
-def _shape(trajectory: Trajectory, order: int) -> Array:
-    """(terms, spans, joints): a derivative as a polynomial in the part of its span gone by."""
-    span = np.diff(trajectory.times)[:, None]
-    terms = trajectory.coefficients[order:]
-    return np.stack([term * (perm(k + order, order) * span**k) for k, term in enumerate(terms)])
-
-
 @cache
-def _to_bezier(terms: int) -> Array:
-    degree = terms - 1
-    return np.array([[comb(i, k) / comb(degree, k) for k in range(terms)] for i in range(terms)])
+def _to_bezier(size: int, order: int) -> Array:
+    count = size - order
+    mix = [[comb(i, k) / comb(count - 1, k) for k in range(count)] for i in range(count)]
+    return np.asarray(np.array(mix) @ derivative_from_ends(size, order))
 
 
-def _hull(shape: Array) -> tuple[Array, Array]:
-    controls = np.einsum("ik,k...->i...", _to_bezier(len(shape)), shape)
-    return controls.min(axis=0), controls.max(axis=0)
+def _hull(trajectory: Trajectory, order: int) -> Array:
+    """(2, spans, joints): the lowest and highest Bezier control, between which the curve stays."""
+    known = _HULLS.setdefault(trajectory, {})
+    if order not in known:
+        hull = np.empty((2, *trajectory.positions[1:].shape))
+        scale = np.diff(trajectory.times)[:, None] ** -order
+        for block in blocks(*hull.shape[1:]):
+            ends = trajectory.ends(block)
+            controls = _to_bezier(len(ends), order) @ ends.reshape(len(ends), -1)
+            for side, extreme in enumerate((controls.min(axis=0), controls.max(axis=0))):
+                np.multiply(extreme.reshape(ends.shape[1:]), scale[block], out=hull[side, block])
+        known[order] = hull
+    return known[order]
 
 
 def ceiling(trajectory: Trajectory, order: int) -> Array:
     """(spans, joints): a quick bound that the derivative's size stays under."""
-    low, high = _hull(_shape(trajectory, order))
+    low, high = _hull(trajectory, order)
     return np.asarray(np.maximum(-low, high))
 
 
@@ -61,55 +66,66 @@ def _at(shape: Array, part: Array) -> Array:
 
 def _turning_points(shape: Array) -> Array:
     """(candidates, n) parts of the span, among which are both ends and every extreme."""
-    starts = np.linspace(0.0, 1.0, max(2 * len(shape) - 5, 1))
-    part = np.repeat(starts[:, None], shape.shape[1], axis=1)
-    if len(shape) > 2:
-        slope = shape[1:] * np.arange(1, len(shape))[:, None]
-        bend = slope[1:] * np.arange(1, len(slope))[:, None]
-        for _ in range(1 if len(shape) == 3 else 5):
-            curvature = _at(bend, part)
-            step = _at(slope, part) / np.where(np.abs(curvature) < 1e-200, 1.0, curvature)
-            part = np.clip(part - step, 0.0, 1.0)
-    grid = np.linspace(0.0, 1.0, 2 * len(shape) + 1)[:, None]
-    return np.concatenate([np.broadcast_to(grid, (len(grid), shape.shape[1])), part])
+    starts = np.linspace(0.0, 1.0, 2 * len(shape) - 1)
+    grid = np.repeat(starts[:, None], shape.shape[1], axis=1)
+    if len(shape) < 3:
+        return grid
+    slope = shape[1:] * np.arange(1, len(shape))[:, None]
+    bend = slope[1:] * np.arange(1, len(slope))[:, None]
+    part = grid if len(shape) > 4 else grid[[0, -1]]
+    for _ in range(1 if len(shape) == 3 else 6):  # Newton's method
+        curvature = _at(bend, part)
+        step = _at(slope, part) / np.where(np.abs(curvature) < 1e-200, 1.0, curvature)
+        part = np.clip(part - step, 0.0, 1.0)
+    return np.concatenate([grid, part])
+
+
+def _suspects(trajectory: Trajectory, order: int, lower: ArrayLike, upper: ArrayLike) -> Array:
+    """(2, n): spans and joints. Comparisons are so written that NaN counts as beyond."""
+    if len(trajectory.times) < 2 or not (np.isfinite(lower).any() or np.isfinite(upper).any()):
+        return np.zeros((2, 0), dtype=int)
+    low, high = _hull(trajectory, order)
+    return np.array(np.divmod(np.flatnonzero(~((low >= lower) & (high <= upper))), low.shape[1]))
 
 
 def beyond(trajectory: Trajectory, order: int, lower: ArrayLike, upper: ArrayLike) -> Excess:
     """The bounds are per joint, or per span and joint."""
-    none = np.zeros(0, dtype=int)
-    if len(trajectory.times) < 2 or not (np.isfinite(lower).any() or np.isfinite(upper).any()):
-        return Excess(none, none, np.zeros(0), np.zeros(0))
-    shape = _shape(trajectory, order)
-    least, most = (np.broadcast_to(bound, shape.shape[1:]) for bound in (lower, upper))
-    low, high = _hull(shape)
-    spans, joints = np.nonzero(~((low >= least) & (high <= most)))
+    spans, joints = _suspects(trajectory, order, lower, upper)
+    if not len(spans):
+        return Excess(spans, joints, np.zeros(0), np.zeros(0))
+    size, length = trajectory.positions[1:].shape, np.diff(trajectory.times)[spans]
+    least, most = (np.broadcast_to(bound, size)[spans, joints] for bound in (lower, upper))
     values, parts = np.zeros((2, len(spans)))
-    for start in range(0, len(spans), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        rows, columns = spans[block], joints[block]
-        suspects = shape[:, rows, columns]
-        part = _turning_points(suspects)
-        value = _at(suspects, part)
-        over = np.maximum(value - most[rows, columns], least[rows, columns] - value)
-        worst = over.argmax(axis=0), np.arange(len(rows))
+    for block in blocks(len(spans), 4):
+        ends = trajectory.ends(spans[block], joints[block])
+        shape = derivative_from_ends(len(ends), order) @ ends / length[block] ** order
+        part = _turning_points(shape)
+        value = _at(shape, part)
+        over = np.maximum(value - most[block], least[block] - value)
+        worst = over.argmax(axis=0), np.arange(value.shape[1])
         values[block], parts[block] = value[worst], part[worst]
-    # Written so that a value that overflowed to NaN counts as beyond.
-    out = ~((values >= least[spans, joints]) & (values <= most[spans, joints]))
-    times = trajectory.times[spans] + parts * np.diff(trajectory.times)[spans]
+    out = ~((values >= least) & (values <= most))
+    times = trajectory.times[spans] + parts * length
     return Excess(spans[out], joints[out], values[out], times[out])
+
+
+def _bounds(trajectory: Trajectory, limits: Limits, order: int) -> tuple[Array, Array]:
+    if order == 0:
+        return limits.lower - POSITION_SLACK, limits.upper + POSITION_SLACK
+    most = limits.rate(order) * (1 + RATE_SLACK)
+    span = np.diff(trajectory.times)
+    if np.isfinite(most).any() and len(short := np.flatnonzero(span < 9e-4)):
+        # In a span of microseconds, the last bit of a position or a time looks like jerk.
+        moving = np.abs(trajectory.velocities[short] * trajectory.times[short, None])
+        size = np.minimum(np.abs(trajectory.positions[short]) + moving + 1, 1e4)
+        most = np.tile(most, (len(span), 1))
+        most[short] += size * 1e-13 / span[short, None] ** order
+    return -most, most
 
 
 def breaches(trajectory: Trajectory, limits: Limits, order: int) -> Excess:
     """Where one kind of limit is broken. `limits` has the trajectory's joints, in its order."""
-    if order == 0:
-        return beyond(trajectory, 0, limits.lower - POSITION_SLACK, limits.upper + POSITION_SLACK)
-    most = limits.rate(order) * (1 + RATE_SLACK)
-    span = np.diff(trajectory.times)[:, None]
-    if len(span) and span.min() < 1e-3:
-        # In a span of microseconds, the last bit of a position or a time looks like jerk.
-        size = np.abs(trajectory.positions) + np.abs(trajectory.velocities.T * trajectory.times).T
-        most = most + np.minimum(size[1:] + 1, 1e4) * 1e-13 / span**order
-    return beyond(trajectory, order, -most, most)
+    return beyond(trajectory, order, *_bounds(trajectory, limits, order))
 
 
 def broken_spans(trajectory: Trajectory, limits: Limits) -> Array:
@@ -121,4 +137,6 @@ def broken_spans(trajectory: Trajectory, limits: Limits) -> Array:
 
 
 def is_within(trajectory: Trajectory, limits: Limits) -> bool:
+    if (np.abs(trajectory.velocities) > 1.01 * limits.velocity).any():
+        return False
     return not any(len(breaches(trajectory, limits, order).spans) for order in (2, 1, 3, 0))

@@ -82,8 +82,9 @@ def _with_still_holds(motion: Motion, curve: Trajectory, limits: Limits) -> Arra
     """The curve's points. A hold beside a slowed stretch must be exact, or it is slowed too."""
     points, positions = curve.points, motion.positions
     same = (np.abs(np.diff(positions, axis=0)) <= STILL).all(axis=1)
-    slowed = widened(at_ends(broken_spans(curve, limits)).any(axis=1), 2 * RINGING)
-    holds = at_ends(same[:, None])[:, 0] & slowed
+    holds = at_ends(same[:, None])[:, 0]
+    if points[1:, holds].any():
+        holds &= widened(at_ends(broken_spans(curve, limits)).any(axis=1), 2 * RINGING)
     if points[1:, holds].any():
         exact = interpolate(curve.times, positions, limits.lower, limits.upper)
         restless = points[1:, holds].any(axis=(0, 1))
@@ -99,7 +100,8 @@ def clean_path(motion: Motion, curve: Trajectory, limits: Limits) -> Trajectory:
     spreads = needed_spread(times, limits, _ROUNDING_SHARE) / step
     points = _with_still_holds(motion, curve, limits)
     curve = Trajectory.through(curve.joint_names, times, points)
-    for joint in np.flatnonzero((spreads > 0.4) & broken_spans(curve, limits).any(axis=0)):
+    noisy = spreads > 0.4
+    for joint in np.flatnonzero(noisy.any() and noisy & broken_spans(curve, limits).any(axis=0)):
         own = limits.select(limits.joint_names[joint : joint + 1])
         most = _MOST_CORRECTION * own.per_radian[0]
         values = _without_rounding(motion.positions[:, joint], bell(spreads[joint]), most)
@@ -112,7 +114,7 @@ def _thinned(path: Trajectory, stride: int) -> Trajectory:
     if stride < 2:
         return path
     points, rows = path.points, np.arange(len(path.times))
-    resting = ~points[1:].any(axis=(0, 2))
+    resting = path.resting
     kept = (rows % stride == 0) | (resting & ~(np.roll(resting, 1) & np.roll(resting, -1)))
     kept[-1] = True
     thin = Trajectory.through(path.joint_names, path.times[kept], points[:, kept])

@@ -10,13 +10,16 @@ from ..robot.limits import Limits
 from .interior_point import minimise
 from .peaks import beyond, ceiling
 from .speed_limits import Cells, constraints
+from .spline import widened
 from .time_map import Retimed, TimeMap, retimed_points
 from .trajectory import Trajectory
 
-_CELL = 0.02  # s of the new time
+# A cell's length in s of the new time, and the part of each limit that is imposed at its ends and
+# middle. Coarse cells add about 0.5% to slowed stretches, and take half as long to solve.
+_FINE, _COARSE = (0.02, (0.996, 0.996, 0.99)), (0.05, (0.996, 0.988, 0.98))
+_MOST_FINE_SPANS = 1000
 _MOST_CELLS = 32  # in a span
 _FIRST_REACH = 40.0  # cells
-_MARGIN = 0.996  # for what happens between the points where limits are imposed
 _SUDDEN = 0.04  # s: without an acceleration limit, slowing adds no quicker change of full speed
 _NODES, _WEIGHTS = roots_legendre(8)
 
@@ -34,22 +37,27 @@ class Retimer:
 
     def __init__(self, path: Trajectory, limits: Limits) -> None:
         self._path, self._limits = path, limits
-        sizes = [ceiling(path, order) for order in (1, 2, 3)]
+        sizes = [ceiling(path, order) for order in (1, 2)]
+        sizes += [ceiling(path, 3)] if np.isfinite(limits.jerk).any() else []
         slowing = [
             (size / limits.rate(k)).max(axis=1) ** (1 / k) for k, size in enumerate(sizes, 1)
         ]
         too_fast = np.max(slowing, axis=0)
         still = ~sizes[0].any(axis=1)
-        wanted = _spread(np.maximum(too_fast, 1.0)) * np.diff(path.times) / _CELL
+        near = widened(too_fast > 1, 10)
+        length, margins = _FINE if near.sum() <= _MOST_FINE_SPANS else _COARSE
+        wanted = _spread(np.maximum(too_fast, 1.0)) * np.diff(path.times)
+        wanted /= np.where(near, length, _COARSE[0])
         counts = np.where(still, 1, np.clip(np.ceil(wanted), 1, _MOST_CELLS)).astype(int)
         cells = self._cells = Cells.cut(path, counts)
         self._slowing = np.maximum(too_fast, 1.0)[cells.span]
         self._rates = np.empty((3, len(cells.span), len(limits.joint_names)))
         for order in (1, 2, 3):
-            self._rates[order - 1] = limits.rate(order) * _MARGIN
-        evenly_slowed = sizes[1] / _spread(np.maximum(slowing[0], 1.0))[:, None] ** 2
-        smooth = np.maximum(limits.velocity / _SUDDEN, 1.5 * evenly_slowed)[cells.span]
-        np.copyto(self._rates[1], smooth, where=np.isinf(limits.acceleration))
+            self._rates[order - 1] = limits.rate(order) * margins[order - 1]
+        free = np.isinf(limits.acceleration)
+        evenly_slowed = sizes[1][:, free] / _spread(np.maximum(slowing[0], 1.0))[:, None] ** 2
+        smooth = np.maximum(limits.velocity[free] / _SUDDEN, 1.5 * evenly_slowed)
+        self._rates[1][:, free] = smooth[cells.span]
         self._run = np.cumsum(cells.opens) - 1
         self._x = np.ones(cells.first[-1] + 3)
         self._stale = too_fast[cells.span] > 1
@@ -70,11 +78,10 @@ class Retimer:
 
     def lower(self, order: int, cells: Array, joints: Array, by: Array | float) -> None:
         """Divide a limit in and beside these cells, which are the spans of the last attempt."""
-        if len(cells):
-            factors = np.ones(self._rates.shape[1:])
-            factors[cells, joints] = np.minimum(by, 2.0**order) * self._caution
-            self._rates[order - 1] /= _spread(factors)
-            self._stale[cells] = True
+        rates, factor = self._rates[order - 1], np.minimum(by, 2.0**order) * self._caution
+        around = np.clip(cells + np.array([[-1], [0], [1]]), 0, len(rates) - 1), joints
+        np.minimum.at(rates, around, rates[around] / factor)
+        self._stale[cells] = True
 
     def _solve(self) -> None:
         stale, self._stale = self._stale, np.zeros_like(self._stale)

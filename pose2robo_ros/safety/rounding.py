@@ -41,21 +41,23 @@ def proven(times: Array, positions: Array, limit: Array, order: int) -> Array:
     Elsewhere 0. Differences over ever more frames find what rounding drowns in near ones.
     """
     found = np.zeros_like(positions[1:])
-    stride = 1
-    while order * stride < len(times) and np.isfinite(limit).any():
+    if len(times) <= order or not np.isfinite(limit).any():
+        return found
+    stride, uncertainty = 1, _uncertainty(times, positions)
+    while order * stride < len(times):
         value, gain = positions, np.ones((len(times), 1))
         for level in range(1, order + 1):
             width = (times[level * stride :] - times[: -level * stride])[:, None] / level
             value = (value[stride:] - value[:-stride]) / width
             gain = (gain[stride:] + gain[:-stride]) / width
-        doubt, size = gain * _uncertainty(times, positions), np.abs(value)
+        doubt, size = gain * uncertainty, np.abs(value)
         broken = size > limit * (1 + RATE_SLACK) + doubt
         if broken.any():
             # A wide difference that takes in a known violation is only its echo.
             known = np.pad(np.cumsum(found > 0, axis=0), ((1, 0), (0, 0)))
             broken &= known[order * stride :] == known[: -order * stride]
             found[order * stride // 2 :][: len(size)] += size * broken
-        if (doubt <= limit * RATE_SLACK).all():
+        if (doubt.max(axis=0, initial=0.0) <= limit * RATE_SLACK).all():
             break
         stride *= 2
     return found
@@ -100,6 +102,20 @@ def _averaged(values: Array, weights: Array, step: float, most_jerk: float) -> A
         amount = np.clip(0.0, bounds.min(axis=0).max(), bounds.max(axis=0).min())
         end[:, : reach + 1] += amount * bend * np.array([[1.0], [sign], [1.0]])
     return points
+
+
+def plainly_within(times: Array, positions: Array, limits: Limits) -> Array:
+    """(joints,): True where plain differences show that the least softened curve will do."""
+    if len(times) < 4 or not is_even(times):
+        return np.zeros(len(limits.joint_names), dtype=bool)
+    step, within = times[-1] / (len(times) - 1), np.ones(len(limits.joint_names), dtype=bool)
+    change = np.pad(positions, ((1, 1), (0, 0)), "reflect", reflect_type="odd")
+    for order in (1, 2, 3):
+        change = np.diff(change, axis=0)
+        size = np.maximum(change.max(axis=0), -change.min(axis=0))
+        within &= size <= limits.rate(order) * step**order
+        within &= order != 2 or size / 6 < 0.99 * MOST_CHANGE * limits.per_radian
+    return within
 
 
 def softened(times: Array, values: Array, limits: Limits) -> Iterator[Array]:

@@ -9,8 +9,8 @@ x is a quadratic B-spline, so acceleration is continuous and each cell depends o
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import perm
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Cells:
         span = np.repeat(np.arange(len(counts)), counts)
         place = np.arange(len(span)) - (np.cumsum(counts) - counts)[span]
         width = (np.diff(path.times) / counts)[span]
-        opens = (place == 0) & (~path.points[1:].any(axis=(0, 2)))[span]
+        opens = (place == 0) & path.resting[span]
         opens[0] = True
         closes = np.roll(opens, -1)
         first = np.arange(len(span)) + 2 * (np.cumsum(opens) - 1)
@@ -79,59 +79,67 @@ class Cells:
         terms = np.stack([before, left + middle + right - before - after, after], axis=1)
         return np.asarray(terms / self.width[:, None] ** order)
 
-    def derivative(self, path: Trajectory, part: float, order: int) -> Array:
-        """(cells, joints), from inside the cell."""
-        local, value = (self.offset + part * self.width)[:, None], np.zeros(1)
-        for power in range(5, order - 1, -1):
-            value = value * local + perm(power, order) * path.coefficients[power, self.span]
-        return value
+    def derivatives(self, path: Trajectory, part: float, orders: Sequence[int]) -> Array:
+        """(orders, cells, joints), from inside the cell."""
+        length = path.times[self.span + 1] - path.times[self.span]
+        return path.inside(self.span, (self.offset + part * self.width) / length, orders)
 
 
-def _tightest(on_x: Array, on_slope: Array, most_x: Array) -> tuple[Array, Array]:
-    """Points and joints whose on_x * x + on_slope * x' <= 1 can bind for some x up to `most_x`."""
-    steep = np.maximum(np.abs(on_slope), 1e-9)
-    room, use = 1 / steep, np.where(on_slope < 0, -on_x, on_x) * most_x[:, None] / steep
-    chosen = np.zeros((2, *on_x.shape), dtype=bool)
-    points = np.arange(len(on_x))
-    for share in (0.0, 0.3, 0.55, 0.75, 0.9, 1.0):
-        chosen[0, points, (room - share * use).argmin(axis=1)] = True
-        chosen[1, points, (room + share * use).argmin(axis=1)] = True
-    return chosen[0], chosen[1]
+def _lowest_lines(start: Array, rise: Array) -> tuple[Array, Array]:
+    """Rows and columns of the lines start + rise * u that are a row's lowest for a u in 0 to 1."""
+    rows, left, right = np.arange(len(start)), start.argmin(axis=1), (start + rise).argmin(axis=1)
+    open_ = left != right
+    found = [(rows, left), (rows[open_], right[open_])]
+    rows, left, right = rows[open_], left[open_], right[open_]
+    for _ in range(4):
+        closing = np.maximum(rise[rows, left] - rise[rows, right], 1e-300)
+        crossing = np.minimum(start[rows, right] - start[rows, left], closing) / closing
+        lowest = (start[rows] + rise[rows] * crossing[:, None]).argmin(axis=1)
+        new = (lowest != left) & (lowest != right)
+        rows, left, lowest, right = rows[new], left[new], lowest[new], right[new]
+        found.append((rows, lowest))
+        rows, left, right = (
+            np.concatenate(two) for two in ((rows, rows), (left, lowest), (lowest, right))
+        )
+    return np.concatenate([rows for rows, _ in found]), np.concatenate([line for _, line in found])
 
 
-def _fastest(on_x: Array, on_slope: Array, most_x: Array) -> Array:
-    """(points,): about the largest x for which some x' keeps every acceleration limit."""
-    steep = np.maximum(np.abs(on_slope), 1e-9)
-    room, use = 1 / steep, np.where(on_slope < 0, -on_x, on_x) / steep
-    points, x = np.arange(len(on_x)), most_x
-    for _ in range(3):
-        upper = points, (room - x[:, None] * use).argmin(axis=1)
-        lower = points, (room + x[:, None] * use).argmin(axis=1)
-        x = np.minimum(x, (room[upper] + room[lower]) / np.maximum(use[upper] - use[lower], 1e-30))
-    return x
+def _acceleration_rows(
+    on_x: Array, on_slope: Array, most_x: Array, x: Rows, slope: Array
+) -> list[Rows]:
+    """|on_x * x + on_slope * x'| <= 1, for only those joints that bound x' at some allowed x."""
+    way = np.copysign(1.0, on_slope)
+    room = 1 / np.maximum(np.abs(on_slope), 1e-9)
+    use = on_x * way * room * most_x[:, None]
+    result = []
+    for side in (1.0, -1.0):
+        cell, joint = _lowest_lines(room, -side * use)
+        sign = side * way[cell, joint, None]
+        terms = on_x[cell, joint, None] * x.terms[cell] + on_slope[cell, joint, None] * slope[cell]
+        result.append(Rows(x.first[cell], sign * terms))
+    return result
 
 
 def _block_rows(path: Trajectory, cells: Cells, rates: Array) -> tuple[list[Rows], ...]:
     unit, jerk, at_jerk = [], [], []
+    jerky = np.isfinite(rates[2]).any()
     for part in _PARTS:
-        q1, q2 = cells.derivative(path, part, 1), cells.derivative(path, part, 2)
-        x0, x1, x2 = (cells.basis(part, order) for order in range(3))
-        own = cells.closes | (part < 1)  # elsewhere, the next cell begins with the same rows
-        load = (np.abs(q1 / rates[0]).max(axis=1)) ** 2
-        unit.append(Rows(cells.first[own & (load > 1)], (x0 * load[:, None])[own & (load > 1)]))
-        if np.isfinite(rates[1]).any() and own.any():
-            on_x, on_slope = (q2 / rates[1])[own], (q1 / rates[1] / 2)[own]
-            most_x = _fastest(on_x, on_slope, 1 / np.maximum(load[own], 1.0))
-            for side, chosen in zip((1, -1), _tightest(on_x, on_slope, most_x), strict=True):
-                point, joint = np.nonzero(chosen & (np.abs(on_x) + np.abs(on_slope) > 0))
-                cell = np.flatnonzero(own)[point]
-                a, b = on_x[point, joint, None], on_slope[point, joint, None]
-                terms = np.where(b < 0, -side, side) * (a * x0[cell] + b * x1[cell])
-                unit.append(Rows(cells.first[cell], terms))
-        if np.isfinite(rates[2]).any():
-            loads = np.stack([cells.derivative(path, part, 3), 1.5 * q2, q1 / 2]) / rates[2]
+        if part == 1 and not jerky:  # elsewhere the next cell begins with the same rows
+            cells, rates = cells.take(cells.closes), rates[:, cells.closes]
+            if not len(cells.span):
+                break
+        q1, q2, *q3 = cells.derivatives(path, part, (1, 2, 3) if jerky else (1, 2))
+        x0, x1 = cells.basis(part), cells.basis(part, 1)
+        own = cells.closes if part == 1 else slice(None)
+        load, here = np.abs(q1 / rates[0]).max(axis=1)[own] ** 2, Rows(cells.first[own], x0[own])
+        unit.append(Rows(here.first[load > 1], (here.terms * load[:, None])[load > 1]))
+        on_x, on_slope = q2[own] / rates[1, own], q1[own] / rates[1, own] / 2
+        unit += _acceleration_rows(on_x, on_slope, 1 / np.maximum(load, 1.0), here, x1[own])
+        if jerky:
+            loads = np.stack([*q3, 1.5 * q2, q1 / 2]) / rates[2]
             cell, joint = np.nonzero(_jerkiest(np.abs(loads), cells.width))
-            terms = sum(loads[k, cell, joint, None] * x[cell] for k, x in enumerate((x0, x1, x2)))
+            bases = (x0, x1, cells.basis(part, 2))
+            terms = sum(loads[k, cell, joint, None] * x[cell] for k, x in enumerate(bases))
             jerk += [Rows(cells.first[cell], side * np.asarray(terms)) for side in (1, -1)]
             at_jerk += [Rows(cells.first[cell], x0[cell])] * 2
     return unit, jerk, at_jerk

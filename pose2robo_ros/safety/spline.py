@@ -19,7 +19,7 @@ def _solve_tridiagonal(below: Array, middle: Array, above: Array, right: Array) 
     if count == 1:
         return np.asarray(right / middle)
     if count % 2 == 0:
-        below, above, right = (np.pad(part, ((0, 1), (0, 0))) for part in (below, above, right))
+        below, above, right = (np.vstack([part, part[:1] * 0]) for part in (below, above, right))
         middle = np.vstack([middle, [[1.0]]])
     back, ahead = below[1::2] / middle[:-1:2], above[1::2] / middle[2::2]
     odd = _solve_tridiagonal(
@@ -28,10 +28,10 @@ def _solve_tridiagonal(below: Array, middle: Array, above: Array, right: Array) 
         -ahead * above[2::2],
         right[1::2] - back * right[:-1:2] - ahead * right[2::2],
     )
-    around = np.pad(odd, ((1, 1), (0, 0)))
-    result = np.empty_like(right)
+    result = right / middle
     result[1::2] = odd
-    result[::2] = (right[::2] - below[::2] * around[:-1] - above[::2] * around[1:]) / middle[::2]
+    result[2::2] -= below[2::2] / middle[2::2] * odd
+    result[:-1:2] -= above[:-1:2] / middle[:-1:2] * odd
     return np.asarray(result[:count])
 
 
@@ -78,9 +78,9 @@ def _room(times: Array, positions: Array) -> tuple[Array, Array]:
         return (np.zeros_like(positions[1:]),) * 2
     bend = 2 * np.diff(np.diff(positions, axis=0) / span, axis=0) / (span[1:] + span[:-1])
     bend = np.pad(bend, ((2, 2), (0, 0)), "edge")
-    near = np.stack([bend[shift : shift + len(span)] for shift in range(4)])
-    depth = np.abs(near[1] + near[2]) * span**2 / 8
-    return depth * (near.min(axis=0) > 0), depth * (near.max(axis=0) < 0)
+    depth = np.abs(bend[1:-2] + bend[2:-1]) * (span**2 / 8)
+    up, down = (way[:-3] & way[1:-2] & way[2:-1] & way[3:] for way in (bend > 0, bend < 0))
+    return depth * up, depth * down
 
 
 def _confine(points: Array, span: Array, low: Array, high: Array, chosen: Array) -> None:
@@ -105,12 +105,14 @@ def _confine(points: Array, span: Array, low: Array, high: Array, chosen: Array)
 def interpolate(
     times: Array, positions: Array, lower: Array, upper: Array, still: float = STILL
 ) -> Array:
-    """Points (3, frames, joints) of a curve through every frame, with continuous acceleration.
+    """Points (3, frames, joints) of a curve through every frame, with continuous acceleration."""
+    return tamed(times, cubic_spline(times, positions), lower, upper, still)
 
-    It is the cubic spline, except that holds stay still, steps and corners do not ring, and
-    between frames that are within `lower` and `upper` it is within them too.
-    """
-    points = cubic_spline(times, positions)
+
+def tamed(times: Array, points: Array, lower: Array, upper: Array, still: float = STILL) -> Array:
+    """Change a spline's points in place so that holds stay still, steps and corners do not ring,
+    and between frames that are within `lower` and `upper` it is within them too."""
+    positions = points[0]
     if len(times) == 1:
         return points
     below, above = _room(times, positions)

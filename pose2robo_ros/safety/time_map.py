@@ -64,7 +64,9 @@ class Retimed:
 
 
 def retimed_points(points: Array, speed: Array, speed_change: Array) -> Array:
-    """A path's points (3, n, joints), passed at this part of its speed, changing so per second."""
-    position, velocity, acceleration = points
-    speed, speed_change = speed[:, None], speed_change[:, None]
-    return np.stack([position, velocity * speed, acceleration * speed**2 + velocity * speed_change])
+    """Bring points (3, n, joints), in place, to this part of their speed and its rate of change."""
+    points[2] *= speed[:, None] ** 2
+    points[2] += points[1] * speed_change[:, None]
+    points[1] *= speed[:, None]
+    points.flags.writeable = False  # so that a trajectory takes them without a copy
+    return points

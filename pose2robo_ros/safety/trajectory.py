@@ -2,14 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from math import perm
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, frozen
+
+_CUBIC = ((1, 0, 0, 0), (0, 0, 1, 0), (0, 3, -2, -1), (0, -2, 1, 1))
+_QUINTIC = (
+    (1, 0, 0, 0, 0, 0),
+    (0, 0, 1, 0, 0, 0),
+    (0, 0, 0, 0, 0.5, 0),
+    (0, 10, -6, -4, -1.5, 0.5),
+    (0, -15, 8, 7, 1.5, -1),
+    (0, 6, -3, -3, -0.5, 0.5),
+)
+
+
+@cache
+def derivative_from_ends(size: int, order: int) -> Array:
+    """The matrix from `Trajectory.ends` to a derivative's terms, constant first."""
+    terms = np.array(_CUBIC if size == 4 else _QUINTIC, dtype=float)
+    return frozen([terms[power] * perm(power, order) for power in range(order, size)])
+
+
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Slices of a table's rows that are small enough to stay in the processor's cache."""
+    step = max(8192 // max(columns, 1), 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,43 +81,69 @@ class Trajectory:
     def duration(self) -> float:
         return float(self.times[-1] - self.times[0])
 
+    def ends(self, spans: Array | slice, joints: Array | None = None) -> Array:
+        """(4 or 6, ...): what fixes these spans' polynomials, as if each span lasted 1 s.
+
+        That is the start, the change, both velocities and both accelerations, of every joint or
+        of one joint for each span.
+        """
+        length = self.times[1:][spans] - self.times[:-1][spans]
+        at, length = (spans, length[..., None]) if joints is None else ((spans, joints), length)
+        start = self.positions[:-1][at]
+        ends = np.empty((4 if self.accelerations is None else 6, *start.shape))
+        ends[0] = start
+        np.subtract(self.positions[1:][at], start, out=ends[1])
+        for row, rates in ((2, self.velocities), (4, self.accelerations)):
+            if rates is not None:
+                np.multiply(rates[:-1][at], length ** (row // 2), out=ends[row])
+                np.multiply(rates[1:][at], length ** (row // 2), out=ends[row + 1])
+        return ends
+
     @cached_property
     def coefficients(self) -> Array:
         """(4 or 6, points - 1, joints): each span's polynomial in its own time, constant first."""
-        span = np.diff(self.times)[:, None]
-        slope = np.diff(self.positions, axis=0) / span
-        v0, v1 = self.velocities[:-1], self.velocities[1:]
-        if self.accelerations is None:
-            higher = [(3 * slope - 2 * v0 - v1) / span, (v0 + v1 - 2 * slope) / span**2]
-        else:
-            a0, a1 = self.accelerations[:-1], self.accelerations[1:]
-            higher = [
-                a0 / 2,
-                (10 * slope - 6 * v0 - 4 * v1 - (3 * a0 - a1) * span / 2) / span**2,
-                (8 * v0 + 7 * v1 - 15 * slope + (3 * a0 - 2 * a1) * span / 2) / span**3,
-                (6 * slope - 3 * v0 - 3 * v1 - (a0 - a1) * span / 2) / span**4,
-            ]
-        return np.stack([self.positions[:-1], v0, *higher])
+        ends = self.ends(slice(None))
+        powers = np.diff(self.times)[:, None] ** np.arange(len(ends))[:, None, None]
+        return np.asarray(np.tensordot(derivative_from_ends(len(ends), 0), ends, 1) / powers)
+
+    def inside(self, spans: Array, parts: Array, orders: Sequence[int]) -> Array:
+        """(orders, spans, joints): derivatives at these parts, 0 to 1, of these spans."""
+        result = np.empty((len(orders), len(spans), len(self.joint_names)))
+        for block in blocks(*result.shape[1:]):
+            ends = self.ends(spans[block])
+            length = self.times[1:][spans[block]] - self.times[spans[block]]
+            powers = np.vander(parts[block], len(ends), increasing=True)
+            for row, order in enumerate(orders):
+                terms = derivative_from_ends(len(ends), order)
+                weights = powers[:, : len(terms)] @ terms / length[:, None] ** order
+                result[row, block] = (weights[:, None] @ ends.transpose(1, 0, 2))[:, 0]
+        return result
+
+    def _derivatives(self, at: ArrayLike, orders: Sequence[int]) -> Array:
+        when = np.clip(np.asarray(at, dtype=float), self.times[0], self.times[-1])
+        shape = (len(orders), *when.shape, len(self.joint_names))
+        if len(self.times) == 1:
+            return np.stack([np.zeros(shape[1:]) + self.positions[0] * (k == 0) for k in orders])
+        when = when.ravel()
+        spans = np.minimum(np.searchsorted(self.times, when, "right"), len(self.times) - 1) - 1
+        parts = (when - self.times[spans]) / (self.times[spans + 1] - self.times[spans])
+        return self.inside(spans, parts, orders).reshape(shape)
 
     def sample(self, at: ArrayLike, order: int = 0) -> Array:
         """Position (order 0) or a derivative at these times, clamped to the ends: (..., joints)."""
-        when = np.clip(np.asarray(at, dtype=float), self.times[0], self.times[-1])
-        result = np.zeros((*when.shape, len(self.joint_names)))
-        if len(self.times) == 1:
-            return result + (self.positions[0] if order == 0 else 0.0)
-        span = np.minimum(np.searchsorted(self.times, when, "right"), len(self.times) - 1) - 1
-        local = np.asarray(when - self.times[span])[..., None]
-        for power in range(len(self.coefficients) - 1, order - 1, -1):
-            factor = 1.0
-            for step in range(order):
-                factor *= power - step
-            result = result * local + factor * self.coefficients[power, span]
-        return result
+        if not isinstance(at, float) or len(self.times) == 1:
+            return np.asarray(self._derivatives(at, [order])[0])
+        # A player asks for one moment a thousand times a second.
+        when = min(max(at, self.times[0]), self.times[-1])
+        span = min(int(self.times.searchsorted(when, "right")), len(self.times) - 1) - 1
+        terms, local = self.coefficients[:, span], float(when - self.times[span])
+        weights = [perm(k, order) * local ** max(k - order, 0) for k in range(len(terms))]
+        return np.asarray(np.dot(weights, terms))
 
     @staticmethod
     def through(joint_names: Sequence[str], times: ArrayLike, points: Array) -> Trajectory:
         """From (3, points, joints): positions, velocities and accelerations."""
-        return Trajectory(tuple(joint_names), frozen(times), points[0], points[1], points[2])
+        return Trajectory(tuple(joint_names), frozen(times), *frozen(points))
 
     @property
     def points(self) -> Array:
@@ -102,16 +152,20 @@ class Trajectory:
         accelerations = self.sample(self.times, 2) if known is None else known
         return np.stack([self.positions, self.velocities, accelerations])
 
+    @property
+    def resting(self) -> Array:
+        """(points,): True where every joint is exactly at rest."""
+        moving = self.velocities.any(axis=1)
+        return ~(moving if self.accelerations is None else moving | self.accelerations.any(axis=1))
+
     def states(self, at: ArrayLike) -> Array:
         """Position, velocity and acceleration at these times: (3, ..., joints)."""
         when = np.asarray(at, dtype=float)
-        result = np.stack([self.sample(when, order) for order in range(3)])
+        result = self._derivatives(when, range(3))
         # The last span's polynomial ends a rounding error from rest, and rest must be exact.
         for order, given in enumerate((self.positions, self.velocities, self.accelerations)):
             if given is not None:
-                result[order] = np.where(
-                    when[..., None] >= self.times[-1], given[-1], result[order]
-                )
+                result[order][when >= self.times[-1]] = given[-1]
         return result
 
     def state(self, at: float) -> State:

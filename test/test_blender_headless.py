@@ -61,6 +61,7 @@ def test_a_blender_on_the_path_reads_a_file_without_settings(
     @blender.run
     def _():
         bpy.context.scene.property_unset("pose2robo_ros")
+        bpy.ops.object.mode_set(mode="EDIT")
         bpy.ops.wm.save_as_mainfile(filepath=str(scene))
 
     monkeypatch.setattr(headless, "find_spec", lambda _: None)

@@ -26,15 +26,18 @@ _STARTS = (b"BLENDER", b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # plain, gzip, Zstanda
 # The package is loaded by its path: its neighbours may be built for another Python than Blender's.
 _START = """
 import importlib, importlib.util, json, os, sys
-folder, path, dump = json.loads(os.environ["POSE2ROBO_WORK"])
-import bpy
-if bpy.app.version < (4, 2):
-    print("this is Blender", bpy.app.version_string, "and 4.2 or later is needed", flush=True)
-    os._exit(2)
-spec = importlib.util.spec_from_file_location("pose2robo_ros", os.path.join(folder, "__init__.py"))
-sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules[spec.name])
-importlib.import_module("pose2robo_ros.blender.worker").main(path, dump)
+try:
+    folder, path, dump = json.loads(os.environ["POSE2ROBO_WORK"])
+    import bpy
+    if bpy.app.version < (4, 2):
+        raise RuntimeError("this is Blender " + bpy.app.version_string + "; 4.2 is the oldest")
+    spec = importlib.util.spec_from_file_location("pose2robo_ros", folder + "/__init__.py")
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    importlib.import_module("pose2robo_ros.blender.worker").main(path, dump)
+except Exception as error:
+    print(repr(error), flush=True)
+os._exit(0)  # the bpy module can hang as Python ends
 """
 
 

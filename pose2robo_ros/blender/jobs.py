@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import InputError, warn
 from ..rig import BoneFrames
@@ -24,7 +25,7 @@ from .session import phrase
 from .settings import settings_of
 from .stored import checked, full_path, limits_of, mapping_data, required_robot, robot_of
 
-_SLICE_SECONDS = 0.1  # of work between two redraws
+_SLICE_SECONDS = (0.1, 1.0)  # of work between two redraws: longer where a redraw is slow
 _LOOKING_AROUND = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER")
 
 
@@ -37,10 +38,6 @@ class _ClipJob:
 
     def finish(self, clip: Clip, chunks: list[BoneFrames]) -> None:
         raise NotImplementedError
-
-    @classmethod
-    def poll(cls, _context: Any) -> bool:
-        return session.state.progress is None
 
     def execute(self, context: Any) -> set[str]:
         session.state.messages.clear()
@@ -59,7 +56,7 @@ class _ClipJob:
                 bpy.ops.screen.animation_cancel(restore_frame=False)
             self._clip = undo.enter_context(open_clip(context.scene))
             self._chunks: list[BoneFrames] = []
-            self._done, self._slice = 0, 1
+            self._done, self._slice, self._paused_at = 0, 1, time.perf_counter()
             manager = context.window_manager
             timer = manager.event_timer_add(0.001, window=context.window)
             undo.callback(manager.event_timer_remove, timer)
@@ -92,7 +89,9 @@ class _ClipJob:
         clip, start = self._clip, time.perf_counter()
         frames = clip.frames[self._done : self._done + self._slice]
         self._chunks.append(sample(clip.armature, clip.scene, frames))
-        self._slice = 1 + int(len(frames) * _SLICE_SECONDS / (time.perf_counter() - start + 1e-4))
+        seconds = np.clip(10 * (start - self._paused_at), *_SLICE_SECONDS)
+        self._paused_at = time.perf_counter()
+        self._slice = 1 + int(len(frames) * seconds / (self._paused_at - start + 1e-4))
         self._done += len(frames)
         session.state.progress = self._done / len(clip.frames)
         session.redraw()

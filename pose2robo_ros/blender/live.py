@@ -106,7 +106,7 @@ def _watch() -> float:
 
 @bpy.app.handlers.persistent
 def _evaluated(scene: Any, depsgraph: Any) -> None:
-    if link.sender and depsgraph.mode == "VIEWPORT":  # a render evaluates other frames
+    if link.sender and depsgraph.mode == "VIEWPORT" and not bpy.app.is_job_running("RENDER"):
         link.push(scene)
 
 

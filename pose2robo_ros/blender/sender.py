@@ -61,7 +61,7 @@ class Sender:
                     with socket.create_connection(self._address, _STALL_SECONDS) as link:
                         self._talk(link)
                     self.status = Status()
-                except (OSError, UnicodeError) as error:
+                except (OSError, ValueError) as error:  # a malformed host name is a ValueError
                     answered = isinstance(error, _Ended) and self.status.level == "error"
                     if not answered:
                         reason = getattr(error, "strerror", None) or error
@@ -88,14 +88,14 @@ class Sender:
                 if self._closed.is_set() or newest_header != header:
                     return
                 if frame != sent_frame or quiet >= HEARTBEAT_SECONDS:
-                    unsent = sent_frame = frame
+                    unsent, sent_frame, sent_at = frame, frame, time.monotonic()
             wait = HEARTBEAT_SECONDS if unsent else HEARTBEAT_SECONDS - quiet
             ready, free, _ = select.select([link, self._ear], [link] if unsent else [], [], wait)
             if self._ear in ready:
                 self._ear.recv(4096)
             if link in ready:
                 heard = self._hear(link, heard)
-            elif free:
+            if free:
                 with suppress(BlockingIOError, BrokenPipeError, ConnectionResetError):
                     unsent, sent_at = unsent[link.send(unsent) :], time.monotonic()
 

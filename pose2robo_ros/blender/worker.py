@@ -33,7 +33,6 @@ def main(path: str, dump: str) -> None:
         **answer,
         warnings=[str(each.message) for each in caught if each.category is Pose2RoboWarning],
     )
-    os._exit(0)  # the bpy module can hang as Python ends
 
 
 def _say(**data: object) -> None:
@@ -49,6 +48,8 @@ def _export(path: str, dump: str) -> dict[str, Any]:
         return {"unread": " ".join(str(error).split())}
     if missing := [library.filepath for library in bpy.data.libraries if library.is_missing]:
         warn(f"it links to {listing(missing)}, which cannot be found; what came from there is lost")
+    if bpy.context.mode == "EDIT_ARMATURE":
+        bpy.ops.object.mode_set(mode="OBJECT")
     scene = bpy.context.scene
     ours = settings.settings_of(scene)
     if not (ours.joints or ours.root_bone or ours.urdf) and has_their_settings(scene):

@@ -60,10 +60,26 @@ def test_a_mesh_is_scaled_and_a_mirrored_one_is_not_inside_out(tmp_path, kind):
     assert trimesh.Trimesh(part.vertices, part.faces).volume == pytest.approx(12)
 
 
+def test_any_line_ending_is_read(tmp_path):
+    text = BRICK.export(file_type="stl_ascii")
+    (tmp_path / "brick.stl").write_bytes(text.replace("\n", "\r").encode())
+    assert len(read_mesh(tmp_path / "brick.stl")[0].faces) == 12
+
+
 def test_collada_units_and_nodes_apply_and_its_up_axis_does_not(tmp_path):
     (tmp_path / "part.dae").write_text(MILLIMETRE_DAE)
     found = corners(read_mesh(tmp_path / "part.dae"))
     np.testing.assert_allclose(found, [[0, 0, 0.05], [0.1, 0.2, 0.05]], atol=1e-7)
+
+
+def test_a_broken_collada_material_loses_no_triangles(tmp_path):
+    broken = (
+        '<node id="m"><instance_geometry url="#g"><bind_material><technique_common>'
+        '<instance_material symbol="paint" target="#gone"/>'
+        "</technique_common></bind_material></instance_geometry></node></visual_scene>"
+    )
+    (tmp_path / "part.dae").write_text(MILLIMETRE_DAE.replace("</visual_scene>", broken))
+    assert len(read_mesh(tmp_path / "part.dae")) == 2
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def read_mesh(path: Path, extra: str = "view") -> list[MeshPart]:
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: is no mesh that we read; convert it to {listing(_SUFFIXES)}")
     with needs(extra, f"{path}: reading a mesh"):
-        import trimesh
+        import trimesh  # noqa: F401
 
         if suffix == ".dae":
             import collada  # noqa: F401
@@ -71,21 +71,40 @@ def read_mesh(path: Path, extra: str = "view") -> list[MeshPart]:
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
         with _quietly():
-            # The resolver finds materials and textures beside the file, and never on a network.
-            scene = trimesh.load(
-                io.BytesIO(path.read_bytes()),
-                file_type=suffix[1:],
-                resolver=trimesh.resolvers.FilePathResolver(str(path)),
-                force="scene",
-                process=False,
-            )
-            parts = list(_parts(scene))
+            parts = (_parse_collada if suffix == ".dae" else _parse)(path, path.read_bytes())
         if not parts:
             raise ValueError("it holds no triangles")
     except Exception as error:  # the parsers raise whatever a damaged file happens to cause
         problem = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(f"{path}: cannot be read ({problem}); export the mesh again") from error
     return parts
+
+
+def _parse(path: Path, content: bytes, **options: bool) -> list[MeshPart]:
+    import trimesh
+
+    if b"\0" not in content:  # a text format, in which trimesh misreads lines that end in CR
+        content = b"\n".join(content.splitlines())
+    scene = trimesh.load(
+        io.BytesIO(content),
+        file_type=path.suffix.lower()[1:],
+        resolver=trimesh.resolvers.FilePathResolver(str(path)),  # never a network
+        force="scene",
+        process=False,
+        **options,
+    )
+    return list(_parts(scene))
+
+
+def _parse_collada(path: Path, content: bytes) -> list[MeshPart]:
+    """pycollada forgives a broken material by dropping its geometry; better lose the colour."""
+    from collada import DaeError
+
+    try:
+        return _parse(path, content, ignore_broken=False)
+    except DaeError:
+        plain = content.replace(b"bind_material", b"ignored")
+        return max(_parse(path, content), _parse(path, plain), key=len)
 
 
 @contextmanager

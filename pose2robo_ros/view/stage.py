@@ -60,8 +60,10 @@ class Stage:
         corners = self._surfaces.bounds(robot, poses, roots).reshape(-1, 3)
         low, high = corners.min(axis=0), corners.max(axis=0)
         self._centre, self._top = (low + high) / 2, float(high[2])
-        # A pose that is yet to come needs more room than the one that we know.
-        self._size = max(float((high - low).max()), 1e-3) * (1.3 if motion is None else 1.0)
+        self._size = max(float((high - low).max()), 1e-3)
+        if motion is None:  # poses that are yet to come need more room than the one that we know
+            self._size *= 1.35
+            self._centre[2] += 0.06 * self._size
         # Look at a humanoid from the front, and at an arm or a dog from the side.
         length, width, _ = np.ptp(first.reshape(-1, 3), axis=0)
         bearing = -0.95 if length > width else -0.3
@@ -149,7 +151,7 @@ class Stage:
             spot = self.commanded.link_positions[self._robot.link_index(link)]
             way = 1 if (spot - root[:3]) @ self._right > 0 else -1
             self._tag.anchor = "top-left" if way > 0 else "top-right"
-            self._tag.position = spot + (way * self._right - _UP) * 0.035 * self._size
+            self._tag.position = spot + (way * self._right * 0.04 - _UP * 0.075) * self._size
 
     def _draw_measured(self, root: Array) -> float:
         """Returns how far it stands to the side. Joint states hold no root, so it shares one."""

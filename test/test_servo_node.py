@@ -101,6 +101,7 @@ def test_a_runaway_ends_it_with_zero_torque(ros, urdf):
 
 def test_the_launch_file_defaults_to_the_physics_stand_in():
     names = "urdf motion group namespace gravity limits kp kv damping_ratio use_sim_time rate"
+    names += " stale_after"
     commands = standin_commands(dict.fromkeys(names.split(), ""), "/private")
     efforts = "/private/efforts=left_shoulder_pitch,left_shoulder_roll,left_shoulder_yaw"
     assert commands["standin"]["physics"] == "true"

@@ -20,7 +20,7 @@ _UNKNOWN_SPEED = 2.0  # rad/s, for a joint with no velocity limit
 _RUNAWAY = 1.5  # times the velocity limit
 _RUNAWAY_UNKNOWN = 20.0  # rad/s
 _SMOOTHING = 0.03  # s: joins up poses that arrive more slowly than the loop runs
-_GRAVITY_PERIOD = 0.02  # s: the weights change slowly, and take longer than the rest together
+_GRAVITY_PERIOD = 0.04  # s: the weights change slowly, and take longer than the rest together
 
 
 @dataclass(frozen=True, eq=False)

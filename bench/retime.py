@@ -85,8 +85,11 @@ def speed(limits, burst):
         result = with_toppra(motion, limits, points)
         if (load := worst_load(result, result.duration, limits)) <= 1.01:
             break
+    rows = np.arange(0, result.duration, 0.01)  # both deliver rows at 100 Hz
     ours, theirs = best_times(
-        lambda: fit_motion(motion, limits), lambda: with_toppra(motion, limits, points), rounds=7
+        lambda: fit_motion(motion, limits),
+        lambda: with_toppra(motion, limits, points)(rows),
+        rounds=7,
     )
     detail = f"{ours:.3f} s and {theirs:.3f} s (grid: {points} a frame, {load:.1%} of a limit)"
     what = f"3,000 frames of 29 joints, {kind}, time over toppra's"

@@ -50,6 +50,8 @@ def _snapped(knots: Array, length: float) -> float:
 def eased(path: Trajectory, lead: float, tail: float, speed: float = 1.0) -> Retimed:
     """Ramp up over the first `lead` seconds of a path with times from 0, down over its `tail`."""
     knots, end = path.times, path.duration
+    if not lead and not tail and speed == 1:
+        return Retimed(path, TimeMap.of(knots, knots, np.ones_like(knots)))
     stretches = [_ramp(knots, lead) if lead else np.array([[0.0], [0.0], [1.0], [0.0]])]
     steady = knots[(knots > lead + 1e-9) & (knots < end - tail - 1e-9)]
     if end - tail > lead + 1e-9:
@@ -74,9 +76,9 @@ def _head(path: Trajectory, length: float) -> Trajectory:
 
 def settled(path: Trajectory, limits: Limits) -> Trajectory:
     """Bring to exact rest each end that is as good as at rest, if the limits allow that."""
-    points, span = path.points, np.diff(path.times)
-    if not len(span):
+    if len(path.times) == 1 or path.resting[[0, -1]].all():
         return path
+    points, span = path.points, np.diff(path.times)
     for end, ends in ((0, slice(0, 2)), (-1, slice(-2, None))):
         gentle = np.minimum(limits.acceleration, FIRM[0] * limits.per_radian) * min(span[end], 0.05)
         velocity, acceleration = np.abs(points[1:, end])

@@ -23,12 +23,12 @@ from .report import Violation
 from .reshape import clamped, clean_path, smoothed
 from .retime import Retimer
 from .rounding import plainly_within
-from .time_map import Retimed, TimeMap
+from .time_map import Retimed
 from .trajectory import Trajectory
 
 MOST_VALUES = 200_000_000  # rows times columns
 HIGHEST_RATE = 10_000.0  # Hz; times have six decimals
-_MOST_ATTEMPTS = 16
+_MOST_ATTEMPTS = 30
 _SWING = 0.3  # rad: a smaller flip is not worth a warning
 _Fitted = tuple[Motion, Array, Retimed]  # rows, when they show each frame, a robot's version
 
@@ -130,8 +130,7 @@ def _unchanged(motion: Motion, curve: Trajectory, limits: Limits, rate: float) -
         moving[0] & np.isfinite(limits.acceleration) | moving.any(0) & np.isfinite(limits.jerk)
     ).any():
         return None
-    same = TimeMap.of(path.times, path.times, np.ones_like(path.times))
-    rows = _rows(motion, Retimed(path, same), limits, rate)
+    rows = _rows(motion, eased(path, 0.0, 0.0), limits, rate)
     return None if _violations(rows, limits) else (rows, path.times, from_rest(path, limits))
 
 
@@ -165,10 +164,8 @@ def _slowed(motion: Motion, curve: Trajectory, limits: Limits, rate: float) -> _
         for violation in violations:
             if violation.kind != "position":
                 ends = rows.times[[int(violation.first_frame) - 1, int(violation.last_frame) - 1]]
-                first, last = np.searchsorted(found.trajectory.times[1:-1], ends)
-                cells = np.arange(first, last + 1)
-                joints = np.full_like(cells, limits.joint_names.index(violation.joint))
-                retimer.lower(ORDERS.index(violation.kind), cells, joints, violation.severity[1])
+                order, joint = ORDERS.index(violation.kind), rows.joint_names.index(violation.joint)
+                retimer.slow_down(found.trajectory, order, joint, ends, violation.severity[1])
     raise SafetyError(
         f"{motion.source}: no timing was found whose rows at {rate:g} Hz keep the limits; "
         "try --smooth, or another --rate"

@@ -39,14 +39,18 @@ def _hull(trajectory: Trajectory, order: int) -> Array:
     """(2, spans, joints): the lowest and highest Bezier control, between which the curve stays."""
     known = _HULLS.setdefault(trajectory, {})
     if order not in known:
-        hull = np.empty((2, *trajectory.positions[1:].shape))
-        scale = np.diff(trajectory.times)[:, None] ** -order
-        for block in blocks(*hull.shape[1:]):
+        orders = {1, 2} if order in (1, 2) else {order}  # whoever asks for one asks for both
+        size, length = trajectory.positions[1:].shape, np.diff(trajectory.times)[:, None]
+        hulls = {k: np.empty((2, *size)) for k in orders}
+        for block in blocks(*size):
             ends = trajectory.ends(block)
-            controls = _to_bezier(len(ends), order) @ ends.reshape(len(ends), -1)
-            for side, extreme in enumerate((controls.min(axis=0), controls.max(axis=0))):
-                np.multiply(extreme.reshape(ends.shape[1:]), scale[block], out=hull[side, block])
-        known[order] = hull
+            for k, hull in hulls.items():
+                mixed = _to_bezier(len(ends), k) @ ends.reshape(len(ends), -1)
+                controls = mixed.reshape(len(mixed), *ends.shape[1:])
+                controls.min(axis=0, out=hull[0, block])
+                controls.max(axis=0, out=hull[1, block])
+                hull[:, block] *= length[block] ** -k
+        known.update(hulls)
     return known[order]
 
 

@@ -51,9 +51,8 @@ class Retimer:
         counts = np.where(still, 1, np.clip(np.ceil(wanted), 1, _MOST_CELLS)).astype(int)
         cells = self._cells = Cells.cut(path, counts)
         self._slowing = np.maximum(too_fast, 1.0)[cells.span]
-        self._rates = np.empty((3, len(cells.span), len(limits.joint_names)))
-        for order in (1, 2, 3):
-            self._rates[order - 1] = limits.rate(order) * margins[order - 1]
+        rates = [limits.rate(order) * margin for order, margin in enumerate(margins, 1)]
+        self._rates = np.repeat(np.array(rates)[:, None], len(cells.span), axis=1)
         free = np.isinf(limits.acceleration)
         evenly_slowed = sizes[1][:, free] / _spread(np.maximum(slowing[0], 1.0))[:, None] ** 2
         smooth = np.maximum(limits.velocity[free] / _SUDDEN, 1.5 * evenly_slowed)
@@ -61,7 +60,7 @@ class Retimer:
         self._run = np.cumsum(cells.opens) - 1
         self._x = np.ones(cells.first[-1] + 3)
         self._stale = too_fast[cells.span] > 1
-        self._caution, self._reach = 1.001, np.inf
+        self._caution, self._reach = 1.001, _FIRST_REACH
 
     def attempt(self) -> Retimed | None:
         """A timing within the limits, or None after lowering them where this attempt broke one."""
@@ -70,13 +69,24 @@ class Retimer:
         for order in (1, 2, 3):
             limit = self._limits.rate(order)
             excess = beyond(result.trajectory, order, -limit, limit)
-            self.lower(
+            self._lower(
                 order, excess.spans, excess.joints, abs(excess.values) / limit[excess.joints]
             )
-        self._caution = 1 + (self._caution - 1) * 1.7
+        self._caution = min(1 + (self._caution - 1) * 1.7, 2.0)
         return None if self._stale.any() else result
 
-    def lower(self, order: int, cells: Array, joints: Array, by: Array | float) -> None:
+    def slow_down(self, last: Trajectory, order: int, joint: int, during: Array, by: float) -> None:
+        """Make one derivative of one joint in the last attempt smaller between these two times."""
+        first, final = np.searchsorted(last.times[1:-1], during)
+        cells, rates = np.arange(first, final + 1), self._rates[order - 1]
+        peak = ceiling(last, order)[cells, joint].max()
+        # The limit may be far from binding there, and lowering it a little would do nothing.
+        rates[cells, joint] = np.minimum(
+            rates[cells, joint], max(peak, rates[cells, joint].max() / 2)
+        )
+        self._lower(order, cells, np.full_like(cells, joint), by)
+
+    def _lower(self, order: int, cells: Array, joints: Array, by: Array | float) -> None:
         """Divide a limit in and beside these cells, which are the spans of the last attempt."""
         rates, factor = self._rates[order - 1], np.minimum(by, 2.0**order) * self._caution
         around = np.clip(cells + np.array([[-1], [0], [1]]), 0, len(rates) - 1), joints
@@ -84,28 +94,36 @@ class Retimer:
         self._stale[cells] = True
 
     def _solve(self) -> None:
+        """Solve only as far around the stale cells as it matters, and fade into what stands."""
         stale, self._stale = self._stale, np.zeros_like(self._stale)
         if not stale.any():
             return
-        # After the first time, solve only around what changed, and fade that into what stands.
         rows, places = np.arange(len(stale)), np.flatnonzero(stale)
         next_one = np.minimum(np.searchsorted(places, rows), len(places) - 1)
         away = np.minimum(abs(places[next_one] - rows), abs(places[next_one - 1] - rows))
-        away = away / self._reach
-        self._reach = 2 * self._reach if np.isfinite(self._reach) else _FIRST_REACH
-        chosen = np.isin(self._run, self._run[stale]) & (away < 3)
-        cells = self._cells.take(chosen)
-        own = cells.apart()
-        weights = np.bincount(own.unknowns.ravel(), np.repeat(own.width / 3, 3))
+        in_run = np.isin(self._run, self._run[stale])
+        while True:
+            chosen = in_run & (away < 3 * self._reach)
+            cells = self._cells.take(chosen)
+            x, before = self._optimum(cells.apart(), chosen), self._x[cells.unknowns]
+            fade = np.clip(away[chosen] / self._reach - 1, 0.0, 1.0)
+            if np.abs(x / before - 1)[(fade > 0) & (fade < 1)].max(initial=0.0) < 1e-3:
+                break
+            self._reach *= 4
+        self._x[cells.unknowns] = x + (fade**2 * (3 - 2 * fade))[:, None] * (before - x)
+
+    def _optimum(self, cells: Cells, chosen: Array) -> Array:
+        """(cells, 3): each cell's unknowns."""
+        weights = np.bincount(cells.unknowns.ravel(), np.repeat(cells.width / 3, 3))
         depth = np.zeros(len(weights))
-        np.maximum.at(depth, own.unknowns, 2 * np.log(self._slowing[chosen])[:, None])
+        for column in cells.unknowns.T:
+            depth[column] = np.maximum(depth[column], 2 * np.log(self._slowing[chosen]))
         climb = 0.1 * np.arange(len(depth))  # a guess that changes slowly is nearly feasible
         depth = np.maximum.accumulate(depth + climb) - climb
         depth = np.maximum.accumulate(depth[::-1] + climb)[::-1] - climb[::-1]
-        x = minimise(weights, constraints(self._path, own, self._rates[:, chosen]), np.exp(-depth))
-        x = np.where(x > 1 - 2e-5, 1.0, x)[own.unknowns]
-        fade = np.clip(away[chosen] - 1, 0.0, 1.0)[:, None]
-        self._x[cells.unknowns] = x + fade**2 * (3 - 2 * fade) * (self._x[cells.unknowns] - x)
+        rows = constraints(self._path, cells, self._rates[:, chosen])
+        x = minimise(weights, rows, np.exp(-depth))
+        return np.asarray(np.where(x > 1 - 2e-5, 1.0, x)[cells.unknowns])
 
     def _timed(self) -> Retimed:
         cells, path = self._cells, self._path

@@ -51,8 +51,18 @@ class TimeMap:
         return TimeMap(self.times, clip_times, self.speeds * np.stack([speed[:-1], speed[1:]]))
 
     def new_time(self, clip_time: ArrayLike) -> Array:
-        """When these times of the clip are shown: exact at its frames, linear between points."""
-        return np.asarray(np.interp(np.asarray(clip_time, float), self.clip_times, self.times))
+        """When these times of the clip are shown."""
+        wanted = np.clip(np.asarray(clip_time, float), self.clip_times[0], self.clip_times[-1])
+        when = np.interp(wanted, self.clip_times, self.times)
+        span = np.clip(np.searchsorted(self.clip_times, wanted), 1, None)
+        earliest, latest = self.times[span - 1], self.times[np.minimum(span, len(self.times) - 1)]
+        for _ in range(8):  # Newton's method; at a point, there is nothing to do
+            reached, speed = self._clip_time_and_speed(when)
+            miss = np.where(np.abs(reached - wanted) > 1e-11, reached - wanted, 0.0)
+            if not miss.any():
+                break
+            when = np.clip(when - miss / np.maximum(speed, 1e-9), earliest, latest)
+        return np.asarray(when)
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,7 +110,12 @@ class Trajectory:
         """(orders, spans, joints): derivatives at these parts, 0 to 1, of these spans."""
         result = np.empty((len(orders), len(spans), len(self.joint_names)))
         for block in blocks(*result.shape[1:]):
-            ends = self.ends(spans[block])
+            # Many moments share a span, and neighbours are read faster than a list of spans.
+            first, last = spans[block].min(), spans[block].max()
+            if last - first < len(spans[block]):
+                ends = self.ends(slice(first, last + 1)).take(spans[block] - first, axis=1)
+            else:
+                ends = self.ends(spans[block])
             length = self.times[1:][spans[block]] - self.times[spans[block]]
             powers = np.vander(parts[block], len(ends), increasing=True)
             for row, order in enumerate(orders):

@@ -249,4 +249,6 @@ class _Group:
         if np.linalg.norm(far) > 1.5 * np.linalg.norm(error):
             message += f", and by {self._gap(far)[1]} at {self._frame(worst)}"
         loosen = ", or give its position alone" if True in task.chain.oriented else ""
+        if not task.chain.columns:
+            return SafetyError(f"{message}; no free joint moves this link, so choose another")
         return SafetyError(f"{message}; move it closer (positions are in metres){loosen}")

@@ -145,21 +145,24 @@ class Chain:
         upper = np.minimum(self.upper, lower + TURN)
         return random.uniform(lower, upper, (count, len(lower)))
 
-    def turns_left(self, least: Array, most: Array) -> tuple[Array, Array]:
+    def _turns_left(self, least: Array, most: Array, grace: float) -> tuple[Array, Array]:
         """The fewest and the most whole turns that, added, keep this span inside the limits."""
-        fewest = np.ceil((self.lower - least) / TURN - 1e-6)
-        most_turns = np.floor((self.upper - most) / TURN + 1e-6)
+        fewest = np.ceil((self.lower - least - grace) / TURN)
+        most_turns = np.floor((self.upper - most + grace) / TURN)
         return np.where(self.periodic, fewest, 0.0), np.where(self.periodic, most_turns, 0.0)
 
-    def room(self, least: Array, most: Array) -> tuple[Array, Array]:
+    def room(self, least: Array, most: Array, grace: float) -> tuple[Array, Array]:
         """The bounds on a path that has covered this span and may yet be shifted by whole turns."""
-        fewest, most_turns = self.turns_left(least, most)
+        fewest, most_turns = self._turns_left(least, most, grace)
         return self.lower - TURN * most_turns, self.upper - TURN * fewest
 
-    def shifted(self, path: Array, near: Array) -> Array:
+    def shifted(self, path: Array, near: Array, grace: float = 0.0) -> Array:
         """The path (frames, free), turned to lie inside the limits and to start close to `near`."""
-        fewest, most = self.turns_left(path.min(axis=0), path.max(axis=0))
-        return np.asarray(path + TURN * np.clip(np.round((near - path[0]) / TURN), fewest, most))
+        turns = np.round((near - path[0]) / TURN) * self.periodic
+        for allowed in (np.pi, grace + 1e-5, 1e-5):  # the strictest that can be met decides
+            fewest, most = self._turns_left(path.min(axis=0), path.max(axis=0), allowed)
+            turns = np.where(fewest <= most, np.clip(turns, fewest, most), turns)
+        return np.asarray(path + TURN * turns)
 
 
 def _rotvecs(matrices: Array) -> Array:

@@ -9,7 +9,7 @@ from .ik_chain import Chain, Goals
 
 PRECISION = 1e-6  # a six-decimal file says no more; to chase its rounding shakes a singular arm
 _BLOCK_POSES = 2048
-_ACTIVE_SET_ROUNDS = 6
+_ACTIVE_SET_ROUNDS = 4
 
 
 def bounded_step(hessian: Array, gradient: Array, lower: Array, upper: Array) -> Array:
@@ -61,7 +61,7 @@ def descend(
             if not len(rows):
                 break
             # Damping that falls with the error is steady far from the goal and exact at it.
-            damping = caution * costs + max(precision**2 * 1e4, 1e-14)
+            damping = caution * costs + min(max(precision**2 * 1e4, 1e-14), 1e-6)
             hessian = rates @ rates.swapaxes(1, 2) + damping[:, None, None] * eye
             gradient, here = (rates @ errors[rows, :, None])[..., 0], poses[rows]
             tried = here + bounded_step(hessian, gradient, lower[rows] - here, upper[rows] - here)
@@ -73,6 +73,15 @@ def descend(
             rates[better], costs[better] = new_rates[better], new_costs[better]
             caution = np.where(better, caution / 3, np.maximum(caution * 10, 1.0))
     return np.clip(poses, lower, upper), errors
+
+
+def refine(chain: Chain, goals: Goals, poses: Array) -> Array:
+    """One step more, damped so that rounding in the goals cannot shake a singular pose."""
+    errors, rates = chain.linearise(poses, goals)
+    hessian = rates @ rates.swapaxes(1, 2) + 1e-5 * np.eye(poses.shape[1])
+    gradient = (rates @ errors[..., None])[..., 0]
+    step = bounded_step(hessian, gradient, chain.lower - poses, chain.upper - poses)
+    return np.clip(poses + step, chain.lower, chain.upper)
 
 
 def misses(errors: Array) -> Array:

@@ -29,7 +29,7 @@ def follow(task: Task, first: Array) -> Array:
     for row in range(1, len(path)):
         moved, goal = travel[row - 1], goals.at(row)
         # To carry on at the same speed is the best guess, and goes straight through a singularity.
-        ahead = stride * min(moved / (travel[row - 2] + 1e-12), 2.0) * (moved < 0.3)
+        ahead = stride * min(moved / (travel[row - 2] + 1e-12), 2.0) * (moved < 0.5)
         pose = np.minimum(np.maximum(before + ahead, lower), upper)
         if not spare:
             wish = -0.1 * ahead

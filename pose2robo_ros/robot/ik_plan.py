@@ -10,10 +10,16 @@ from ..arrays import Array
 from .ik_closed import branches
 from .ik_descent import descend, settle
 from .ik_follow import follow
-from .ik_search import relax, search
+from .ik_search import Beam, relax, search
 from .ik_task import Task
 
-_WIDTHS = (24, 96, 384)
+# Each search, and the haste that is put up with rather than pay for it.
+_SEARCHES = (
+    (1.0, Beam(16, 0.6, 5e-3)),
+    (1.2, Beam(48, 0.25, 1e-3)),
+    (1.8, Beam(128, 0.1, 1e-4)),
+    (4.0, Beam(400, 0.07, 1e-4, stubborn=True)),
+)
 
 
 def plan(task: Task, first: Array, keep_first: bool) -> Array:
@@ -21,58 +27,70 @@ def plan(task: Task, first: Array, keep_first: bool) -> Array:
 
     keep_first: begin at `first`, and not at any solution of the first frame. Raises OutOfReach.
     """
-    best, best_rank = None, (True, np.inf)
-    for effort, rough in _attempts(task, first, keep_first):
-        path = None if rough is None else task.polished(rough)
-        if (
-            path is not None
-            and (rank := (bool(len(task.jumps(path))), task.haste(path))) < best_rank
-        ):
-            best, best_rank = path, rank
-        jumps, haste = best_rank
-        if not jumps and haste <= (1.0, 2.0, 4.0, np.inf)[effort]:
+    stages = [(1.0, _direct(task, first, keep_first))]
+    stages += [(enough, _searched(task, first, keep_first, beam)) for enough, beam in _SEARCHES]
+    best, jumps, haste = None, True, np.inf
+    # Without spare joints another path means another branch, which a small gain does not justify.
+    gain = 1.0 if task.has_spare_joints else 1.2
+    for enough, attempts in stages:
+        if not jumps and haste <= enough:
             break
+        for path in map(task.polished, attempts):
+            if path is None:
+                continue
+            its_jumps, its_haste = bool(len(task.jumps(path))), task.haste(path)
+            if (its_jumps, its_haste * gain) < (jumps, haste):
+                best, jumps, haste = path, its_jumps, its_haste
+            if not jumps and haste <= 1.0:
+                break
     return _stitched(task, first) if best is None else best
 
 
-def _attempts(task: Task, first: Array, keep_first: bool) -> Iterator[tuple[int, Array | None]]:
-    """Paths that are on or near the goals, each with how dear the next one would be."""
-    chain, spare = task.chain, task.has_spare_joints
-    if task.guided and spare:
-        nearest, _ = descend(chain, task.goals, task.posture)
-        yield 0, settle(chain, task.goals, nearest, task.posture, task.tolerance)
-    for path in _whole_branches(task, first, keep_first):
-        yield 0, path
+def _direct(task: Task, first: Array, keep_first: bool) -> Iterator[Array]:
+    """Paths on or near the goals that take no search."""
+    if task.guided and task.has_spare_joints:
+        nearest, _ = descend(task.chain, task.goals, task.posture)
+        yield settle(task.chain, task.goals, nearest, task.posture, task.tolerance)
+    yield from _whole_branches(task, first, keep_first)
     path = follow(task, first)
     if len(path) < len(task.times):
         task.solutions(len(path), 16, path[-1])  # no search helps a goal that is out of reach
-    else:
-        yield 0, path
-        if spare:
-            yield 0, relax(task, path, keep_first)
-    for effort, width in enumerate(_WIDTHS, 1):
-        firsts = first[None]
-        if not keep_first:
-            firsts = np.vstack([first, task.solutions(0, 2 * width, first)])
-        path = search(task, firsts, width, may_shift=not keep_first)
-        if not spare:
-            yield 0, path
-        yield effort, relax(task, path, keep_first)
+        return
+    yield path
+    if task.has_spare_joints:
+        yield relax(task, path, keep_first, 1e4)
+
+
+def _searched(task: Task, first: Array, keep_first: bool, beam: Beam) -> Iterator[Array]:
+    firsts = first[None]
+    if not keep_first:
+        firsts = np.vstack([first, task.solutions(0, 2 * beam.width, first)])
+    rough = search(task, firsts, beam, may_shift=not keep_first)
+    if rough is not None:
+        if not task.has_spare_joints:
+            yield rough
+        yield relax(task, rough, keep_first, 1e4)
+        yield relax(task, rough, keep_first, 1e6)
 
 
 def _whole_branches(task: Task, first: Array, keep_first: bool) -> Iterator[Array]:
     """The closed form's branches that stay inside the limits, nearest to `first` first."""
-    found = branches(task.chain, task.goals)
+    chain, found = task.chain, branches(task.chain, task.goals)
     if found is None:
         return
-    paths = [task.chain.shifted(path, first) for path in np.unwrap(found, axis=1)]
+    paths = [chain.shifted(path, first) for path in np.unwrap(found, axis=1)]
     for path in sorted(paths, key=lambda path: float(((path[0] - first) ** 2).sum())):
         if keep_first and np.abs(path[0] - first).max() > 0.01:
             return
-        if np.abs(np.clip(path, task.chain.lower, task.chain.upper) - path).max() < 1e-3:
-            _, errors = descend(task.chain, task.goals, path, rounds=0)
-            if np.abs(errors).max() < max(1e-3, task.tolerance):
-                yield path
+        if np.abs(np.clip(path, chain.lower, chain.upper) - path).max() > 1e-3:
+            continue
+        errors, rates = chain.linearise(path, task.goals)
+        if np.abs(errors).max() > max(1e-3, task.tolerance):
+            continue
+        # Along a singularity, the exact answer to rounded targets shakes.
+        singular = np.linalg.eigvalsh(rates @ rates.swapaxes(1, 2))[1:, 0] < 1e-3**2
+        if np.count_nonzero(singular & (task.travel > 1e-4)) <= 2:
+            yield path
 
 
 def _stitched(task: Task, first: Array) -> Array:

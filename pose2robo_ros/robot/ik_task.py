@@ -10,9 +10,10 @@ import numpy as np
 
 from ..arrays import Array
 from .ik_chain import Chain, Goals
-from .ik_descent import descend, misses, settle
+from .ik_descent import descend, misses, refine, settle
 
 JUMP = 0.35  # rad in one frame, beyond what the targets' own move explains
+_LEISURELY = 0.5  # rad/s
 
 
 class OutOfReach(Exception):
@@ -53,29 +54,33 @@ class Task:
 
     @cached_property
     def _lever(self) -> float:
+        """Half the longest lever, as an elbow has."""
         poses = self.chain.random_poses(16, np.random.default_rng(0))
         _, rates = self.chain.linearise(poses, self.goals.at(0))
         speeds = np.linalg.norm(rates.reshape(*poses.shape, -1, 2, 3)[..., 0, :], axis=-1)
-        return max(float(speeds.mean(axis=0).max()), 0.01)
+        return max(float(speeds.mean(axis=0).max()) / 2, 0.01)
 
     @cached_property
-    def _calm_steps(self) -> Array:
+    def calm_steps(self) -> Array:
+        """(frames - 1, free): the longest steps that raise no eyebrow."""
         spans = np.diff(self.times)
-        usual = np.minimum(self.travel.sum() / spans.sum() * spans, JUMP / 2)
+        usual = np.minimum(max(self.travel.sum() / spans.sum(), _LEISURELY) * spans, JUMP / 2)
         steps = (1.5 * np.maximum(self.travel, usual))[:, None]
-        within_limits = np.minimum(steps, self.chain.velocity * spans[:, None])
+        # No search can keep within velocity limits if the targets themselves are far too fast.
+        within_limits = np.clip(self.chain.velocity * spans[:, None], steps / 5, steps)
         return np.asarray(np.maximum(within_limits, np.abs(np.diff(self.posture, axis=0))) + 1e-3)
 
     def haste(self, path: Array) -> float:
         """At most 1 if no joint outruns its velocity limit, or moves much more than the targets."""
         if len(path) < 2:
             return 0.0
-        return float((np.abs(np.diff(path, axis=0)) / self._calm_steps).max())
+        return float((np.abs(np.diff(path, axis=0)) / self.calm_steps).max())
 
     @cached_property
     def longest_steps(self) -> Array:
         """(frames - 1,): a joint that moves further than this has jumped."""
-        return np.asarray(JUMP + 4 * self.travel + 50 * np.maximum(self.travel - 0.2, 0.0))
+        explained = 3 * self.travel + 50 * np.maximum(self.travel - 0.3, 0.0)
+        return np.asarray(JUMP + explained + _LEISURELY * np.diff(self.times))
 
     def jumps(self, path: Array) -> Array:
         """The rows that the path jumps to."""
@@ -86,8 +91,16 @@ class Task:
 
     def polished(self, path: Array) -> Array | None:
         """The path with every frame on its goal, or None if one does not get there."""
-        path, errors = descend(self.chain, self.goals, path)
-        return path if self.met(errors).all() else None
+        # Loosely at first: near a singularity the last digits would cost large, noisy turns.
+        path, errors = descend(self.chain, self.goals, path, rounds=6, precision=1e-5)
+        rows = np.flatnonzero(misses(errors) > self.tolerance / 2)
+        path[rows], errors = descend(self.chain, self.goals.at(rows), path[rows])
+        if not self.met(errors).all():
+            return None
+        # Frames that stop just short of their goals would show as noise in the path's jerk.
+        finer = refine(self.chain, self.goals, path)
+        errors = descend(self.chain, self.goals, finer, rounds=0)[1]
+        return np.where(self.met(errors)[:, None], finer, path)
 
     def restarts(self, row: int, count: int, near: Array) -> tuple[Array, Array]:
         """Poses and errors from `near` and from poses all over the joints' ranges."""

@@ -109,7 +109,7 @@ class Ros:
             self._executor.spin_once(timeout_sec=0.1)
 
     def run(self, *words, **options):
-        """Start any program. It is killed at the end of the test."""
+        """Start any program. It is ended at the end of the test."""
         options.setdefault("cwd", self.folder)
         options["env"] = {**os.environ, "ROS_LOG_DIR": str(self.folder), **options.get("env", {})}
         self._processes.append(Process(words, self.folder / f"p{len(self._processes)}", **options))
@@ -161,8 +161,13 @@ class Ros:
 
     def close(self):
         for process in self._processes:
-            process.popen.kill()
-            process.popen.wait()
+            process.popen.terminate()  # a killed node leaves its shared memory behind
+        for process in self._processes:
+            try:
+                process.popen.wait(5)
+            except subprocess.TimeoutExpired:
+                process.popen.kill()
+                process.popen.wait()
         self._closing = True
         self._executor.wake()
         self._thread.join()

@@ -107,6 +107,9 @@ def with_displays(command: str, values: Values, own_robot: bool = False) -> list
             actions.append(_state_publisher(values, xml, commanded=True))
         if shown:
             actions.append(_rviz(values, "robot" if attached else "preview"))
+    # The state publisher and the recorder must not miss the first frame.
+    expected = recorded + bool(values["urdf"] and (shown or recorded))
+    values = {**values, "subscribers": values.get("subscribers") or str(expected)}
     return [*actions, command_node(command, values)]
 
 

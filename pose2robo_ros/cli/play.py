@@ -27,6 +27,8 @@ from .ros_options import add_node_options, node_settings
 if TYPE_CHECKING:
     from ..safety.fit_result import Fit
 
+_LONGEST_SECONDS = 1e8  # a ROS duration overflows at 2e9
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser)
@@ -42,6 +44,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--speed", type=positive, default=1.0, metavar="X", help="0.5 is half speed (default 1)"
     )
+    parser.add_argument(
+        "--subscribers",
+        type=int,
+        default=0,
+        metavar="N",
+        help="start only when this many listen to the poses, or after --timeout",
+    )
     parser.add_argument("--loop", action="store_true", help="repeat until stopped")
     parser.add_argument("--paused", action="store_true", help="move nothing until ~/play is called")
     parser.add_argument("--fit", action="store_true", help="slow it where it breaks a limit")
@@ -51,8 +60,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--smooth",
         type=positive,
+        nargs="?",
+        const=5.0,
         metavar="HZ",
-        help="with --fit: remove jitter above this frequency",
+        help="with --fit: first remove jitter above this frequency (default 5)",
     )
     parser.add_argument("--rehearse", action="store_true", help="refuse it if it fails in physics")
     parser.add_argument("--srdf", help="with --rehearse: link pairs that may touch")
@@ -61,12 +72,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     _check_options(args)
     settings = replace(
-        node_settings(args), loop=args.loop, paused=args.paused, goal_tolerance=args.goal_tolerance
+        node_settings(args),
+        loop=args.loop,
+        paused=args.paused,
+        subscribers=args.subscribers,
+        goal_tolerance=args.goal_tolerance,
     )
     robot = robot_from(args)
     limits = limits_from(args, robot) if robot else None
     motion = motion_from(args, robot)
-    motion = replace(motion, times=motion.times / args.speed)
+    if motion.duration > args.speed * _LONGEST_SECONDS:
+        raise InputError(f"{motion.source}: it would last for years; check --speed and its times")
+    motion = replace(motion, times=(motion.times - motion.times[0]) / args.speed)
     with needs("standalone", "playing over ROS 2"):
         from ..nodes import player
         from ..nodes.session import open_session

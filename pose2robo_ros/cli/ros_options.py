@@ -189,6 +189,8 @@ def _as_words(parser: ArgumentParser, values: Mapping[str, Any]) -> Iterator[str
             if action.nargs is None:
                 raise InputError(f"parameter {name} is a list; give one value")
             yield from (action.option_strings[-1], *map(str, value))
+        elif action.nargs == "?" and str(value).lower() in ("true", "false"):
+            yield from [f"{action.option_strings[-1]}={action.const}"] * is_true(name, value)
         elif action.nargs in (None, "?"):
             yield f"{action.option_strings[-1]}={value}"
         else:

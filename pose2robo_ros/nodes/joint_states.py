@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 
 from ..arrays import Array
 from ..playback.measured import MOST_TRANSIT_SECONDS, JointStateMerger, Measured
-from .messages import doubles, time_message
+from .messages import doubles, seconds_of, time_message
 from .session import Session
 
 
@@ -37,7 +37,7 @@ class JointStateListener:
         return bool(-0.005 < self.stamp_age < MOST_TRANSIT_SECONDS)
 
     def _take(self, message: Any) -> None:
-        stamp = message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+        stamp = seconds_of(message.header.stamp)
         now, age = self._session.now(), self._session.ros_seconds() - stamp
         self.stamp_age = age
         self.merger.add(now, message.name, message.position, message.velocity, stamp, age)

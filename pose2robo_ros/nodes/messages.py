@@ -19,6 +19,10 @@ def doubles(values: Array) -> array[float]:
     return array("d", np.asarray(values, dtype=float).tobytes())
 
 
+def seconds_of(time: Any) -> float:
+    return float(time.sec + time.nanosec * 1e-9)
+
+
 def time_message(nanoseconds: int) -> Any:
     seconds, rest = divmod(nanoseconds, 1_000_000_000)
     return Time(sec=seconds, nanosec=rest)

@@ -53,7 +53,7 @@ class Outputs:
         self._joints = JointStatePublisher(session, topic, depth)
         self._root = session.node.create_publisher(PoseStamped, "~/root_pose", depth)
         self._tf = TFMessage and session.node.create_publisher(TFMessage, "/tf", 100)
-        self._world = settings.world_frame
+        self._world, self._settings = settings.world_frame, settings
         self._base = COMMANDED_PREFIX * self._attached + (robot.root if robot else "base_link")
         self._all_names = tuple(robot.axes) if robot else ()
         self._names: Sequence[str] | None = None
@@ -65,12 +65,16 @@ class Outputs:
     def wait_for_subscribers(self, patience: float = _SUBSCRIBER_SECONDS) -> None:
         """Wait briefly for a first subscriber, and then until no more are turning up."""
         publishers = (self._joints.publisher, self._root)
+        expected, matched = self._settings.subscribers, publishers[0].get_subscription_count
+        came = self._session.wait_until(lambda: matched() >= expected, self._settings.timeout)
+        if not came and not self._session.interrupted:
+            warn(f"only {matched()} of {expected} subscribers came in time; starting all the same")
         count, changed = 0, time.monotonic()
 
         def settled() -> bool:
             nonlocal count, changed
-            if (matched := sum(each.get_subscription_count() for each in publishers)) != count:
-                count, changed = matched, time.monotonic()
+            if (total := sum(each.get_subscription_count() for each in publishers)) != count:
+                count, changed = total, time.monotonic()
             return count > 0 and time.monotonic() - changed > _SETTLE_SECONDS
 
         if not self._session.wait_until(settled, patience) and count:

@@ -115,8 +115,9 @@ def perform(stage: Stage, clip: Clip, robot: Robot, limits: Limits) -> Outcome:
             link.flush()
         if not player.fault:
             return Outcome(player.state, session.interrupted, player.watch.worst)
-        if not (player.watch.ignored and player.watch.still and link.try_next_layout()):
-            raise SafetyError(player.fault + link.advice() * player.watch.ignored)
+        watch = player.watch
+        if not (watch.ignored and watch.still and link.try_next_layout(watch.unproven)):
+            raise SafetyError(player.fault + link.advice() * watch.ignored)
         warn("the controller does not list its joints, and ignored us; trying with more joints")
 
 
@@ -145,7 +146,7 @@ def _drive(stage: Stage, player: Player, link: RobotLink) -> None:
                 stage.outputs.show(now, pose.joint_names, pose.positions, pose.root, measured)
             count, last, last_wall = count + 1, now, time.monotonic()
         elif stage.controls.wish == "stopped" and time.monotonic() - last_wall > _FROZEN_SECONDS:
-            player.state = "stopped"  # the simulator is paused; the brake waits there for it
+            player.leave()  # the simulator is paused; the brake waits there for it
         if player.state == "failed":
             return
         stage.status.report(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,8 @@ class RobotLink:
         if not ready and not self._ready(wanted, patient=False):
             raise SafetyError(f"no robot after {timeout:g} s: {self._what_was_seen(wanted)}")
         lacking = [name for name in wanted if name not in self.joint_names]
-        if needed := [name for name in lacking if moving is None or name in moving]:
+        needed = [name for name in lacking if moving is None or name in moving or lacking == wanted]
+        if needed:
             raise InputError(
                 f"no controller owns {listing(needed)} ({self.describe()}); add their controller "
                 "with another --controller, or leave each out with --ignore JOINT"
@@ -86,9 +87,11 @@ class RobotLink:
         owned = self._layouts[0].items()
         return "; ".join(f'"{name}" gets {listing(joints)}' for name, joints in owned)
 
-    def try_next_layout(self) -> bool:
-        """After a controller that lists no joints has ignored us: guess again, if we can."""
-        if len(self._layouts) < 2:
+    def try_next_layout(self, unmoved: Set[str]) -> bool:
+        """Guess again, if a controller that lists no joints has moved none of those we sent it."""
+        guessed = [port.controller.name for port in self._ports if port.controller.joints is None]
+        sent = [joint for name in guessed for joint in self._layouts[0][name]]
+        if len(self._layouts) < 2 or not unmoved >= set(leaders(self._robot, sent)):
             return False
         self._use(self._layouts[1:])
         return True

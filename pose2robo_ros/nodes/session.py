@@ -77,7 +77,7 @@ class Session:
         count = 0
         while True:
             due, began = start + count / rate, time.monotonic()
-            while (wait := due - self.now()) > 1e-9:
+            while (wait := due - self.now()) > 1e-6:
                 time.sleep(0.001 if self.simulated else min(wait, _LONGEST_SLEEP))
                 if time.monotonic() - began >= _LONGEST_SLEEP and due > self.now():
                     self._raise_failure()
@@ -85,7 +85,7 @@ class Session:
                     began = time.monotonic()
             self._raise_failure()
             if not catch_up or self.simulated or -wait > _MOST_CATCH_UP:
-                count = max(count, int((self.now() - start) * rate))
+                count = max(count, int((self.now() - start) * rate + 1e-3))
                 due = start + count / rate
             last = due if catch_up else self.now()
             count += 1

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import inf
 from typing import Any
 
 from std_msgs.msg import Float64MultiArray
@@ -14,8 +17,11 @@ from ..playback.settings import Controller
 from ..sim.standin import Standin
 from ..sim.standin_controller import Goal, Point
 from .joint_states import JointStatePublisher
+from .messages import seconds_of
 from .parameters import declare
 from .session import Session, say
+
+_LINGER_SECONDS = 1.0
 
 
 class StandinNode:
@@ -38,10 +44,13 @@ class StandinNode:
             self._listen(f"{each.name}/commands", Float64MultiArray, each.joints or (), push)
 
     def run(self, rate: float) -> None:
-        """Until the session is interrupted."""
-        standin, last = self._standin, 0.0
+        """Until a signal. Ctrl-C reaches a whole launch, so a player gets time to brake."""
+        standin, last, ending = self._standin, 0.0, inf
         for tick in self._session.ticks(rate):
-            if self._session.interrupted:
+            if self._session.interrupted and ending == inf:
+                lingers = self._session.interrupted == signal.SIGINT and standin.is_busy(tick)
+                ending = time.monotonic() + _LINGER_SECONDS * lingers
+            if time.monotonic() >= ending:
                 return
             if tick != last:
                 last = tick
@@ -62,11 +71,13 @@ class StandinNode:
 
     def _follow(self, controller: str, message: Any) -> None:
         points = [
-            Point(_seconds(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
+            Point(
+                seconds_of(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort
+            )
             for p in message.points
         ]
         with self._lock:
-            now, stamp = self._session.now(), _seconds(message.header.stamp)
+            now, stamp = self._session.now(), seconds_of(message.header.stamp)
             start = stamp - self._session.stamp_ns(now) * 1e-9 + now if stamp else None
             objection = self._standin.offer(
                 controller, Goal(message.joint_names, points, start), now
@@ -79,7 +90,3 @@ class StandinNode:
             objection = self._standin.push(controller.joints or (), message.data)
         if objection:
             say(f"{controller.name} rejected a command: {objection}", problem=True)
-
-
-def _seconds(time: Any) -> float:
-    return float(time.sec + time.nanosec * 1e-9)

@@ -21,6 +21,7 @@ class Watch:
     """`tracking` and `goal` are each joint's tolerances; `worst` is the largest error, in rad.
 
     `ignored` is set when the fault is that joints never moved, as after a rejected trajectory.
+    `unproven` are the joints that have not moved since the player began.
     """
 
     def __init__(self, limits: Limits, settings: NodeSettings) -> None:
@@ -29,6 +30,7 @@ class Watch:
         self.goal = settings.goal_tolerance * limits.per_radian
         self.arrived = self.ignored = False
         self.moving, self.worst = list(limits.joint_names), 0.0
+        self.unproven = set(limits.joint_names)
         count = len(limits.joint_names)
         self._resting, self._resting_since = np.full(count, np.inf), np.zeros(count)
         self._now = self._ended = np.inf
@@ -73,6 +75,7 @@ class Watch:
         overdue = max(progress.due, progress.time - _RESPONSE_SECONDS)
         asked = np.abs(plan.sample(overdue) - plan.positions[0])
         unmoved = progress.moved < self.goal / 2
+        self.unproven.intersection_update(self._named(unmoved))
         if (idle := unmoved & ((asked > 2 * self.goal) | (errors > self.tracking))).any():
             return self._not_following(idle)
         if (errors > self.tracking).any():

@@ -13,7 +13,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, warn
 from ..write.atomic import replacing
-from ..write.joint_csv import header_line, number_lines
+from ..write.decimals import number_lines
+from ..write.joint_csv import header_line
 
 _FLUSH_SECONDS = 0.05
 _ROWS_AT_ONCE = 8  # formatting holds the interpreter, which the publishing thread needs

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 
 _DIFFERENCE_SECONDS = 0.03
+_MOST_DELAY = 2.0  # s
 MOST_TRANSIT_SECONDS = 0.1
 
 
@@ -53,6 +54,7 @@ class JointStateMerger:
         self._earlier_positions = np.zeros(count)
         self._earlier_times = np.full(count, -np.inf)
         self._slopes = np.zeros(count)
+        self._agreed = -np.inf
 
     def add(
         self,
@@ -77,7 +79,11 @@ class JointStateMerger:
         # A driver that has lost its robot may go on repeating its last message.
         fresh = np.isfinite(position) & ((self._stamps != stamp) | (stamp == 0))
         self._stamps[fresh] = stamp
-        when = now - age if 0 < age < MOST_TRANSIT_SECONDS else now  # else the clocks differ
+        # A stamp is believed only if one has just shown that the clocks agree.
+        self._agreed = now if abs(age) < MOST_TRANSIT_SECONDS else self._agreed
+        when = (
+            now - age if 0 < age < min(_MOST_DELAY, self._agreed + 2 * _MOST_DELAY - now) else now
+        )
 
         due = fresh & (when - self._earlier_times >= _DIFFERENCE_SECONDS)
         moved = position[due] - self._earlier_positions[due]

@@ -97,6 +97,11 @@ class Player:
         self.state, self._since = "waiting", now
         return False
 
+    def leave(self) -> None:
+        """End without seeing the brake take effect."""
+        if self.state == "braking":
+            self.state = "failed" if self.fault else "stopped"
+
     def abort(self, now: float, measured: Measured) -> Trajectory | None:
         """The brake to send when the caller itself has failed, if one is needed."""
         if self.state == "braking":

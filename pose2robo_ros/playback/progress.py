@@ -15,12 +15,13 @@ from .measured import Measured, nearest_turn
 from .plan import delivery_seconds
 
 NOTICEABLE = 0.002  # rad
-_SEARCH = np.linspace(-0.1, 0.3, 41)  # s around the expected progress
+_BEHIND, _AHEAD, _GRID = 0.1, 0.3, 0.01  # s: the search, around the last and expected progress
 _MOST_SLIP = 0.25  # s that progress may fall back
 _TRUST = 0.02  # rad/s: where the plan is slower, the clock says more than the joints do
 _START_SECONDS = 1.5
 _STALL_SECONDS = 0.2
 _SPEED_SECONDS = 0.3
+_UPDATE_SECONDS = 0.005
 _SLOWEST = 0.05
 _LATE_SECONDS = 0.15
 
@@ -54,7 +55,7 @@ class Progress:
 
     def update(self, measured: Measured) -> None:
         when = float(measured.times.max())
-        if when <= self._measured_at:
+        if when < self._measured_at + _UPDATE_SECONDS:
             return
         ages = when - measured.times  # joints of several publishers are not measured together
         weights = (ages < _LATE_SECONDS) / self._limits.per_radian
@@ -68,20 +69,20 @@ class Progress:
 
         moved_at, time, _ = self._last_move
         waited = when - moved_at - (_STALL_SECONDS if self.has_started else self._patience)
-        pace = 1.0 if self.speed == 1 else 0.7 * self.speed  # an estimate, and holds can be long
-        self.due = time + pace * max(waited, 0.0)
+        self.due = time + 0.8 * self.speed * max(waited, 0.0)  # speed is only an estimate
         gaps = np.abs(self.trajectory.sample([self.time, self.due, 0.0]) - position) * (weights > 0)
         self.errors, self.shortfalls = gaps[:2]
         self.moved = np.maximum(self.moved, gaps[2])
 
     def _match(self, position: Array, weights: Array, expected: float, latest: float) -> float:
         earliest = min(max(self._furthest - _MOST_SLIP, 0.0), latest)
-        times = np.clip(expected + _SEARCH, earliest, latest)
+        times = np.arange(expected + _AHEAD, self.time - _BEHIND, -_GRID)
+        times = np.clip(times, earliest, latest)
         misses = (position - self.trajectory.sample(times)) * weights
         best = int(((misses**2).sum(axis=1) + (_TRUST * (times - expected)) ** 2).argmin())
         slope = self.trajectory.sample(times[best], 1) * weights
         pull = slope @ misses[best] + _TRUST**2 * (expected - times[best])
-        step = np.clip(pull / (slope @ slope + _TRUST**2), -0.01, 0.01)
+        step = np.clip(pull / (slope @ slope + _TRUST**2), -_GRID, _GRID)
         return float(np.clip(times[best] + step, earliest, latest))
 
     def _note_movement(self, when: float, position: Array, weights: Array) -> None:

@@ -45,6 +45,7 @@ class NodeSettings:
     stale_after: float = 0.5
     tracking_tolerance: float = 0.15
     goal_tolerance: float = 0.02
+    subscribers: int = 0
     loop: bool = False
     paused: bool = False
 

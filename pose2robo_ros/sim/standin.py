@@ -68,6 +68,9 @@ class Standin:
         self._body.set_efforts(joint_names, np.array(torques))
         return ""
 
+    def is_busy(self, now: float) -> bool:
+        return any(controller.is_busy(now) for controller in self.controllers.values())
+
     def advance(self, now: float) -> None:
         elapsed = 0.0 if self._time is None else now - self._time
         if elapsed < 0:

@@ -93,12 +93,18 @@ class TrajectoryController:
             self._points.insert(0, Point(now - self._start, state[0], state[1], rest))
         self._times = [point.time for point in self._points]
 
+    def is_busy(self, now: float) -> bool:
+        return bool(self._times) and self._time_at(now) < self._times[-1]
+
+    def _time_at(self, now: float) -> float:
+        return self._began - self._start + max(now - self._began, 0.0) * self._speed
+
     def command(self, now: float) -> tuple[Array, Array]:
         """Positions and velocities, in the order of `joint_names`."""
         positions, velocities = self._held.copy(), np.zeros(len(self._held))
         if not self._points:
             return positions, velocities
-        time = self._began - self._start + max(now - self._began, 0.0) * self._speed
+        time = self._time_at(now)
         after = max(bisect_right(self._times, time), 1)
         if after == len(self._points):
             positions[self._order] = self._points[-1].positions

@@ -1,13 +1,14 @@
 # Every target sets up what it needs, inside this folder.
 
 UV := .venv-tools/bin/uv
+INSTALL := $(UV) pip install --quiet --compile-bytecode
 BIN := .venv/bin
 # `bpy` exists for one Python only; the other two are Humble's and a current one.
 PYTHON ?= 3.11
 OLDEST_PYTHON ?= 3.10
 NEWEST_PYTHON ?= 3.13
 PYTEST := -m pytest -n 2 --dist worksteal
-BENCHES := solve process retime ik rehearsal publish live blender_export
+BENCHES := solve process retime ik rehearsal publish live blender_export pipelines
 
 # uv takes a Python that is installed, pyenv's too, before it downloads one.
 export PATH := $(PATH)$(subst $() ,,$(addprefix :,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1*/bin)))
@@ -15,6 +16,8 @@ export PATH := $(PATH)$(subst $() ,,$(addprefix :,$(wildcard $(or $(PYENV_ROOT),
 # A sourced ROS installation would shadow the packages in these environments.
 unexport PYTHONPATH
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# The tests start hundreds of processes, which would each compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-all test-oldest test-newest bench clean
 
@@ -46,16 +49,16 @@ $(UV):
 
 .venv/standalone: setup.py | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
-	$(UV) pip install --quiet --python .venv --editable ".[standalone]"
+	$(INSTALL) --python .venv --editable ".[standalone]"
 	touch $@
 
 .venv/develop: .venv/standalone requirements/develop.txt requirements/test.txt
-	$(UV) pip install --quiet --python .venv --editable ".[standalone]" -r requirements/develop.txt
+	$(INSTALL) --python .venv --editable ".[standalone]" -r requirements/develop.txt
 	touch $@
 
 .venv-oldest/ready: VERSION := $(OLDEST_PYTHON)
 .venv-newest/ready: VERSION := $(NEWEST_PYTHON)
 .venv-oldest/ready .venv-newest/ready: .venv-%/ready: setup.py requirements/%.txt requirements/test.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(VERSION) .venv-$*
-	$(UV) pip install --quiet --python .venv-$* --editable . -r requirements/$*.txt
+	$(INSTALL) --python .venv-$* --editable . -r requirements/$*.txt
 	touch $@

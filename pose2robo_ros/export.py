@@ -33,6 +33,7 @@ from .write.play_motion2 import write_play_motion2
 
 MOST_POSES = 20_000_000  # frames times links
 MOST_RATE = 100_000.0
+_KEPT = re.compile(r"""dont_collapse\s*=\s*["']true""")
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,11 @@ def export_motion(
     driven = [joint for column, joint in enumerate(robot.joint_names) if column in moved]
     joints = _joints(robot, format, joint_order, driven, motion.source)
     bodies = _bodies(robot, layout.order if body_order is None else body_order)
+    if layout.order == "breadth-first" and body_order is None and _KEPT.search(robot.xml):
+        warn(
+            f"{robot.source}: links marked dont_collapse are merged like other fixed links; "
+            "if your simulator keeps them, pass its body names with --body-order"
+        )
     rate = layout.rate if rate is None else rate
     if rate is None and not layout.timed:
         rate = round((len(motion) - 1) / motion.duration, 3) if len(motion) > 1 else 30.0

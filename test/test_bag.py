@@ -1,6 +1,7 @@
 """Bags that we write are read by the `mcap` library, and bags that it writes are read by us."""
 
 import os
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -228,10 +229,10 @@ def test_a_sqlite_bag_as_humble_records_it(tmp_path):
         assert np.allclose(load_motion(path).positions[:, :4], small_motion(1).positions)
 
 
-@pytest.mark.filterwarnings("ignore::pose2robo_ros.Pose2RoboWarning")
 def test_damaged_bags_give_a_message(tmp_path):
     path, random = tmp_path / "one.mcap", np.random.default_rng(0)
     export_motion(small_motion(0.1, root=True), ROBOT, "bag", path)
+    warnings.simplefilter("ignore", Pose2RoboWarning)  # pytest restores the filters
     whole, refused = np.fromfile(path, np.uint8), 0
     for trial in range(150):
         data = whole.copy()

@@ -77,6 +77,19 @@ def test_a_blender_on_the_path_reads_a_file_without_settings(
     np.testing.assert_allclose(table[[0, -1], header.index("elbow")], [0, 1], atol=1e-5)
 
 
+def test_a_xacro_file_that_it_names_is_not_expanded(blender, scene, cli, tmp_path):
+    urdf = tmp_path / "arm.urdf"
+
+    @blender.run
+    def _():
+        bpy.ops.wm.save_as_mainfile(filepath=str(scene))
+
+    macro = '<xacro:property xmlns:xacro="http://www.ros.org/wiki/xacro" name="a" value="1"/>'
+    urdf.write_text(urdf.read_text().replace("</robot>", f"{macro}</robot>"))
+    outcome = cli("solve", scene, "-o", tmp_path / "out.csv")
+    assert (outcome.status, "xacro is not expanded" in outcome.err) == (2, True)
+
+
 def test_a_driver_that_needs_a_script_is_an_error(blender, scene, cli, tmp_path):
     @blender.run
     def _():

@@ -171,6 +171,13 @@ def test_a_unitree_clip_has_no_header_and_reads_back(export, tmp_path, urdf):
     assert np.abs(np.abs(back.root) - np.abs(motion.root)).max() < 1e-5
 
 
+def test_links_that_isaac_may_keep_are_pointed_out(export):
+    urdf = URDF.replace('type="fixed"', 'type="fixed" dont_collapse="true"')
+    for options, warned in (([], True), (["--body-order", "base,hand"], False)):
+        export("beyondmimic", *options, urdf=urdf)
+        assert ("dont_collapse" in export.outcome.err) == warned
+
+
 def test_a_wrapped_wheel_is_not_spun_back(export):
     motion = small_motion()
     wrapped = (motion.positions + np.pi) % (2 * np.pi) - np.pi

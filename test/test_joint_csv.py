@@ -120,6 +120,8 @@ BAD = {
     "bare decimal commas": (CLEAN.replace(".", ","), r":2: 8 cells.*decimal commas"),
     "thousands": (CLEAN.replace("\n4,", '\n"4,000",'), r':4: "4,000" has a comma'),
     "two files joined": (CLEAN + CLEAN, r':5: column "frame" holds "frame"'),
+    "a wider file joined on": ("frame,elbow\n1,-1\n" + CLEAN, r":3: 5 cells"),
+    "headerless, cut first row": ("1,2\n" + "0,0,0,0,0,0,1,0,-1,0,0\n" * 2, r":1: 2 cells"),
     "repeated frame": (CLEAN.replace("\n2,", "\n1,"), r":3: frame 1 is not after 1"),
     "duplicate": (with_column("Elbow", 0, 0, 0), r'columns 3 and 6 are both "elbow"'),
     "no clock": (CLEAN.replace("frame", "step"), r'no column "frame" or "time"'),

@@ -10,11 +10,12 @@ from typing import Any
 
 import bpy
 
-from ..errors import InputError, MissingDependencyError, listing, suggest
+from ..errors import InputError, listing, suggest
 from ..mapping import Alignment, ExactJoint, HeldJoint, JointEntry, Mapping, ProjectedJoint, Root
 from ..read.mapping import mapping_from_data
-from ..read.text import reading
-from ..read.urdf import load_urdf
+from ..read.text import read_text, reading
+from ..read.urdf import MOST_BYTES, load_urdf
+from ..read.xml_file import parse_xml
 from ..robot.limits import Limits, robot_limits
 from ..robot.model import Robot
 from ..write.mapping import mapping_to_data
@@ -81,9 +82,13 @@ def robot_of(settings: Any) -> Robot | None:
 @lru_cache(maxsize=2)
 def _robot_or_problem(path: str, *_changes: int) -> Robot | str:
     try:
+        # Expanding xacro evaluates code, which merely opening a .blend file must not bring about.
+        elements = [parse_xml(read_text(path, MOST_BYTES), path)]
+        for element in elements:
+            elements += element.children
+        if path.lower().endswith(".xacro") or any(e.tag.startswith("xacro:") for e in elements):
+            return f"{path}: xacro is not expanded here; run `xacro FILE > robot.urdf` and use that"
         return load_urdf(path)
-    except MissingDependencyError:
-        return f"{path}: Blender cannot expand xacro; run `xacro FILE > robot.urdf` and choose that"
     except InputError as error:
         return str(error)
 

@@ -11,14 +11,12 @@ from typing import Any
 import bpy
 
 from ..errors import InputError, Pose2RoboError, Pose2RoboWarning, listing, warn
-from ..read.text import read_text
-from ..read.urdf import MOST_BYTES
 from ..rig import BoneFrames
 from ..write.dump import write_dump
 from . import settings
 from .clip import Clip, open_clip
 from .headless import MARK
-from .stored import full_path
+from .stored import robot_of
 from .takeover import has_their_settings, take_over
 
 
@@ -57,7 +55,7 @@ def _export(path: str, dump: str) -> dict[str, Any]:
     with open_clip(scene) as clip:
         write_dump(clip.rig, _with_progress(clip), dump)
         _require_drivers(clip.armature)
-    return {"urdf": _plain_urdf(ours), "root": clip.rig.root}
+    return {"urdf": _usable_urdf(ours), "root": clip.rig.root}
 
 
 def _with_progress(clip: Clip) -> Iterator[BoneFrames]:
@@ -66,18 +64,14 @@ def _with_progress(clip: Clip) -> Iterator[BoneFrames]:
         _say(progress=(chunk.numbers[-1] + 1 - clip.frames.start) / len(clip.frames))
 
 
-def _plain_urdf(ours: Any) -> str:
-    """Expanding xacro evaluates code, so only the user may ask for it."""
-    if not ours.urdf:
+def _usable_urdf(ours: Any) -> str:
+    try:
+        with warnings.catch_warnings(record=True):  # the caller reads it again
+            robot = robot_of(ours)
+    except InputError as error:
+        warn(f"its own URDF is not used, so only --urdf gives the robot ({error})")
         return ""
-    path = full_path(ours.urdf)
-    if not os.path.isfile(path):
-        warn(f"its URDF, {path}, is not there; --urdf gives the robot")
-    elif path.endswith(".xacro") or "<xacro:" in read_text(path, MOST_BYTES):
-        warn(f"its URDF, {path}, is xacro, which is expanded only when --urdf names it")
-    else:
-        return path
-    return ""
+    return str(robot.path) if robot else ""
 
 
 def _require_drivers(armature: Any) -> None:

@@ -62,8 +62,12 @@ def find_layout(lines: list[str], source: str) -> Layout:
     most = max(counts)
     if not most:
         raise InputError(f"{source}: no rows of numbers; a CSV needs a header and one row or more")
-    headers = [at for at in range(counts.index(most)) if _names_a_clock(rows[at])]
-    first = next(at for at, count in enumerate(counts) if 2 * count >= most)
+    # A row of nothing but numbers is never skipped as a title, unless a header follows it.
+    pure = [at for at, count in enumerate(counts) if count == _count_filled(rows[at]) > 1]
+    clocks = [at for at, row in enumerate(rows) if _names_a_clock(row)]
+    end = min([counts.index(most), *(at for at in pure if at - 1 in clocks)])
+    headers = [at for at in clocks if at < end]
+    first = next(at for at, count in enumerate(counts) if 2 * count >= most or at in pure)
     headers = headers or [at for at in range(first) if _count_filled(rows[at]) >= most - 1]
     if not headers:
         return Layout(separator, None, len(rows[counts.index(most)]), filled[first][0])

@@ -35,7 +35,7 @@ class Collider:
         sketch = Sketch(robot, free_root=False)
         flags = mujoco.mjtDisableBit
         sketch.spec.option.disableflags |= flags.mjDSBL_FILTERPARENT | flags.mjDSBL_MULTICCD
-        geoms = [_add_geom(sketch, solid, f"solid {row}") for row, solid in enumerate(solids)]
+        geoms = [_add_geom(sketch, solid, row) for row, solid in enumerate(solids)]
         for first, second in {*disabled, *map(frozenset, _joined(robot))}:
             names = sketch.bodies[first].name, sketch.bodies[second].name
             sketch.spec.add_exclude(bodyname1=names[0], bodyname2=names[1])
@@ -142,14 +142,16 @@ class Collider:
         return rotation @ placed[:3, :3], rotation @ placed[:3, 3] + data.xpos[body]
 
 
-def _add_geom(sketch: Sketch, solid: Solid, name: str) -> str:
-    kind, size = solid.shape.kind, solid.shape.size
+def _add_geom(sketch: Sketch, solid: Solid, row: int) -> str:
+    name, kind, size = f"solid {row}", solid.shape.kind, solid.shape.size
     geom = sketch.bodies[solid.link].add_geom(
         name=name,
         type=getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}"),
         margin=GRAZE,
         **placement(solid.shape.link_from_shape),
     )
+    # MuJoCo 3.15 misses hulls whose centres coincide, so each is moved a hair in its own way.
+    geom.pos = geom.pos + 2e-5 * np.sin((row + 1) * np.array([1.0, 2.3, 3.7]))
     if solid.is_mesh:
         shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # a tiny volume is then no error
         sketch.spec.add_mesh(name=name, uservert=solid.outline[0].ravel(), inertia=shell)

@@ -24,8 +24,11 @@ def read(request, monkeypatch, tmp_path):
 
     def run(data):
         (tmp_path / "clip.jsonl").write_bytes(data)
-        with open_dump(tmp_path / "clip.jsonl") as (_, chunks):
-            return BoneFrames.join(list(chunks))
+        progress = []
+        with open_dump(tmp_path / "clip.jsonl", progress.append) as (_, chunks):
+            frames = BoneFrames.join(list(chunks))
+        assert progress[-1] == 1
+        return frames
 
     return run
 

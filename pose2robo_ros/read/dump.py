@@ -52,6 +52,7 @@ def open_dump(
 def _lines(file: io.BufferedReader, source: str) -> _Lines:
     """Numbered UTF-8 lines, without the blank ones."""
     number = total = blank = 0
+    text = None
     try:
         stream: IO[bytes] = file
         most = MOST_UNPACKED_BYTES
@@ -63,7 +64,8 @@ def _lines(file: io.BufferedReader, source: str) -> _Lines:
         plain = encoding_of(start[:4]).startswith("utf-8") and (
             b"\n" in start or b"\r" not in start
         )
-        text = None if plain else io.TextIOWrapper(stream, encoding_of(start[:4]))
+        if not plain:
+            text = io.TextIOWrapper(stream, encoding_of(start[:4]))
         room = MOST_LINE_BYTES + 1
         while line := text.readline(room).encode() if text else stream.readline(room):
             number += 1
@@ -82,6 +84,9 @@ def _lines(file: io.BufferedReader, source: str) -> _Lines:
         raise InputError(
             f"{source}:{number + 1}: cut off or corrupt ({error}); copy or export the dump again"
         ) from error
+    finally:
+        if text and not text.closed:
+            text.detach()  # or it would close the caller's file
 
 
 def _chunks(lines: _Lines, rig: Rig, report: Callable[[], None]) -> Iterator[BoneFrames]:

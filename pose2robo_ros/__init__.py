@@ -15,8 +15,23 @@ _HOMES = {
     "Pose2RoboError": "errors",
     "Pose2RoboWarning": "errors",
     "SafetyError": "errors",
+    "build_extension": "blender.package",
+    "check_motion": "safety.check",
+    "closed_form_ik": "robot.ik",
+    "compare_motions": "compare",
+    "export_motion": "export",
+    "fit_motion": "safety.fit",
+    "jacobian": "robot.kinematics",
+    "link_path": "robot.kinematics",
+    "link_poses": "robot.kinematics",
+    "load_limits": "read.limits",
     "load_motion": "load",
     "load_urdf": "read.urdf",
+    "rehearse": "sim.rehearse",
+    "solve_dump": "load",
+    "solve_ik": "robot.ik",
+    "write_csv": "write.joint_csv",
+    "write_mapping": "write.mapping",
 }
 
 __all__ = sorted(_HOMES)

@@ -4,6 +4,7 @@
 POSE2ROBO_TEST_BPY names the Python of another environment, to try another version of bpy.
 """
 
+import atexit
 import inspect
 import os
 import re
@@ -48,6 +49,11 @@ class Blender:
                 stderr=log,
                 env=environment,
             )
+        atexit.register(self.close)
+
+    def close(self):
+        self._pipe.close()
+        self.process.wait(30)
 
     def run(self, function):
         """As a decorator: run the function in Blender now, and bind its name to the result.

@@ -25,7 +25,7 @@ def unwrapped(angles: Array, before: Array) -> Array:
     """(joints, frames), each frame on the turn nearest the last, starting from `before`."""
     if angles.shape[1] == 1:
         return np.asarray(before[:, None] + wrapped(angles - before[:, None]))
-    turns = np.concatenate([before[:, None], angles[:, :-1]], axis=1)
+    turns: Array = np.concatenate([before[:, None], angles[:, :-1]], axis=1)
     turns -= angles
     turns *= 1 / TURN
     np.rint(turns, out=turns).cumsum(axis=1, out=turns)

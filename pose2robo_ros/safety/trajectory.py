@@ -161,7 +161,9 @@ class Trajectory:
     def resting(self) -> Array:
         """(points,): True where every joint is exactly at rest."""
         moving = self.velocities.any(axis=1)
-        return ~(moving if self.accelerations is None else moving | self.accelerations.any(axis=1))
+        if self.accelerations is not None:
+            moving |= self.accelerations.any(axis=1)
+        return np.asarray(~moving)
 
     def states(self, at: ArrayLike) -> Array:
         """Position, velocity and acceleration at these times: (3, ..., joints)."""

@@ -1,0 +1,162 @@
+"""The package as users get it: what is public, and each way to install it."""
+
+import argparse
+import inspect
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference import PROJECT, read_table
+
+import pose2robo_ros
+from pose2robo_ros.cli.main import COMMANDS
+
+pytest_plugins = ["ros_harness"]
+ARM = [PROJECT / "config" / "demo_arm.jsonl.gz", "--urdf", PROJECT / "urdf" / "demo_arm.urdf"]
+OPTIONAL = "bpy collada fcl matplotlib mujoco rclpy rosbags ruckig simdjson trimesh viser xacro"
+
+
+@pytest.fixture
+def without_extras(tmp_path_factory, tmp_path):
+    """Run `pose2robo` where importing an optional package fails, in its child processes too."""
+    blockers = tmp_path_factory.mktemp("blockers")
+    for name in OPTIONAL.split():
+        (blockers / f"{name}.py").write_text(f"raise ModuleNotFoundError('absent', name='{name}')")
+
+    def run(*words):
+        command = [sys.executable, "-m", "pose2robo_ros", *map(str, words)]
+        environment = {**os.environ, "PYTHONPATH": str(blockers)}
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60
+        )
+
+    return run
+
+
+def public_surface():
+    for name in pose2robo_ros.__all__:
+        thing = getattr(pose2robo_ros, name)
+        if isinstance(thing, type) and issubclass(thing, Exception):
+            yield f"{name}: {thing.__base__.__name__}"
+            continue
+        signature = inspect.signature(thing)
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        yield f"{name}{inspect.Signature(bare)}"
+    for name in COMMANDS:
+        parser = argparse.ArgumentParser(add_help=False)
+        import_module(f"pose2robo_ros.cli.{name.replace('-', '_')}").add_arguments(parser)
+        options = (each for action in parser._actions for each in action.option_strings)
+        yield " ".join([f"pose2robo {name}", *sorted(options)])
+
+
+def test_the_public_surface_is_the_recorded_one():
+    """Add to the record freely. Nothing in it may be removed, renamed or reordered."""
+    pytest.importorskip("mujoco")
+    recorded = (PROJECT / "test" / "public_surface.txt").read_text().splitlines()
+    assert list(public_surface()) == recorded
+
+
+def test_the_manual_names_everything_that_is_public():
+    manual = "".join(page.read_text() for page in (PROJECT / "docs").glob("*.md"))
+    record = (PROJECT / "test" / "public_surface.txt").read_text()
+    words = set(re.findall(r"[\w-]+", manual.replace("_", "-")))
+    names = {*pose2robo_ros.__all__, *COMMANDS, *re.findall(r"--[\w-]+", record)} - {"--output"}
+    plain = {name: name.replace("_", "-") for name in names}
+    assert not [name for name, word in plain.items() if not {word, word.lstrip("-")} & words]
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.is_file(), f"{page.name}: {file}"
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in anchors, f"{page.name}: {file}#{anchor}"
+
+
+def test_files_are_solved_checked_and_fitted_with_no_extra(without_extras):
+    for words in (
+        ["solve", *ARM, "-o", "solved.csv"],
+        ["fit", "solved.csv", *ARM[1:], "--limit-scale", "0.3", "-o", "fitted.csv"],
+        ["check", "fitted.csv", *ARM[1:], "--limit-scale", "0.3"],
+        ["export", "fitted.csv", *ARM[1:], "--format", "mjlab", "-o", "clip.npz"],
+        ["blender-extension"],
+    ):
+        done = without_extras(*words)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "extra"),
+    [
+        (["demo"], "standalone"),
+        (["play", *ARM], "standalone"),
+        (["live", *ARM[1:]], "standalone"),
+        (["standin", *ARM[1:], "--controller", "arm"], "standalone"),
+        (["rehearse", *ARM], "physics"),
+        (["view", *ARM], "view"),
+        (["check", *ARM, "--plot", "check.png"], "plot"),
+        (["export", *ARM, "--format", "bag", "-o", "bag"], "bag"),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else value,
+)
+def test_a_command_that_lacks_a_package_says_what_to_install(
+    without_extras, tmp_path, words, extra
+):
+    done = without_extras(*words)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+    assert f'pip install ".[{extra}]"' in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy, since a build litters its source folder."""
+    litter = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log")
+    return shutil.copytree(PROJECT, tmp_path / "src" / "pose2robo_ros", ignore=litter)
+
+
+def installed_at(prefix):
+    (package,) = prefix.glob("**/*-packages/pose2robo_ros")
+    environment = {**os.environ, "PYTHONPATH": str(package.parent)}
+    ask = "from pose2robo_ros.resources import share_folder; print(share_folder())"
+    share = subprocess.check_output([sys.executable, "-c", ask], env=environment, cwd=prefix)
+    assert Path(share.decode().strip()) == prefix / "share" / "pose2robo_ros"
+    return environment
+
+
+def test_the_demo_runs_from_a_wheel_in_another_folder(ros, source, tmp_path):
+    pytest.importorskip("wheel")
+    pip, prefix = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "prefix"
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "wheel", *offline, "--wheel-dir", tmp_path, source], check=True)
+    shutil.rmtree(source)
+    elsewhere = ["--ignore-installed", "--prefix", prefix]
+    subprocess.run([*pip, "install", *offline, *elsewhere, *tmp_path.glob("*.whl")], check=True)
+    demo = ros.run(prefix / "bin" / "pose2robo", "demo", env=installed_at(prefix))
+    assert demo.wait(90) == 0, demo.err
+    header, rows = read_table(tmp_path / "pose2robo_demo.csv")
+    assert np.ptp(rows[:, header.index("elbow measured")]) > 1
+
+
+def test_colcon_builds_it_and_ros2_run_finds_a_command(source, tmp_path):
+    pytest.importorskip("colcon_ros")
+    build = subprocess.run(
+        [sys.executable, "-m", "colcon", "build"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert build.returncode == 0, build.stdout + build.stderr
+    prefix = tmp_path / "install" / "pose2robo_ros"
+    assert (prefix / "share/ament_index/resource_index/packages/pose2robo_ros").is_file()
+    assert (prefix / "share/pose2robo_ros/launch/play.launch.py").is_file()
+    command = prefix / "lib" / "pose2robo_ros" / "pose2robo"
+    assert os.access(command, os.X_OK)
+    solve = [sys.executable, command, "solve", *ARM, "-o", tmp_path / "out.csv"]
+    subprocess.run(solve, env=installed_at(prefix), cwd=tmp_path, check=True)
+    assert len(read_table(tmp_path / "out.csv")[1]) == 289

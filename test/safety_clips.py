@@ -73,7 +73,8 @@ def controller_samples(trajectory, rate=1000):
         p[1:] - v[1:] * span / 5,
         p[1:],
     ]
-    return BPoly(np.array(controls), trajectory.times)(np.minimum(times, trajectory.times[-1]))
+    curve = BPoly(np.array(controls), trajectory.times.copy())  # SciPy 1.8 wants it writable
+    return curve(np.minimum(times, trajectory.times[-1]))
 
 
 def assert_keeps(samples, rate, limits, slack=1.002, rounding=1e-12, beyond=2.1e-5):

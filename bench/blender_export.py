@@ -47,7 +47,7 @@ def measure(folder):
         for frame in range(1, FRAMES + 1):
             scene.frame_set(frame)
 
-    export_time, bare_time = best_times(ops.export_csv, bare, rounds=7)
+    export_time, bare_time = best_times(ops.export_csv, bare, rounds=15)
     assert len((folder / "export.csv").read_text().splitlines()) == 1 + FRAMES
     rates = f"{FRAMES / export_time:,.0f} against {FRAMES / bare_time:,.0f} frames/s"
     report(

@@ -177,6 +177,17 @@ def test_a_hidden_or_resting_armature_still_gives_its_motion(arm, tmp_path):
     assert_same_csv(tmp_path / "hidden.csv", tmp_path / "seen.csv", 0)
 
 
+def test_an_animated_armature_object_gives_root_columns(arm, tmp_path):
+    @arm.run
+    def _():
+        for frame, x in ((1, 0.0), (61, 2.0)):
+            panel().armature.location.x = x
+            panel().armature.keyframe_insert("location", frame=frame)
+        export(tmp_path / "out.csv")
+
+    np.testing.assert_allclose(read_table(tmp_path / "out.csv")[1][::30, 1], [0, 1, 2], atol=1e-5)
+
+
 def test_the_default_path_is_beside_the_file_and_bad_ones_lose_nothing(arm, tmp_path):
     @arm.run
     def _():

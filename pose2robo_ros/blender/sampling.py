@@ -75,11 +75,13 @@ def current_pose(armature: Any, scene: Any) -> BoneFrames:
 def sample(armature: Any, scene: Any, frames: Sequence[int]) -> BoneFrames:
     """Evaluate these frames. The scene stays on the last one."""
     pose = np.empty((len(frames), len(armature.pose.bones) * 16), np.float32)
-    read_bones, worlds = armature.pose.bones.foreach_get, []
+    # Blender's attributes are slow to look up. The matrix is a view, which `copy` reads afresh.
+    go_to, read_bones = scene.frame_set, armature.pose.bones.foreach_get
+    read_world, worlds = armature.matrix_world.copy, []
     for frame, row in zip(frames, pose, strict=True):
-        scene.frame_set(frame)
+        go_to(frame)
         read_bones("matrix", row)
-        worlds.append(armature.matrix_world.copy())
+        worlds.append(read_world())
     still = worlds.count(worlds[0]) == len(worlds)
     world = np.array([worlds[0]]).repeat(len(worlds), 0) if still else np.array(worlds)
     sampled = BoneFrames(

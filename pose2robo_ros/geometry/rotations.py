@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Array, frozen
 
 
 def _bilinear_table() -> Array:
@@ -103,9 +104,14 @@ def nearest_rotation(matrix: ArrayLike) -> Array:
 
 def basis_about(axis: ArrayLike) -> Array:
     """A rotation whose third column is this one axis."""
+    return _basis_about(*np.asarray(axis, dtype=float).tolist())
+
+
+@lru_cache(maxsize=1024)  # a robot has few different axes, and each is asked for many times
+def _basis_about(*axis: float) -> Array:
     z = unit(axis)
     x = unit(np.cross(np.eye(3)[np.argmin(np.abs(z))], z))
-    return np.stack([x, np.cross(z, x), z], axis=1)
+    return frozen(np.stack([x, np.cross(z, x), z], axis=1))
 
 
 def continuous_quats(quats: Array, previous: Array | None = None) -> Array:

@@ -1,7 +1,8 @@
-"""Frame lines to arrays: with simdjson where it is installed and the lines are all alike."""
+"""Frame lines to arrays: with simdjson where it is installed."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,17 +11,15 @@ import numpy as np
 from ..rig import BoneFrames, Rig
 from .wire import IDENTITY, LARGEST_NUMBER, frame_from_line, parse_object
 
-_NUMERALS = b"0123456789.-+eE"
 _NO_WORLD = IDENTITY.tobytes()
 
 
 class FrameParser:
-    """The standard library judges each new shape of line, and words every error."""
+    """The standard library judges each line that is not plainly right, and words every error."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
-        self._outline: bytes | None = None  # a valid line without its numbers
-        self._has_world = False
+        self._lengths = [12] * len(rig.bone_names)
         self._simd: Any = None
         try:
             import simdjson
@@ -41,34 +40,38 @@ class FrameParser:
                 number = frame.numbers[0]
                 parts += [frame.world.tobytes(), frame.pose.tobytes()]
             numbers.append(number)
-        values = np.frombuffer(b"".join(parts)).reshape(len(lines), -1, 3, 4)
-        if not -LARGEST_NUMBER < values.min() <= values.max() < LARGEST_NUMBER:
+        values, shape = np.frombuffer(b"".join(parts)), (len(lines), 1 + len(self._lengths), 3, 4)
+        # simdjson flattens lists inside a matrix, which only the count shows.
+        if values.size != math.prod(shape) or not (
+            -LARGEST_NUMBER < values.min() <= values.max() < LARGEST_NUMBER
+        ):
             return self._carefully(lines)
+        values = values.reshape(shape)
         return BoneFrames(np.array(numbers, dtype=float), values[:, 0], values[:, 1:])
 
     def _quickly(self, line: bytes, parts: list[Any]) -> float | None:
-        # simdjson flattens the matrices, so only the outline shows that each has its 12 numbers.
-        if line.translate(None, _NUMERALS) != self._outline:
-            return None
         try:
             data = self._simd.parse(line)
-            number: float = data["frame"]
-            world = data["world"].as_buffer(of_type="d") if self._has_world else _NO_WORLD
-            pose = data["pose"].as_buffer(of_type="d")
-        except (KeyError, RuntimeError, TypeError, ValueError):
+            number, pose, world = data["frame"], data["pose"], data.get("world")
+            plain = (
+                len(data) == (2 if world is None else 3)  # so no key is there twice
+                and type(number) in (int, float)
+                and abs(number) < LARGEST_NUMBER
+                and list(map(len, pose)) == self._lengths
+                and (world is None or len(world) == 12)
+            )
+            pose = pose.as_buffer(of_type="d")
+            world = _NO_WORLD if world is None else world.as_buffer(of_type="d")
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             return None
-        if not abs(number) < LARGEST_NUMBER:
+        if not plain:
             return None
         parts += (world, pose)
-        return number
+        return float(number)
 
     def _carefully(self, lines: Sequence[tuple[int, bytes]]) -> BoneFrames:
         frames = []
         for number, line in lines:
             place = f"{self._rig.source}:{number}"
-            data = parse_object(line, place)
-            frames.append(frame_from_line(data, self._rig, place))
-        plain = data.keys() <= {"frame", "world", "pose"} and line.count(b":") == len(data)
-        self._outline = line.translate(None, _NUMERALS) if plain else None
-        self._has_world = data.get("world") is not None
+            frames.append(frame_from_line(parse_object(line, place), self._rig, place))
         return BoneFrames.join(frames)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,8 +51,10 @@ class RootTracker:
         if self.bone != ARMATURE:
             world = world[..., :3] @ frames.pose[:, self.bone]
             world[..., 3] += frames.world[..., 3]
+        if len(world) == 1 and (pose := self._one_pose(world[0])) is not None:
+            return pose
         axes = world[..., :3]
-        volume = volumes(axes[0].tolist())[None] if len(axes) == 1 else volumes(axes.T)
+        volume = volumes(axes.T)
         if np.count_nonzero(volume) < len(volume):
             frame = frames.numbers[np.abs(volume).argmin()]
             raise InputError(
@@ -65,6 +68,15 @@ class RootTracker:
         poses[:, :3] = (world.reshape(-1, 4) @ self.origin * self.metres).reshape(-1, 3)
         poses[:, 3:] = matrix_to_quat_xyzw(rotations.reshape(-1, 3, 3))
         return poses
+
+    def _one_pose(self, world: Array) -> Array | None:
+        """A live frame in few NumPy calls, unless the root is mirrored or flat."""
+        (a, b, c, _), (d, e, f, _), (g, h, i, _) = world.tolist()
+        if a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g) <= 0:
+            return None
+        scales = math.hypot(a, d, g), math.hypot(b, e, h), math.hypot(c, f, i)
+        quat = matrix_to_quat_xyzw((world[:, :3] / scales).dot(self.rotation))
+        return np.concatenate([world.dot(self.origin) * self.metres, quat]).reshape(1, 7)
 
 
 def root_moves(poses: Array) -> bool:

@@ -76,7 +76,8 @@ class RootTracker:
             return None
         scales = math.hypot(a, d, g), math.hypot(b, e, h), math.hypot(c, f, i)
         quat = matrix_to_quat_xyzw((world[:, :3] / scales).dot(self.rotation))
-        return np.concatenate([world.dot(self.origin) * self.metres, quat]).reshape(1, 7)
+        pose: Array = np.concatenate([world.dot(self.origin) * self.metres, quat])
+        return pose[None]
 
 
 def root_moves(poses: Array) -> bool:

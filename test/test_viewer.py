@@ -59,13 +59,19 @@ def see(page, colour, where=lambda column: True):
     return eventually(lambda: patch(page, colour), lambda seen: seen[0] > 500 and where(seen[1]))[1]
 
 
+def click(control):
+    """Of the inputs within 50 ms, viser's page sends only the last. So wait, on its own clock."""
+    control.page.evaluate("new Promise((done) => setTimeout(done, 120))")
+    control.dispatch_event("click")
+
+
 def press(page, name):
-    page.get_by_role("button", name=name).dispatch_event("click")
+    click(page.get_by_role("button", name=name))
 
 
 def choose(page, now, then):
     page.locator(f"input[value='{now}']:not([type=hidden])").dispatch_event("click")
-    page.get_by_role("option", name=then, exact=True).dispatch_event("click")
+    click(page.get_by_role("option", name=then, exact=True))
 
 
 def listeners(url):
@@ -132,7 +138,7 @@ def test_a_clip_plays_scrubs_and_jumps_to_each_violation(browser, tmp_path):
         expect(page.get_by_text("0.00 s of 10.00 s")).to_be_visible()
         page.mouse.up()
         choose(page, "0.1x", "4x")
-        page.get_by_role("checkbox").first.dispatch_event("click")
+        click(page.get_by_role("checkbox").first)
         press(page, "Play")
         expect(frame).to_have_value("301")
         expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()

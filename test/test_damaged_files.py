@@ -8,10 +8,11 @@ from random import Random
 
 import numpy as np
 import pytest
+from reference import PROJECT
 from small_robots import URDF
 from test_yaml_files import MAPPING
 
-from pose2robo_ros import InputError, Pose2RoboWarning, load_urdf
+from pose2robo_ros import InputError, Pose2RoboWarning, load_motion, load_urdf
 from pose2robo_ros.mapping import ROOT_COLUMNS
 from pose2robo_ros.read.dump import open_dump
 from pose2robo_ros.read.joint_csv import read_joint_csv
@@ -136,3 +137,15 @@ def test_damage_to_one_row_never_changes_or_drops_another(tmp_path):
         for n in set(range(len(rows))) - {hit}:
             assert [n / 10, -1.5, n, 0.01] in found, seed
     assert read > 50
+
+
+@pytest.mark.parametrize("frames", [1, 3])
+@pytest.mark.parametrize("scale", [0.0, 1e-200])
+def test_a_root_squashed_flat_is_refused(scale, frames, tmp_path):
+    with gzip.open(PROJECT / "config" / "demo_arm.jsonl.gz") as file:
+        header, *lines = (json.loads(next(file)) for _ in range(1 + frames))
+    lines[-1]["world"] = [1, 0, 0, 0, 0, scale, 0, 0, 0, 0, 1, 0]
+    path = tmp_path / "flat.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in [header, *lines]))
+    with pytest.raises(InputError, match=f"frame {lines[-1]['frame']}: the root has zero scale"):
+        load_motion(path, load_urdf(PROJECT / "urdf" / "demo_arm.urdf"))

@@ -64,7 +64,8 @@ def numbers_at(times: Array, values: Array, ways: Sequence[str], at: Array) -> A
     if len(times) == 1:
         return np.full(len(at), values[0])
     spans, rises = np.diff(times), np.diff(values)
-    blended = PchipInterpolator(times, values)(times[1:-1], 1)
+    with np.errstate(over="ignore"):  # a vanishing rise still gives the right slope, 0
+        blended = PchipInterpolator(times, values)(times[1:-1], 1)
     slopes = _joins(ways, spans, (rises / spans)[:, None], blended[:, None])[:, 0]
     handles = [0 * rises, slopes[:-1] * spans / 3, rises - slopes[1:] * spans / 3, rises]
     points = _CUBIC_TO_QUINTIC @ np.array(handles)

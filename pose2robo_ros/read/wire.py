@@ -61,7 +61,9 @@ def rig_from_header(data: dict[str, Any], source: str, place: str) -> Rig:
     names = tuple(bone["name"].text() for bone in bones)
     parents = _parents(names, [bone.get("parent") for bone in bones], place)
     rest = _matrices([bone["rest"] for bone in data["bones"]], names, "rest matrix", place)
-    for name, volume in zip(names, np.linalg.det(rest[..., :3]), strict=True):
+    with np.errstate(divide="ignore"):  # a nearly flat matrix gets the error below
+        volumes = np.linalg.det(rest[..., :3])
+    for name, volume in zip(names, volumes, strict=True):
         if volume < 1e-30:
             raise InputError(
                 f'{place}: bone "{name}" has a flat or mirrored rest matrix; export again'

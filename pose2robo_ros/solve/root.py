@@ -15,6 +15,7 @@ from ..rig import BoneFrames, Rig
 from .bones import ARMATURE, bone_index, rest_frames, volumes
 
 _ONES = np.ones(3)
+_LEAST_VOLUME = 1e-30  # far below any real scale, and far above where an axis's length underflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class RootTracker:
             return pose
         axes = world[..., :3]
         volume = volumes(axes.T)
-        if np.count_nonzero(volume) < len(volume):
+        if (np.abs(volume) < _LEAST_VOLUME).any():
             frame = frames.numbers[np.abs(volume).argmin()]
             raise InputError(
                 f"{self.rig.source}: frame {frame:g}: the root has zero scale, so it has no "
@@ -72,7 +73,7 @@ class RootTracker:
     def _one_pose(self, world: Array) -> Array | None:
         """A live frame in few NumPy calls, unless the root is mirrored or flat."""
         (a, b, c, _), (d, e, f, _), (g, h, i, _) = world.tolist()
-        if a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g) <= 0:
+        if a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g) < _LEAST_VOLUME:
             return None
         scales = math.hypot(a, d, g), math.hypot(b, e, h), math.hypot(c, f, i)
         quat = matrix_to_quat_xyzw((world[:, :3] / scales).dot(self.rotation))

@@ -105,3 +105,13 @@ def test_the_command_takes_a_logs_measured_columns(cli, tmp_path):
     assert failed.status == 1
     assert "2.080 s into the run" in failed.out
     assert "did not follow" in failed.out
+
+
+def test_a_log_against_itself_gives_the_tracking_error_of_a_slowed_run(cli, tmp_path):
+    times, log = np.arange(1500) / 100, tmp_path / "log.csv"
+    told, done = (positions_at(np.clip(0.5 * (times - at), 0, 6)) for at in (1, 1.08))
+    header = ["time", *JOINTS, *(f"{joint} measured" for joint in JOINTS)]
+    write_table(log, header, [times, told, done + np.array([0.01, 0, 0, 0])])
+    result = json.loads(cli("compare", log, log, "--json").out)
+    assert result["offset"] == pytest.approx(0.08, abs=1e-3)
+    assert result["joints"][0]["max"] == pytest.approx(0.01, abs=1e-3)

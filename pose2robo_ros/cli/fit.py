@@ -11,6 +11,7 @@ from ..safety.fit import fit_motion
 from ..write.atomic import replacing
 from ..write.joint_csv import write_csv
 from .options import (
+    add_fit_options,
     add_limit_options,
     add_motion_options,
     limits_from,
@@ -27,15 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--rate", type=positive, default=100.0, metavar="HZ", help="rows a second (default 100)"
     )
-    parser.add_argument("--clamp", action="store_true", help="round positions into their limits")
-    parser.add_argument(
-        "--smooth",
-        type=positive,
-        nargs="?",
-        const=5.0,
-        metavar="HZ",
-        help="first remove jitter above this frequency (default 5), without lag",
-    )
+    add_fit_options(parser)
     parser.add_argument("--time-map", metavar="FILE", help="write each frame's new time, as CSV")
     parser.add_argument("--plot", metavar="FILE", help="draw each joint before and after")
 

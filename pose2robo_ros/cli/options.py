@@ -63,6 +63,21 @@ def add_limit_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_fit_options(parser: ArgumentParser, condition: str = "") -> None:
+    """`condition` begins each option's help."""
+    parser.add_argument(
+        "--clamp", action="store_true", help=f"{condition}round positions into their limits"
+    )
+    parser.add_argument(
+        "--smooth",
+        type=positive,
+        nargs="?",
+        const=5.0,
+        metavar="HZ",
+        help=f"{condition}first remove jitter above this frequency (default 5), without lag",
+    )
+
+
 def robot_from(args: Namespace) -> Robot | None:
     return required_robot(args) if args.urdf else None
 

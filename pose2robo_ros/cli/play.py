@@ -15,6 +15,7 @@ from ..robot.model import Robot
 from ..safety.check import check_motion
 from ..safety.moves import DEFAULTS
 from .options import (
+    add_fit_options,
     add_limit_options,
     add_motion_options,
     limits_from,
@@ -54,17 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--loop", action="store_true", help="repeat until stopped")
     parser.add_argument("--paused", action="store_true", help="move nothing until ~/play is called")
     parser.add_argument("--fit", action="store_true", help="slow it where it breaks a limit")
-    parser.add_argument(
-        "--clamp", action="store_true", help="with --fit: round into position limits"
-    )
-    parser.add_argument(
-        "--smooth",
-        type=positive,
-        nargs="?",
-        const=5.0,
-        metavar="HZ",
-        help="with --fit: first remove jitter above this frequency (default 5)",
-    )
+    add_fit_options(parser, "with --fit: ")
     parser.add_argument("--rehearse", action="store_true", help="refuse it if it fails in physics")
     parser.add_argument("--srdf", help="with --rehearse: link pairs that may touch")
 

@@ -201,9 +201,13 @@ def test_a_log_and_a_rehearsal_are_shown_with_the_clip(browser, tmp_path):
     pytest.importorskip("mujoco")
     options = ("--urdf", tmp_path / "weak.urdf", "--measured", tmp_path / "log.csv", "--rehearse")
     with view_command(tmp_path / "clip.csv", *options) as (_, _, url), visit(browser, url) as page:
-        page.get_by_role("button", name="elbow: torque").first.dispatch_event("click")
+        frame = page.locator(".mantine-NumberInput-input").first
+        press(page, "elbow: torque, frame 31")
+        # Until the clip stands still, the page writes its frame over what is typed.
+        expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
+        expect(frame).to_have_value("31")
         expect(page.get_by_text(re.compile('"elbow" needs .* and has 1 ')).first).to_be_attached()
-        page.locator(".mantine-NumberInput-input").first.fill("16")
+        frame.fill("16")
         expect(page.get_by_text("0.750 rad")).to_be_attached()
         expect(page.get_by_text("Largest difference 0.125 rad, at elbow")).to_be_attached()
 

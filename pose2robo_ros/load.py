@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 File = str | PathLike[str]
 Progress = Callable[[float], None]
+_CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 @contextmanager
@@ -88,7 +89,7 @@ def load_motion(
     """
     suffix = Path(path).suffix.lower()
     is_bag = suffix in (".mcap", ".db3") or Path(path).is_dir()
-    if suffix not in (".csv", ".tsv", ".txt", ".yaml", ".yml") and not is_bag:
+    if suffix not in (*_CSV_SUFFIXES, ".yaml", ".yml") and not is_bag:
         solution = solve_dump(path, robot, mapping=mapping, rest=rest, pin=pin, progress=progress)
         motion = solution.motion
     elif mapping or rest or pin:
@@ -108,3 +109,19 @@ def load_motion(
     if robot is not None:
         robot.check_joint_names(motion.joint_names, motion.source)
     return motion
+
+
+def load_run(
+    path: File,
+    robot: Robot | None,
+    *,
+    fps: float,
+    topic: str | None = None,
+    progress: Progress | None = None,
+) -> Motion:
+    """As `load_motion`, but a log gives what the robot did in place of what it was told."""
+    if Path(path).suffix.lower() not in _CSV_SUFFIXES:
+        return load_motion(path, robot, topic=topic, progress=progress)
+    from .read.joint_csv import read_joint_csv
+
+    return read_joint_csv(path, robot, fps=fps, measured=True)

@@ -14,11 +14,12 @@ from safety_clips import (
 )
 
 from pose2robo_ros.errors import SafetyError
+from pose2robo_ros.playback.measured import nearest_turn
 from pose2robo_ros.safety.check import check_motion
 from pose2robo_ros.safety.curve import trajectory_of
 from pose2robo_ros.safety.ease import from_rest, stop_along
 from pose2robo_ros.safety.gate import approve
-from pose2robo_ros.safety.moves import FIRM, GENTLE, brake, move, nearest_turn
+from pose2robo_ros.safety.moves import FIRM, GENTLE, brake, move
 from pose2robo_ros.safety.trajectory import State, Trajectory, join
 
 LIMITS = make_limits(2, acceleration=8, jerk=100)
@@ -149,7 +150,7 @@ def test_a_move_joins_two_moving_states(seed):
 
 def test_only_continuous_joints_take_the_nearest_turn():
     limits = make_limits(2, [-np.inf, -20], [np.inf, 20])
-    turns = nearest_turn(NAMES, np.array([0.1, 0.1]), np.array([12.5, 12.5]), limits)
+    turns = nearest_turn(np.array([0.1, 0.1]), np.array([12.5, 12.5]), limits.continuous) - 0.1
     assert turns == pytest.approx([4 * np.pi, 0])
 
 

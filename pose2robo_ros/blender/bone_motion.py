@@ -51,13 +51,6 @@ def drives_of(rig: Rig, solver: Solver, motion: Motion) -> dict[int, Drive]:
     return drives
 
 
-def root_tracker(rig: Rig, solver: Solver) -> RootTracker | None:
-    root = solver.mapping.root
-    if root and not root.link:
-        return RootTracker.of_bone(rig, root)
-    return solver.matched.root if solver.matched else None
-
-
 def root_pose(tracker: RootTracker, poses: Array, world: Array) -> Array:
     """The root's bone in the armature, or if it has none, the armature object in the world."""
     rotation = quat_xyzw_to_matrix(poses[:, 3:]) @ tracker.rotation.T

@@ -24,7 +24,7 @@ from ..robot.model import Robot
 from ..solve.bones import ARMATURE
 from ..solve.solver import Solver
 from . import actions, session
-from .bone_motion import Drive, Poser, drives_of, root_pose, root_tracker
+from .bone_motion import Drive, Poser, drives_of, root_pose
 from .clip import open_clip
 from .sampling import rig_of, sample
 from .settings import settings_of
@@ -42,7 +42,7 @@ def import_csv(scene: Any, path: str, degrees: bool) -> None:
     _compare_columns(motion, solver, robot)
     drives = drives_of(rig, solver, motion)
     basis = np.array([bone.matrix_basis for bone in armature.pose.bones])
-    poser, tracker = Poser(rig, drives, basis, len(motion)), root_tracker(rig, solver)
+    poser, tracker = Poser(rig, drives, basis, len(motion)), solver.root
     keyed, travel = list(drives), None
     if motion.root is not None and tracker is None:
         warn(f"{path}: its root columns are left out; choose a Root Bone to have them")

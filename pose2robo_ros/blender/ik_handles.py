@@ -13,6 +13,7 @@ from mathutils import Matrix
 
 from ..arrays import Array
 from ..robot.model import Axis, Robot
+from ..robot.orders import merged_links
 from .shapes import widget
 
 _GRIPS = re.compile("grip|finger|jaw|claw", re.IGNORECASE)
@@ -45,9 +46,7 @@ def find_limbs(robot: Robot) -> list[Limb]:
 
 def _limbs_below(robot: Robot, link: str, run: list[Axis]) -> list[Limb]:
     while True:
-        ends = [link]
-        for end in ends:
-            ends += [joint.child for joint in robot.joints_below[end] if joint.kind == "fixed"]
+        ends = merged_links(robot, link)
         moving = [
             joint for end in ends for joint in robot.joints_below[end] if joint.kind != "fixed"
         ]

@@ -7,9 +7,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..compare import compare_motions
-from ..load import load_motion
+from ..load import load_run
 from ..motion import Motion
-from ..read.joint_csv import read_joint_csv
 from ..robot.model import Robot
 from .options import add_motion_options, motion_from, positive, robot_from
 from .progress import progress_bar
@@ -35,10 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _recorded(args: Namespace, robot: Robot | None) -> Motion:
     path = Path(args.run)
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        return read_joint_csv(path, robot, fps=args.fps, measured=True)
     with progress_bar(path.name) as progress:
-        return load_motion(path, robot, topic=args.topic, progress=progress)
+        return load_run(path, robot, fps=args.fps, topic=args.topic, progress=progress)
 
 
 def run(args: Namespace) -> int:

@@ -61,7 +61,7 @@ def describe(command: str, build: Callable[[Values], list[Any]], **more: tuple[s
     return LaunchDescription([*declared, OpaqueFunction(function=actions)])
 
 
-def command_node(command: str, values: Mapping[str, str], ends_launch: bool = True) -> Any:
+def command_node(command: str, values: Mapping[str, str]) -> Any:
     """Run a command with those of `values` that are its options."""
     options = _options(command)
     parameters: dict[str, Any] = {
@@ -77,7 +77,7 @@ def command_node(command: str, values: Mapping[str, str], ends_launch: bool = Tr
         parameters=[parameters | _clock(values)],
         output="screen",
         sigterm_timeout=_SECONDS_TO_END,
-        on_exit=[Shutdown(reason=f"{command} has ended")] if ends_launch else None,
+        on_exit=[Shutdown(reason=f"{command} has ended")],
     )
 
 

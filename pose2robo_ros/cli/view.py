@@ -6,7 +6,6 @@ import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from ..motion import Motion
 from ..robot.limits import Limits
@@ -40,13 +39,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _measured(args: Namespace, motion: Motion, robot: Robot) -> Motion:
     """The run, moved onto the motion's clock: it begins with a lead-in of unknown length."""
     from ..compare import compare_motions
-    from ..load import load_motion
-    from ..read.joint_csv import read_joint_csv
+    from ..load import load_run
 
-    if Path(args.measured).suffix.lower() in (".csv", ".tsv", ".txt"):
-        recorded = read_joint_csv(args.measured, robot, fps=args.fps, measured=True)
-    else:
-        recorded = load_motion(args.measured, robot)
+    recorded = load_run(args.measured, robot, fps=args.fps)
     offset = compare_motions(motion, recorded, robot).offset
     return replace(recorded, times=recorded.times - recorded.times[0] - offset + motion.times[0])
 

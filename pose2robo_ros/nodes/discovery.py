@@ -16,7 +16,30 @@ _TYPE = "trajectory_msgs/msg/JointTrajectory"
 _ONLOOKERS = ("rosbag2_recorder", "_ros2cli", "rqt", "foxglove", "plotjuggler", "_NODE_NAME_UNK")
 _SETTLE_SECONDS = 0.3  # our side of a match can be ready before the controller's
 _ASK_AGAIN_SECONDS = 0.4
-_ANSWER_SECONDS = 2.0
+ANSWER_SECONDS = 2.0
+
+
+class JointsQuestion:
+    """Asks a node for its `joints` parameter, and again if the answer seems lost."""
+
+    def __init__(self, node: Any) -> None:
+        self._node, self._asked_at = node, 0.0
+        self._clients: dict[str, Any] = {}
+        self._questions: list[Any] = []
+
+    def poll(self, name: str) -> tuple[str, ...] | None:
+        """None until there is an answer, which is empty if the node has no such parameter."""
+        for question in self._questions:
+            if question.done():
+                values = question.result().values
+                return tuple(values[0].string_array_value) if values else ()
+        if name not in self._clients:
+            self._clients[name] = self._node.create_client(GetParameters, f"{name}/get_parameters")
+        client, now = self._clients[name], time.monotonic()
+        if now - self._asked_at > _ASK_AGAIN_SECONDS and client.service_is_ready():
+            self._asked_at = now
+            self._questions.append(client.call_async(GetParameters.Request(names=["joints"])))
+        return None
 
 
 class ControllerPort:
@@ -29,10 +52,9 @@ class ControllerPort:
         self.publisher = self._node.create_publisher(JointTrajectory, topic, 10)
         self.topic: str = self.publisher.topic_name
         self.listener = ""
-        self._matched_at = self._asked_at = 0.0
+        self._matched_at = 0.0
         self._answered = controller.joints is not None
-        self._clients: dict[str, Any] = {}
-        self._questions: list[Any] = []
+        self._question = JointsQuestion(self._node)
 
     def poll(self, patient: bool) -> bool:
         """Whether a message would now reach it. `patient` holds out for its list of joints."""
@@ -44,7 +66,7 @@ class ControllerPort:
         if not self._answered:
             self._ask(now)
         waited = now - self._matched_at
-        given_up = not patient and waited > _ANSWER_SECONDS
+        given_up = not patient and waited > ANSWER_SECONDS
         return waited > _SETTLE_SECONDS and (self._answered or given_up)
 
     def _find_listener(self) -> str:
@@ -71,22 +93,11 @@ class ControllerPort:
 
     def _ask(self, now: float) -> None:
         if self.listener != self._own_name and not self._alone:
-            self._answered = now - self._matched_at > _ANSWER_SECONDS
+            self._answered = now - self._matched_at > ANSWER_SECONDS
             return  # one node may serve several controllers, so its list says nothing of this one
-        for question in self._questions:
-            if question.done():
-                values = question.result().values
-                joints = tuple(values[0].string_array_value) if values else ()
-                self.controller = Controller(self.controller.name, joints or None)
-                self._answered = True
-                return
-        if self.listener not in self._clients:
-            service = f"{self.listener}/get_parameters"
-            self._clients[self.listener] = self._node.create_client(GetParameters, service)
-        client = self._clients[self.listener]
-        if now - self._asked_at > _ASK_AGAIN_SECONDS and client.service_is_ready():
-            self._asked_at = now
-            self._questions.append(client.call_async(GetParameters.Request(names=["joints"])))
+        if (joints := self._question.poll(self.listener)) is not None:
+            self.controller = Controller(self.controller.name, joints or None)
+            self._answered = True
 
 
 def controllers_seen(node: Any) -> list[str]:

@@ -12,7 +12,6 @@ from ..playback.live_poses import LivePoses
 from ..playback.live_settings import LiveSettings
 from ..playback.live_take import TakeRecorder
 from ..playback.settings import NodeSettings, RosSettings
-from ..read.limits import load_limits
 from ..read.socket_server import SocketServer, address_text, listen
 from ..rig import BoneFrames, Rig
 from ..robot.limits import Limits
@@ -37,17 +36,16 @@ class _Mode(Protocol):
 
 
 def run_live(
-    robot: Robot | None = None,
-    live: LiveSettings | None = None,
-    settings: NodeSettings | None = None,
-    limits: Limits | None = None,
-    ros: RosSettings | None = None,
+    robot: Robot | None,
+    live: LiveSettings,
+    settings: NodeSettings,
+    limits: Limits | None,
+    ros: RosSettings,
 ) -> None:
-    """Serve senders until a signal or `~/stop`. `limits` are the URDF's unless given.
+    """Serve senders until a signal or `~/stop`. A `robot` comes with its `limits`.
 
     Raises InputError, or SafetyError if the robot is absent or ends in a fault.
     """
-    live, settings = live or LiveSettings(), settings or NodeSettings()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(live.host, live.port, live.token))
         session = stack.enter_context(open_session(ros))
@@ -57,8 +55,9 @@ def run_live(
         stack.callback(node.close_take)
         outputs = stack.enter_context(open_outputs(session, robot, settings))
         if robot is not None and settings.controllers:
+            assert limits is not None
             import_ruckig()
-            link = RobotLink(session, robot, limits or load_limits(robot), settings)
+            link = RobotLink(session, robot, limits, settings)
             if link.connect(robot.joint_names, moving=()):
                 node.run(LiveRobot(session, link, outputs, settings, live), status, 1 / STEP)
         else:

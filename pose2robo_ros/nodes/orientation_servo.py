@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from rcl_interfaces.srv import GetParameters
 from std_msgs.msg import Float64MultiArray
 
 from ..arrays import Array
@@ -16,14 +13,13 @@ from ..control.group_loop import SAFE_COMMAND, GroupLoop
 from ..errors import InputError, SafetyError, listing
 from ..playback.settings import Controller
 from ..robot.model import Robot
+from .discovery import ANSWER_SECONDS, JointsQuestion
 from .joint_states import JointStateListener
 from .messages import doubles
 from .session import Session, say
 from .status import Status
 
 _COMMAND_STALE_SECONDS = 0.5
-_ASK_AGAIN_SECONDS = 0.4
-_ANSWER_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -106,20 +102,10 @@ class OrientationServoNode:
             self._publisher.topic_name.rpartition("/")[0],
             self._settings.controller.joints,
         )
-        client = self._session.node.create_client(GetParameters, f"{name}/get_parameters")
-        questions: list[Any] = []
-        asked_at = 0.0
-
-        def answered() -> bool:
-            nonlocal asked_at
-            if client.service_is_ready() and time.monotonic() - asked_at > _ASK_AGAIN_SECONDS:
-                asked_at = time.monotonic()
-                questions.append(client.call_async(GetParameters.Request(names=["joints"])))
-            return any(question.done() for question in questions)
-
-        self._session.wait_until(answered, _ANSWER_SECONDS if listed else self._settings.timeout)
-        answers = [value for each in questions if each.done() for value in each.result().values]
-        told = tuple(answers[0].string_array_value) if answers else ()
+        question = JointsQuestion(self._session.node)
+        patience = ANSWER_SECONDS if listed else self._settings.timeout
+        self._session.wait_until(lambda: question.poll(name) is not None, patience)
+        told = question.poll(name) or ()
         if listed and told and listed != told:
             raise InputError(
                 f"{name} takes torques for {listing(told)}, not {listing(listed)}; "

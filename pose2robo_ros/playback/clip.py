@@ -11,11 +11,12 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, SafetyError
 from ..geometry.rotations import slerp
+from ..geometry.turns import TURN
 from ..motion import Motion
 from ..robot.limits import Limits
 from ..robot.model import Robot
 from ..safety.check import check_motion
-from ..safety.jumps import TURN, wraps
+from ..safety.jumps import wraps
 from ..safety.time_map import TimeMap
 from ..safety.trajectory import Trajectory
 from .ownership import leaders

@@ -41,15 +41,6 @@ def delivery_seconds(trajectory: Trajectory) -> float:
     return len(trajectory.times) * 1e-4 + trajectory.positions.size * 4e-6
 
 
-def between(trajectory: Trajectory, start: float, end: float) -> Trajectory:
-    """The spans that cover these times, with the times kept."""
-    first = max(int(trajectory.times.searchsorted(start, "right")) - 1, 0)
-    rows = slice(first, int(trajectory.times.searchsorted(end)) + 1)
-    assert trajectory.accelerations is not None
-    fields = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
-    return Trajectory(trajectory.joint_names, trajectory.times[rows], *(f[rows] for f in fields))
-
-
 def make_plan(
     curve: Trajectory, start: float, limits: Limits, position: Array, held: Array
 ) -> Plan:
@@ -59,7 +50,7 @@ def make_plan(
     """
     names = limits.joint_names
     shared = [name for name in names if name in curve.joint_names]
-    part = between(curve, start, _cut(curve, start, limits))
+    part = curve.covering(start, _cut(curve, start, limits))
     points = part.points[..., [curve.joint_names.index(name) for name in shared]]
     run = from_rest(Trajectory.through(shared, part.times, points), limits, start)
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, warn
+from ..geometry.turns import TURN
 from ..robot.model import Axis
 
 _FAR = 1.0  # rad beyond a limit: more than a careless pose
 _NEAR = 0.5  # rad beyond a limit: a clip in the right unit can still break it by this much
-_TURN = 2 * np.pi
 
 
 def check_angle_unit(
@@ -31,7 +31,7 @@ def check_angle_unit(
     beyond = np.maximum(lower - low, high - upper)
     beyond_if_degrees = np.maximum(lower - np.radians(low), np.radians(high) - upper)
     if degrees:
-        if not 0 < np.abs(peak).max() <= _TURN or beyond.max() > 1e-5:
+        if not 0 < np.abs(peak).max() <= TURN or beyond.max() > 1e-5:
             return
         message = (
             f"{source}: read as degrees, no angle is above {np.abs(peak).max():.3g}, and as "
@@ -48,11 +48,11 @@ def check_angle_unit(
             f"{upper[worst]:.4g} rad; if they are degrees, pass --degrees"
         )
         bounded = np.count_nonzero(np.isfinite(beyond) & (peak != 0))
-        if far >= max(2, bounded / 2) and abs(peak[worst]) > _TURN:
+        if far >= max(2, bounded / 2) and abs(peak[worst]) > TURN:
             raise InputError(message)
         warn(message)
     elif len(times) > 1:
-        _check_endless(axes, times, written, np.isinf(beyond) & (np.abs(peak) > _TURN), source)
+        _check_endless(axes, times, written, np.isinf(beyond) & (np.abs(peak) > TURN), source)
 
 
 def _check_endless(

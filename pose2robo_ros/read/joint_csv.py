@@ -17,10 +17,8 @@ from ..robot.orders import floating_base, joint_order
 from .angle_units import check_angle_unit
 from .joint_columns import Columns, find_columns
 from .table import Table, read_table
-from .table_layout import split_unit
+from .table_layout import METRES, SECONDS, split_unit
 
-_SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3}
-_METRES = {"": 1.0, "m": 1.0, "mm": 1e-3}
 _RADIANS = {"": 1.0, "rad": 1.0, "deg": pi / 180}
 
 
@@ -48,7 +46,7 @@ def read_joint_csv(
         used = [columns.clock, *columns.root, *columns.joints.values()]
         table.require_one_decimal_mark([at for at in used if not table.notes[at].not_number])
         table.require_rising(clock, "time" if columns.timed else "frame")
-    per_second = 1 / _factor(table, columns.clock, _SECONDS) if columns.timed else fps
+    per_second = 1 / _factor(table, columns.clock, SECONDS) if columns.timed else fps
     times = (clock - clock[0]) / per_second
     positions = table.numbers(list(columns.joints.values()))
     factors = _joint_factors(table, columns, robot, degrees, times, positions)
@@ -102,12 +100,12 @@ def _joint_factors(
     """What takes each joint's column to radians or metres. A unit in the header wins."""
     turning = {**_RADIANS, "": _RADIANS["deg" if degrees else "rad"]}
     if robot is None:
-        either = {**_METRES, **turning}
+        either = {**METRES, **turning}
         return np.array([_factor(table, at, either) for at in columns.joints.values()])
     factors, unstated = [], {}
     for index, (name, at) in enumerate(columns.joints.items()):
         axis = robot.axes[name]
-        factors.append(_factor(table, at, _METRES if axis.slides else turning))
+        factors.append(_factor(table, at, METRES if axis.slides else turning))
         if not axis.slides and not _unit(table, at):
             unstated[index] = axis
     axes = list(unstated.values())
@@ -117,7 +115,7 @@ def _joint_factors(
 
 def _root(table: Table, columns: list[int]) -> Array:
     root = table.numbers(columns)
-    root[:, :3] *= [_factor(table, at, _METRES) for at in columns[:3]]
+    root[:, :3] *= [_factor(table, at, METRES) for at in columns[:3]]
     lengths = np.linalg.norm(root[:, 3:], axis=1)
     for row in np.flatnonzero(np.abs(lengths - 1) > 0.02)[:1]:
         raise InputError(

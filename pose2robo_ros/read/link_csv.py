@@ -10,18 +10,16 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from .table import Table, read_table
-from .table_layout import folded, split_unit
+from .table_layout import METRES, SECONDS, folded, split_unit
 
 _QUAT = ("qx", "qy", "qz", "qw")
 _OTHER_ORIENTATIONS = ("roll", "pitch", "yaw", "rx", "ry", "rz")
-_SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3}
-_METRES = {"": 1.0, "m": 1.0, "mm": 1e-3}
 
 
 def read_link_csvs(paths: Sequence[str | PathLike[str]]) -> tuple[Array, list[Array]]:
     """The times that all files share, and each file's (frames, 3) or (frames, 7) path."""
     tables = [read_table(path) for path in paths]
-    clocks = [_column(table, "time", _SECONDS) for table in tables]
+    clocks = [_column(table, "time", SECONDS) for table in tables]
     for table, clock in zip(tables, clocks, strict=True):
         table.require_rising(clock, "time")
         if len(clock) != len(clocks[0]) or np.abs(clock - clocks[0]).max() > 2e-6:
@@ -47,7 +45,7 @@ def _column(table: Table, name: str, units: dict[str, float]) -> Array:
 
 
 def _path(table: Table) -> Array:
-    positions = np.column_stack([_column(table, name, _METRES) for name in "xyz"])
+    positions = np.column_stack([_column(table, name, METRES) for name in "xyz"])
     if all(table.find(name) is None for name in _QUAT):
         for header in table.names or ():
             bare = folded(split_unit(header)[0])

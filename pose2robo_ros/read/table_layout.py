@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from ..errors import InputError
 
 MOST_TITLE_LINES = 200
+SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3}  # by the unit that `split_unit` finds
+METRES = {"": 1.0, "m": 1.0, "mm": 1e-3}
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([0-9]+([.,][0-9]+|\.)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _SEPARATORS = "\t;,| "  # a tie goes to the first, because a comma may be a decimal mark
 _UNIT = re.compile(r"(.*[^ ]) ?[(\[](s|sec|ms|m|mm|rad|radians?|deg|degrees?|°)[)\]]", re.I)

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from ..arrays import Array
 from ..errors import InputError, SafetyError, listing, warn
 from ..geometry.rotations import continuous_quats, matrix_to_quat_xyzw, quat_xyzw_to_matrix
+from ..geometry.turns import TURN
 from ..motion import Motion
-from .ik_chain import TURN, Chain, Goals
+from .ik_chain import Chain, Goals
 from .ik_closed import branches
 from .ik_descent import descend, misses
 from .ik_plan import plan

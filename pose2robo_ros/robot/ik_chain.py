@@ -10,10 +10,9 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.rotations import basis_about, matrix_to_rotvec
 from ..geometry.transforms import transform
+from ..geometry.turns import TURN
 from .limits import robot_limits
 from .model import Axis, Robot
-
-TURN = 2 * np.pi
 
 # A node's own transform is the sum of these, times 1, cos, sin and the value itself.
 _HINGE, _SLIDE, _STILL = np.zeros((3, 4, 4, 4))

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..geometry.transforms import invert, transform
-from .ik_chain import TURN, Chain, Goals
+from ..geometry.turns import TURN
+from .ik_chain import Chain, Goals
 from .ik_circles import SLACK, Line, dot, meeting, parallel, side, swivel, wrist
 
 Placing = Callable[[Array, Array], list[Array]]  # the angles that carry one point to another

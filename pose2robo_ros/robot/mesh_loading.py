@@ -41,6 +41,14 @@ class MeshPart:
         return replace(self, vertices=vertices, faces=self.faces[:, :: -1 if mirrored else 1])
 
 
+def joined(parts: list[MeshPart]) -> MeshPart:
+    """As one part, in the first one's colour."""
+    starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
+    faces = [part.faces + start for part, start in zip(parts, starts, strict=True)]
+    vertices = np.concatenate([part.vertices for part in parts])
+    return MeshPart(vertices, np.concatenate(faces), parts[0].rgba)
+
+
 def load_mesh(robot: Robot, shape: Shape, extra: str = "view") -> list[MeshPart]:
     """A mesh shape's triangles in the shape's own frame, with the URDF's scale applied.
 

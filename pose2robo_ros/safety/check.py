@@ -15,7 +15,7 @@ from ..robot.limits import ORDERS, Limits
 from .curve import mimic_positions, tidied, trajectory_of
 from .jumps import flips, steps, wraps
 from .peaks import POSITION_SLACK, Excess, breaches
-from .report import Report, Violation
+from .report import Report, Violation, frame_number
 from .rounding import MOST_CHANGE, noise, proven
 from .spline import widened
 from .trajectory import State, Trajectory
@@ -72,10 +72,6 @@ def _acceleration_steps(trajectory: Trajectory, limits: Limits) -> Excess:
         jerk = np.abs(2 * square[1:] - ends[:-1]) / 1e-3
     spans, joints = np.nonzero(jerk > limits.jerk)
     return Excess(spans, joints, jerk[spans, joints], trajectory.times[spans + 1])
-
-
-def _plain(frame: float) -> float:
-    return int(frame) if frame % 1 == 0 else float(frame)
 
 
 def _worst_first(violations: list[Violation]) -> tuple[Violation, ...]:
@@ -188,7 +184,7 @@ class _Judge:
     def _violation(
         self, joint: int, order: int, rows: tuple[int, ...], value: float, limit: float, cause: str
     ) -> Violation:
-        worst, first, last = (_plain(self._frames[row]) for row in rows)
+        worst, first, last = (frame_number(self._frames[row]) for row in rows)
         return Violation(
             self._limits.joint_names[joint],
             ORDERS[order],

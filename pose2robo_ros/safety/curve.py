@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.turns import TURN
 from ..motion import Motion
 from ..robot.limits import Limits
-from .jumps import TURN, wraps
+from .jumps import wraps
 from .peaks import POSITION_SLACK, breaches, broken_spans, is_within
 from .rounding import MOST_CHANGE, is_even, proven, softened
 from .spline import RINGING, at_ends, cubic_spline, interpolate, tamed, widened

@@ -66,14 +66,6 @@ def eased(path: Trajectory, lead: float, tail: float, speed: float = 1.0) -> Ret
     return Retimed(trajectory, TimeMap.of(trajectory.times, clip_time, pace * speed))
 
 
-def _head(path: Trajectory, length: float) -> Trajectory:
-    """The first spans, that cover `length`."""
-    count = max(int(np.searchsorted(path.times, length)) + 1, 2)
-    assert path.accelerations is not None
-    parts = (path.times, path.positions, path.velocities, path.accelerations)
-    return Trajectory(path.joint_names, *(part[:count] for part in parts))
-
-
 def settled(path: Trajectory, limits: Limits) -> Trajectory:
     """Bring to exact rest each end that is as good as at rest, if the limits allow that."""
     if len(path.times) == 1 or path.resting[[0, -1]].all():
@@ -116,7 +108,7 @@ def _lead(path: Trajectory, limits: Limits, speed: float, most: float) -> float 
     if least > most and least > _SHORTEST_RAMP * speed:
         return None
     for length in _lengths(path.times, least, most):
-        if is_within(eased(_head(path, length), length, 0.0, speed).trajectory, limits):
+        if is_within(eased(path.covering(0.0, length), length, 0.0, speed).trajectory, limits):
             return length
     return None
 
@@ -161,7 +153,7 @@ def stop_along(trajectory: Trajectory, time: float, limits: Limits) -> Retimed:
         least = max(cautious_length(state.velocity, limits), 0.01)
         most = min(patience / 2, ahead.duration)
         for length in _lengths(ahead.times, least, most) if least <= most else ():
-            head = _head(ahead, length)
+            head = ahead.covering(0.0, length)
             kept = np.r_[head.times[head.times < length - 1e-9], length]
             stop = eased(Trajectory.through(head.joint_names, kept, head.states(kept)), 0.0, length)
             if is_within(stop.trajectory, allowed):

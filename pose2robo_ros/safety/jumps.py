@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.turns import TURN
 from ..robot.limits import Limits
 
-TURN = 2 * np.pi
 _LEAST_JUMP = 0.05  # rad: anything smaller is jitter
 _FASTEST = 20.0  # rad/s: where no velocity limit says that a jump cannot be meant
 

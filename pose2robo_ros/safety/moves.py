@@ -12,7 +12,6 @@ from ..errors import SafetyError
 from ..robot.limits import Limits
 from .gate import NEAR, allowing
 from .hard_stop import Bounds, Phases, Point, hard_stop, states_at
-from .jumps import TURN
 from .peaks import POSITION_SLACK, RATE_SLACK, is_within
 from .trajectory import State, Trajectory, join
 
@@ -34,12 +33,6 @@ def firm(limits: Limits) -> Limits:
         for known, default in zip((limits.acceleration, limits.jerk), FIRM, strict=True)
     )
     return replace(limits, acceleration=acceleration, jerk=jerk)
-
-
-def nearest_turn(joint_names: Sequence[str], goal: Array, current: Array, limits: Limits) -> Array:
-    """What to add to `goal` so that continuous joints stay on the turn that they are on."""
-    limits = limits.select(joint_names)
-    return np.asarray(TURN * np.round((current - goal) / TURN) * limits.continuous)
 
 
 def _require_finite(names: Sequence[str], state: State) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import listing
+from .report import frame_number
 
 FLOOR_TOLERANCE = 0.02  # m: nearer is standing; further is sinking or floating
 _MOST_LINES = 10  # of one kind
@@ -130,8 +131,3 @@ class Rehearsal:
             "float": f"the robot hangs {size * 1000:.0f} mm above the floor without falling",
         }
         return f"{fault.kind}: {what[fault.kind]} ({where}, {fault.time:.2f} s)"
-
-
-def frame_number(frame: float) -> float:
-    """Whole numbers print without a point."""
-    return int(frame) if float(frame).is_integer() else float(frame)

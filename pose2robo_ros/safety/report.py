@@ -19,6 +19,11 @@ _CAUSES = {
 _PER = {"position": "", "velocity": "/s", "acceleration": "/s^2", "jerk": "/s^3"}
 
 
+def frame_number(frame: float) -> float:
+    """Whole numbers print without a point."""
+    return int(frame) if float(frame).is_integer() else float(frame)
+
+
 @dataclass(frozen=True)
 class Violation:
     """A run of frames in which one joint breaks one limit, and its worst frame.

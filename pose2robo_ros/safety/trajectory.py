@@ -188,6 +188,14 @@ class Trajectory:
         whole = Trajectory.through(self.joint_names, np.r_[0.0, self.times[later] - start], points)
         return replace(whole, accelerations=None) if self.accelerations is None else whole
 
+    def covering(self, start: float, end: float) -> Trajectory:
+        """The spans that cover these times, with the times kept."""
+        first = max(int(self.times.searchsorted(start, "right")) - 1, 0)
+        rows = slice(first, int(self.times.searchsorted(end)) + 1)
+        assert self.accelerations is not None
+        fields = (self.times, self.positions, self.velocities, self.accelerations)
+        return Trajectory(self.joint_names, *(field[rows] for field in fields))
+
     def backwards(self) -> Trajectory:
         points = self.points[:, ::-1]
         points[1] *= -1

@@ -16,7 +16,8 @@ from ..read.srdf import read_disabled_pairs
 from ..robot.limits import Limits, robot_limits
 from ..robot.model import Robot
 from ..safety.check import check_motion
-from ..safety.rehearsal_report import FLOOR_TOLERANCE, Fault, Rehearsal, frame_number
+from ..safety.rehearsal_report import FLOOR_TOLERANCE, Fault, Rehearsal
+from ..safety.report import frame_number
 from .collisions import GRAZE, Collider
 from .floor import Footing, find_feet, find_footing, has_floating_base
 from .samples import Samples, sample_motion

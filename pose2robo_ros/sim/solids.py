@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull
 
 from ..arrays import Array
 from ..errors import InputError, listing, needs
-from ..robot.mesh_loading import load_mesh
+from ..robot.mesh_loading import joined, load_mesh
 from ..robot.meshes import find_mesh
 from ..robot.model import Robot
 from ..robot.parts import Shape
@@ -110,14 +110,11 @@ def load_solids(robot: Robot) -> tuple[list[Solid], list[str]]:
             missing[link] = shape.mesh
         else:
             try:
-                parts = load_mesh(robot, shape, "physics")
+                mesh = joined(load_mesh(robot, shape, "physics"))
             except InputError as error:
                 unreadable[link] = str(error)
                 continue
-            starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
-            faces = np.concatenate([part.faces + starts[row] for row, part in enumerate(parts)])
-            vertices = np.concatenate([part.vertices for part in parts])
-            solids.append(Solid(link, shape, vertices, faces))
+            solids.append(Solid(link, shape, mesh.vertices, mesh.faces))
     if missing:
         notes.append(
             f"collisions of {listing(missing)}: missing meshes, such as "

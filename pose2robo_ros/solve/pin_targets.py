@@ -42,10 +42,11 @@ class PinTargets:
         rig, placement = self._matched.rig, self._matched.placement
         root = self._matched.pairing.root_bone
         turned, heads = displacements(rig, frames)
+        rest_head = rest_frames(rig)[root, :, 3]
         for link, (bone, offset) in self._anchors.items():
             point = heads[:, bone] + turned[:, bone] @ (placement.scale * placement.turn @ offset)
             at_rest = np.einsum("fij,fi->fj", turned[:, root], point - heads[:, root])
-            self._targets[link].append(placement.to_robot(at_rest + rest_frames(rig)[root, :, 3]))
+            self._targets[link].append(placement.to_robot(at_rest + rest_head))
 
     def apply(self, motion: Motion) -> Motion:
         from .pin import pin_links

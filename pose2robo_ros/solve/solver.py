@@ -79,11 +79,11 @@ class Solver:
                 _warn_of_unmapped(robot, mapping)
         self.mapping = mapping
         self.joint_names = tuple(joint.name for joint in mapping.joints)
-        self._root = None
+        self.root: RootTracker | None = None
         if self.matched:
-            self.joint_names, self._root = self.matched.joint_names, self.matched.root
+            self.joint_names, self.root = self.matched.joint_names, self.matched.root
         if mapping.root and not mapping.root.link:
-            self._root = RootTracker.of_bone(rig, mapping.root)
+            self.root = RootTracker.of_bone(rig, mapping.root)
         self._rows = [self.joint_names.index(joint.name) for joint in projected]
         self._lower, self._upper = np.full(len(projected), -np.inf), np.full(len(projected), np.inf)
         if robot is not None and projected:
@@ -110,8 +110,8 @@ class Solver:
             parts["exact"], parts["misses"] = measured.values, measured.misses
         if self._projector:
             parts["projected"] = self._projector.angles(frames)
-        if self._root:
-            parts["root"] = self._root.poses(frames).T
+        if self.root:
+            parts["root"] = self.root.poses(frames).T
         return parts
 
     def finish(self, parts: _Parts) -> Solved:
@@ -128,7 +128,7 @@ class Solver:
             angles = follow_turns(angles, self._lower, self._upper, before, last is None)
             positions[self._rows], self._last_angles = angles, angles[:, -1]
         root = None
-        if self._root:
+        if self.root:
             root = parts["root"].T
             root[:, 3:] = continuous_quats(root[:, 3:], self._last_quat)
             self._last_quat = root[-1, 3:]

@@ -14,7 +14,7 @@ from ..errors import Pose2RoboError
 from ..geometry.rotations import basis_about
 from ..geometry.transforms import transform
 from ..robot.kinematics import link_poses
-from ..robot.mesh_loading import MeshPart, load_mesh
+from ..robot.mesh_loading import MeshPart, joined, load_mesh
 from ..robot.model import Robot
 from ..robot.parts import Shape
 
@@ -127,11 +127,5 @@ def _stick(robot: Robot, link: str, radius: float) -> list[MeshPart]:
 
 
 def _joined_by_colour(parts: list[MeshPart]) -> list[MeshPart]:
-    joined = []
-    for rgba in dict.fromkeys(part.rgba for part in parts):
-        same = [part for part in parts if part.rgba == rgba]
-        starts = np.cumsum([0, *(len(part.vertices) for part in same[:-1])])
-        faces = [part.faces + start for part, start in zip(same, starts, strict=True)]
-        vertices = np.concatenate([part.vertices for part in same])
-        joined.append(MeshPart(vertices, np.concatenate(faces), rgba))
-    return joined
+    colours = dict.fromkeys(part.rgba for part in parts)
+    return [joined([part for part in parts if part.rgba == rgba]) for rgba in colours]

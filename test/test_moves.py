@@ -14,6 +14,7 @@ from safety_clips import (
 )
 
 from pose2robo_ros.errors import SafetyError
+from pose2robo_ros.playback.braking import brake_on_path
 from pose2robo_ros.playback.measured import nearest_turn
 from pose2robo_ros.safety.check import check_motion
 from pose2robo_ros.safety.curve import trajectory_of
@@ -53,7 +54,8 @@ def test_a_clip_that_passes_check_can_be_played_paused_braked_and_resumed(seed):
     for time in random.uniform(0, trajectory.duration, 4):
         state = trajectory.state(time)
         pause = stop_along(trajectory, time, limits)
-        for stop in (pause.trajectory, brake(motion.joint_names, state, limits)):
+        sent = brake_on_path(trajectory, time, 1.0, limits)[0]
+        for stop in (sent, pause.trajectory, brake(motion.joint_names, state, limits)):
             approve(stop, limits)
             assert_keeps(controller_samples(stop), 1000, limits)
             assert stop.points[:, 0] == pytest.approx(state.rows, rel=0.011, abs=1e-3)

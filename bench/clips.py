@@ -7,7 +7,7 @@ import numpy as np
 from harness import g1_urdf
 
 from pose2robo_ros import load_urdf
-from pose2robo_ros.write.dump import frame_lines, header_line
+from pose2robo_ros.formats.bones.dump_writer import frame_lines, header_line
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test" / "support"))
 from rigs import Rigger, ball_links, moving_links, random_root, smooth_poses

@@ -12,11 +12,11 @@ import numpy as np
 from harness import best_times, example_urdf, g1_urdf, report
 
 from pose2robo_ros import Motion, SafetyError, load_urdf
-from pose2robo_ros.geometry.rotations import matrix_to_rotvec, quat_xyzw_to_matrix
-from pose2robo_ros.geometry.transforms import matrix_to_pose
-from pose2robo_ros.ik.reach import solve_ik
-from pose2robo_ros.robot.kinematics import link_path
-from pose2robo_ros.robot.limits import robot_limits
+from pose2robo_ros.authoring.ik.reach import solve_ik
+from pose2robo_ros.model.geometry.rotations import matrix_to_rotvec, quat_xyzw_to_matrix
+from pose2robo_ros.model.geometry.transforms import matrix_to_pose
+from pose2robo_ros.model.robot.kinematics import link_path
+from pose2robo_ros.model.robot.limits import robot_limits
 
 TIMES = np.arange(300) / 30
 PATHS = 4

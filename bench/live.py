@@ -17,8 +17,8 @@ from live_sender import frame, header
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 
+from pose2robo_ros.formats.bones.dump_writer import frame_lines, header_line
 from pose2robo_ros.nodes.parameters import ros_node
-from pose2robo_ros.write.dump import frame_lines, header_line
 
 ROS_ARGS = ["--ros-args", "-r", f"__ns:=/bench_{os.getpid()}"]
 COMMAND = [sys.executable, "-m", "pose2robo_ros"]

@@ -12,7 +12,7 @@ import numpy as np
 from harness import example_urdf, g1_urdf, report
 
 from pose2robo_ros import load_urdf
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.model.resources import demo_urdf
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test" / "support"))
 from drawn_rigs import draw_rig

@@ -7,9 +7,9 @@ import numpy as np
 from harness import best_times, g1_urdf, report
 
 from pose2robo_ros import Motion, load_motion, load_urdf
-from pose2robo_ros.export.formats import export_motion
-from pose2robo_ros.robot.limits import robot_limits
-from pose2robo_ros.write.joint_csv import write_csv
+from pose2robo_ros.analysis.export.formats import export_motion
+from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
+from pose2robo_ros.model.robot.limits import robot_limits
 
 FRAMES = 60_000
 

@@ -41,7 +41,7 @@ def bare_loop():
 
 def write_clip(path):
     from pose2robo_ros import Motion, load_urdf
-    from pose2robo_ros.write.joint_csv import write_csv
+    from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 
     robot, times = load_urdf(g1_urdf()), np.arange(30 * SECONDS + 1) / 30
     positions = robot.neutral() + 0.05 * np.sin(times[:, None] + np.arange(JOINTS))

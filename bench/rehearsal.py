@@ -4,11 +4,11 @@ import numpy as np
 from harness import best_times, g1_urdf, report
 
 from pose2robo_ros import Motion, load_urdf
-from pose2robo_ros.robot.kinematics import link_poses
-from pose2robo_ros.robot.limits import robot_limits
-from pose2robo_ros.sim.model import mujoco
-from pose2robo_ros.sim.rehearsal.rehearse import rehearse
-from pose2robo_ros.sim.servos import TIMESTEP, ServoedRobot
+from pose2robo_ros.analysis.sim.model import mujoco
+from pose2robo_ros.analysis.sim.rehearsal.rehearse import rehearse
+from pose2robo_ros.analysis.sim.servos import TIMESTEP, ServoedRobot
+from pose2robo_ros.model.robot.kinematics import link_poses
+from pose2robo_ros.model.robot.limits import robot_limits
 
 SECONDS, FPS = 30, 30
 SOLE = 0.035  # below the ankle

@@ -21,8 +21,8 @@ import numpy as np
 from harness import g1_urdf, report
 
 from pose2robo_ros import load_urdf
-from pose2robo_ros.read.bvh import open_bvh
-from pose2robo_ros.retarget.live import LiveRetargeter
+from pose2robo_ros.authoring.retarget.live import LiveRetargeter
+from pose2robo_ros.formats.bones.bvh import open_bvh
 
 DEMO_CLIP = Path(__file__).resolve().parents[1] / "config" / "demo_human.bvh"
 MINUTE = 1800  # frames

@@ -8,9 +8,9 @@ import numpy as np
 import toppra
 from harness import best_times, report
 
-from pose2robo_ros.fit.fit import fit_motion
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.robot.limits import Limits
+from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.model.robot.limits import Limits
+from pose2robo_ros.trajectory.fit.fit import fit_motion
 
 FPS = 30
 

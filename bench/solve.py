@@ -8,12 +8,12 @@ import numpy as np
 from clips import PERIOD, g1_clip
 from harness import best_times, report
 
-from pose2robo_ros.read.frame_parser import FrameParser
-from pose2robo_ros.rig import BoneFrames
-from pose2robo_ros.robot.kinematics import link_poses
-from pose2robo_ros.solve.clip import solve_clip
-from pose2robo_ros.solve.solver import Solver
-from pose2robo_ros.write.dump import frame_lines
+from pose2robo_ros.authoring.solve.clip import solve_clip
+from pose2robo_ros.authoring.solve.solver import Solver
+from pose2robo_ros.formats.bones.dump_writer import frame_lines
+from pose2robo_ros.formats.bones.frame_parser import FrameParser
+from pose2robo_ros.model.rig import BoneFrames
+from pose2robo_ros.model.robot.kinematics import link_poses
 
 FRAMES = 30_000
 

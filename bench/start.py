@@ -22,7 +22,7 @@ PATIENCE = 30.0  # s
 
 def write_clip(path):
     from pose2robo_ros import Motion, load_urdf
-    from pose2robo_ros.write.joint_csv import write_csv
+    from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 
     robot = load_urdf(g1_urdf())
     times = np.arange(SECONDS * RATE + 1) / RATE

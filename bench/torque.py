@@ -8,7 +8,7 @@ import toppra
 from harness import best_times, example_urdf, report
 
 from pose2robo_ros import Motion, fit_motion, load_limits, load_urdf
-from pose2robo_ros.robot.effort import with_torque
+from pose2robo_ros.model.robot.effort import with_torque
 
 RATE = 200  # Hz, at which both results are judged
 

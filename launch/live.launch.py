@@ -1,9 +1,9 @@
 """Follow Blender live, in RViz or with controller:= on a robot. With no arguments it shows the
 demo arm."""
 
-from pose2robo_ros.launching.actions import describe
-from pose2robo_ros.launching.displays import DISPLAY_ARGUMENTS, with_displays
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.cli.launching.actions import describe
+from pose2robo_ros.cli.launching.displays import DISPLAY_ARGUMENTS, with_displays
+from pose2robo_ros.model.resources import demo_urdf
 
 
 def build(values):

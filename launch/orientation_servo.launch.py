@@ -4,9 +4,9 @@ Without controller:= the robot is the physics stand-in, and a player performs mo
 With no arguments that is the demo humanoid, with its left shoulder on the servo.
 """
 
-from pose2robo_ros.drive.settings import standin_namespace
-from pose2robo_ros.launching.actions import command_node, describe
-from pose2robo_ros.launching.servo import standin_commands
+from pose2robo_ros.cli.launching.actions import command_node, describe
+from pose2robo_ros.cli.launching.servo import standin_commands
+from pose2robo_ros.control.drive.settings import standin_namespace
 
 
 def build(values):

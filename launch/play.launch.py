@@ -1,9 +1,9 @@
 """Play a motion on a robot. Without controller:= the robot is the stand-in, and with no
 arguments the motion is the demo."""
 
-from pose2robo_ros.launching.actions import command_node, describe
-from pose2robo_ros.launching.displays import DISPLAY_ARGUMENTS, with_displays
-from pose2robo_ros.launching.values import on_standin, or_demo
+from pose2robo_ros.cli.launching.actions import command_node, describe
+from pose2robo_ros.cli.launching.displays import DISPLAY_ARGUMENTS, with_displays
+from pose2robo_ros.cli.launching.values import on_standin, or_demo
 
 
 def build(values):

@@ -1,9 +1,9 @@
 """Show a motion in RViz, with no robot. With no arguments it shows the demo."""
 
-from pose2robo_ros.errors import InputError
-from pose2robo_ros.launching.actions import describe
-from pose2robo_ros.launching.displays import DISPLAY_ARGUMENTS, with_displays
-from pose2robo_ros.launching.values import or_demo
+from pose2robo_ros.cli.launching.actions import describe
+from pose2robo_ros.cli.launching.displays import DISPLAY_ARGUMENTS, with_displays
+from pose2robo_ros.cli.launching.values import or_demo
+from pose2robo_ros.model.errors import InputError
 
 
 def build(values):

@@ -1,8 +1,8 @@
 """Run a show: in RViz, or with controller:= on a robot. With no arguments it is the demo's."""
 
-from pose2robo_ros.launching.actions import describe
-from pose2robo_ros.launching.displays import DISPLAY_ARGUMENTS, with_displays
-from pose2robo_ros.resources import demo_show, demo_urdf
+from pose2robo_ros.cli.launching.actions import describe
+from pose2robo_ros.cli.launching.displays import DISPLAY_ARGUMENTS, with_displays
+from pose2robo_ros.model.resources import demo_show, demo_urdf
 
 
 def build(values):

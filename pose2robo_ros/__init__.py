@@ -10,71 +10,71 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 _HOMES = {
-    "CsvLayout": "write.joint_csv",
-    "InputError": "errors",
-    "Limits": "robot.limits",
-    "Marker": "motion",
-    "Motion": "motion",
-    "OrientationServo": "servo.orientation",
-    "Payload": "robot.payload",
-    "Pose2RoboError": "errors",
-    "Pose2RoboWarning": "errors",
-    "RigMapping": "mapping",
-    "Robot": "robot.model",
-    "SafetyError": "errors",
+    "CsvLayout": "formats.tables.joint_csv_writer",
+    "InputError": "model.errors",
+    "Limits": "model.robot.limits",
+    "Marker": "model.motion",
+    "Motion": "model.motion",
+    "OrientationServo": "model.servo.orientation",
+    "Payload": "model.robot.payload",
+    "Pose2RoboError": "model.errors",
+    "Pose2RoboWarning": "model.errors",
+    "RigMapping": "model.mapping",
+    "Robot": "model.robot.model",
+    "SafetyError": "model.errors",
     "build_extension": "blender.package",
-    "check_motion": "safety.check",
-    "closed_form_ik": "ik.reach",
-    "compare_motions": "compare.motions",
-    "export_motion": "export.formats",
-    "fit_motion": "fit.fit",
-    "jacobian": "robot.kinematics",
-    "link_path": "robot.kinematics",
-    "link_poses": "robot.kinematics",
-    "load_limits": "read.limits",
-    "load_motion": "load",
-    "load_urdf": "read.urdf",
-    "rehearse": "sim.rehearsal.rehearse",
-    "retarget_motion": "load",
-    "solve_dump": "load",
-    "solve_ik": "ik.reach",
-    "with_torque": "robot.effort",
-    "write_csv": "write.joint_csv",
-    "write_mapping": "write.mapping",
+    "check_motion": "trajectory.safety.check",
+    "closed_form_ik": "authoring.ik.reach",
+    "compare_motions": "analysis.compare.motions",
+    "export_motion": "analysis.export.formats",
+    "fit_motion": "trajectory.fit.fit",
+    "jacobian": "model.robot.kinematics",
+    "link_path": "model.robot.kinematics",
+    "link_poses": "model.robot.kinematics",
+    "load_limits": "formats.description.limits",
+    "load_motion": "api.load",
+    "load_urdf": "formats.description.urdf",
+    "rehearse": "analysis.sim.rehearsal.rehearse",
+    "retarget_motion": "api.load",
+    "solve_dump": "api.load",
+    "solve_ik": "authoring.ik.reach",
+    "with_torque": "model.robot.effort",
+    "write_csv": "formats.tables.joint_csv_writer",
+    "write_mapping": "formats.bones.mapping_writer",
 }
 
 if TYPE_CHECKING:
+    from .analysis.compare.motions import compare_motions as compare_motions
+    from .analysis.export.formats import export_motion as export_motion
+    from .analysis.sim.rehearsal.rehearse import rehearse as rehearse
+    from .api.load import load_motion as load_motion
+    from .api.load import retarget_motion as retarget_motion
+    from .api.load import solve_dump as solve_dump
+    from .authoring.ik.reach import closed_form_ik as closed_form_ik
+    from .authoring.ik.reach import solve_ik as solve_ik
     from .blender.package import build_extension as build_extension
-    from .compare.motions import compare_motions as compare_motions
-    from .errors import InputError as InputError
-    from .errors import Pose2RoboError as Pose2RoboError
-    from .errors import Pose2RoboWarning as Pose2RoboWarning
-    from .errors import SafetyError as SafetyError
-    from .export.formats import export_motion as export_motion
-    from .fit.fit import fit_motion as fit_motion
-    from .ik.reach import closed_form_ik as closed_form_ik
-    from .ik.reach import solve_ik as solve_ik
-    from .load import load_motion as load_motion
-    from .load import retarget_motion as retarget_motion
-    from .load import solve_dump as solve_dump
-    from .mapping import RigMapping as RigMapping
-    from .motion import Marker as Marker
-    from .motion import Motion as Motion
-    from .read.limits import load_limits as load_limits
-    from .read.urdf import load_urdf as load_urdf
-    from .robot.effort import with_torque as with_torque
-    from .robot.kinematics import jacobian as jacobian
-    from .robot.kinematics import link_path as link_path
-    from .robot.kinematics import link_poses as link_poses
-    from .robot.limits import Limits as Limits
-    from .robot.model import Robot as Robot
-    from .robot.payload import Payload as Payload
-    from .safety.check import check_motion as check_motion
-    from .servo.orientation import OrientationServo as OrientationServo
-    from .sim.rehearsal.rehearse import rehearse as rehearse
-    from .write.joint_csv import CsvLayout as CsvLayout
-    from .write.joint_csv import write_csv as write_csv
-    from .write.mapping import write_mapping as write_mapping
+    from .formats.bones.mapping_writer import write_mapping as write_mapping
+    from .formats.description.limits import load_limits as load_limits
+    from .formats.description.urdf import load_urdf as load_urdf
+    from .formats.tables.joint_csv_writer import CsvLayout as CsvLayout
+    from .formats.tables.joint_csv_writer import write_csv as write_csv
+    from .model.errors import InputError as InputError
+    from .model.errors import Pose2RoboError as Pose2RoboError
+    from .model.errors import Pose2RoboWarning as Pose2RoboWarning
+    from .model.errors import SafetyError as SafetyError
+    from .model.mapping import RigMapping as RigMapping
+    from .model.motion import Marker as Marker
+    from .model.motion import Motion as Motion
+    from .model.robot.effort import with_torque as with_torque
+    from .model.robot.kinematics import jacobian as jacobian
+    from .model.robot.kinematics import link_path as link_path
+    from .model.robot.kinematics import link_poses as link_poses
+    from .model.robot.limits import Limits as Limits
+    from .model.robot.model import Robot as Robot
+    from .model.robot.payload import Payload as Payload
+    from .model.servo.orientation import OrientationServo as OrientationServo
+    from .trajectory.fit.fit import fit_motion as fit_motion
+    from .trajectory.safety.check import check_motion as check_motion
 else:
     __all__ = sorted(_HOMES)
 

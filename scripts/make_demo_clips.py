@@ -11,14 +11,14 @@ import bpy
 import numpy as np
 from demo_poses import ARM, HUMANOID, Keys
 
-from pose2robo_ros.blender.assembly import assemble
-from pose2robo_ros.blender.sampling import Sampler
-from pose2robo_ros.read.urdf import load_urdf
-from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.rig import BoneFrames
-from pose2robo_ros.robot.kinematics import link_poses
-from pose2robo_ros.robot.model import Robot
-from pose2robo_ros.write.dump import write_dump
+from pose2robo_ros.blender.scene.assembly import assemble
+from pose2robo_ros.blender.scene.sampling import Sampler
+from pose2robo_ros.formats.bones.dump_writer import write_dump
+from pose2robo_ros.formats.description.urdf import load_urdf
+from pose2robo_ros.model.resources import demo_urdf
+from pose2robo_ros.model.rig import BoneFrames
+from pose2robo_ros.model.robot.kinematics import link_poses
+from pose2robo_ros.model.robot.model import Robot
 
 FPS = 30
 _SOLE_TO_PELVIS = 0.295

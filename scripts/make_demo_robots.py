@@ -7,7 +7,7 @@ from pathlib import Path
 
 from primitive_robot import ORIGIN, Drive, Point, PrimitiveRobot, Solid, ball, box, bulk, pill, rod
 
-from pose2robo_ros.write.atomic import replacing
+from pose2robo_ros.formats.base.atomic import replacing
 
 
 def motor(radius: float, length: float, at: Point) -> list[Solid]:

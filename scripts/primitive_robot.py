@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from pose2robo_ros.arrays import Array
-from pose2robo_ros.geometry.rotations import rpy_to_matrix
+from pose2robo_ros.model.arrays import Array
+from pose2robo_ros.model.geometry.rotations import rpy_to_matrix
 
 Point = tuple[float, float, float]
 ORIGIN = (0.0, 0.0, 0.0)

@@ -80,7 +80,7 @@ def source(tmp_path):
 def installed_at(prefix):
     (package,) = prefix.glob("**/*-packages/pose2robo_ros")
     environment = {**os.environ, "PYTHONPATH": str(package.parent)}
-    ask = "from pose2robo_ros.resources import share_folder; print(share_folder())"
+    ask = "from pose2robo_ros.model.resources import share_folder; print(share_folder())"
     share = subprocess.check_output([sys.executable, "-c", ask], env=environment, cwd=prefix)
     assert Path(share.decode().strip()) == prefix / "share" / "pose2robo_ros"
     return environment

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import bpy
 
-from . import jobs, live, matching, operators, panels, settings
-from .chinese import CHINESE
+from . import live, matching, settings
 from .preferences import ADDON, Pose2RoboRosPreferences
+from .ui import jobs, operators, panels
+from .ui.chinese import CHINESE
 
 _CLASSES = (Pose2RoboRosPreferences, *operators.CLASSES, *jobs.CLASSES, *panels.CLASSES)
 

@@ -16,15 +16,15 @@ from typing import Any
 
 import bpy
 
-from ..errors import InputError, warn
-from ..read.text import read_text, reading
-from ..read.urdf import load_urdf
-from ..read.xacro_file import MOST_BYTES, needs_expansion
-from ..read.xml_file import parse_xml
-from ..robot.model import Robot
+from ..formats.base.text import read_text, reading
+from ..formats.base.xml_file import parse_xml
+from ..formats.description.urdf import load_urdf
+from ..formats.description.xacro_file import MAX_BYTES, needs_expansion
+from ..model.errors import InputError, warn
+from ..model.robot.model import Robot
 from .preferences import ADDON, preferences
 
-_MOST_SECONDS = 120  # the command bounds the expansion itself; this is for a command that hangs
+_MAX_SECONDS = 120  # the command bounds the expansion itself; this is for a command that hangs
 
 
 def full_path(path: str) -> str:
@@ -78,7 +78,7 @@ def _read(path: str) -> Robot | str | None:
 def _robot_or_problem(path: str, *_changes: int) -> Robot | str | None:
     """None for xacro. A problem is returned and not raised, so that it is cached too."""
     try:
-        if needs_expansion(path, parse_xml(read_text(path, MOST_BYTES), path)):
+        if needs_expansion(path, parse_xml(read_text(path, MAX_BYTES), path)):
             return None
         return load_urdf(path)
     except InputError as error:
@@ -116,7 +116,7 @@ def expand_xacro(settings: Any) -> None:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=_MOST_SECONDS,
+            timeout=_MAX_SECONDS,
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -15,11 +15,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, MissingDependencyError, warn
-from ..git_lfs import refuse_lfs_pointer
-from ..read.dump import open_dump
-from ..read.text import reading
-from ..rig import BoneFrames, Rig
+from ..formats.base.text import reading
+from ..formats.bones.dump import open_dump
+from ..model.errors import InputError, MissingDependencyError, warn
+from ..model.git_lfs import refuse_lfs_pointer
+from ..model.rig import BoneFrames, Rig
 
 MARK = "pose2robo-worker:"  # begins the worker's lines, among all that Blender prints
 _STARTS = (b"BLENDER", b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # plain, gzip, Zstandard

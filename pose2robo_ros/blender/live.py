@@ -8,13 +8,13 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..errors import InputError, Pose2RoboError, warn
-from ..write.dump import frame_lines, header_line
+from ..formats.bones.dump_writer import frame_lines, header_line
+from ..model.errors import InputError, Pose2RoboError, warn
 from . import session
-from .assembly import Assembly
-from .clip import live_markers, open_clip
 from .preferences import preferences
-from .sampling import Sampler, fingerprint
+from .scene.assembly import Assembly
+from .scene.clip import live_markers, open_clip
+from .scene.sampling import Sampler, fingerprint
 from .sender import FrameSender, LinkStatus
 from .settings import settings_of
 from .stored import assembly_of, keep_armature, mapping_data, mapping_of, with_keyed_turns

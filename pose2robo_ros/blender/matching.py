@@ -5,24 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import InputError
-from ..robot.model import Robot
-from ..solve.solver import Solver
+from ..authoring.solve.solver import Solver
+from ..model.errors import InputError
+from ..model.robot.model import Robot
 from . import session
-from .clip import open_clip
 from .description import expand_xacro, is_xacro, required_robot
-from .object_rest import store_rest
-from .rig_builder import build_rig
-from .rig_choice import NoRigError
+from .rigging.rig_builder import build_rig
+from .scene.clip import open_clip
+from .scene.object_rest import store_rest
+from .scene.rig_choice import NoRigError
 from .settings import settings_of
-from .stored import (
-    assembly_of,
-    checked,
-    joint_item,
-    keep_armature,
-    mapping_of,
-    store_mapping,
-)
+from .stored import assembly_of, checked, joint_item, keep_armature, mapping_of, store_mapping
 
 
 def match(scene: Any, afresh: bool) -> None:

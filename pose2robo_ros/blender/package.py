@@ -9,8 +9,8 @@ from os import PathLike
 from pathlib import Path
 
 from .. import __version__
-from ..resources import share_folder
-from ..write.atomic import replacing
+from ..formats.base.atomic import replacing
+from ..model.resources import share_folder
 
 _HERE = Path(__file__).resolve().parent
 _ENTRY = "from .pose2robo_ros.blender.addon import register, unregister\n"
@@ -41,8 +41,14 @@ def _needed_by(entry: Path) -> set[Path]:
         module = waiting.pop()
         if module not in found and module.is_file():
             found.add(module)
-            waiting += [module.with_name("__init__.py"), *_relative_imports(module)]
+            waiting += [*_enclosing_packages(module), *_relative_imports(module)]
     return found
+
+
+def _enclosing_packages(module: Path) -> list[Path]:
+    """The `__init__.py` of each package that holds the module."""
+    folders = [folder for folder in module.parents if folder.is_relative_to(_HERE.parent)]
+    return [folder / "__init__.py" for folder in folders]
 
 
 def _relative_imports(module: Path) -> Iterator[Path]:

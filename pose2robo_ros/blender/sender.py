@@ -14,8 +14,8 @@ HEARTBEAT_SECONDS = 0.1
 RETRY_SECONDS = 0.5
 _REFUSED_RETRY_SECONDS = 3.0
 _STALL_SECONDS = 3.0
-_MOST_REPLY_BYTES = 1 << 16
-_MOST_LETTERS = 1000  # of a reply's text that the panel shows
+_MAX_REPLY_BYTES = 1 << 16
+_MAX_LETTERS = 1000  # of a reply's text that the panel shows
 _SEND_BUFFER_BYTES = 1 << 14  # small, so that old frames cannot queue in the system
 
 
@@ -120,19 +120,17 @@ class FrameSender:
         """Take in the whole replies, and return the start of the next."""
         data = b""
         with suppress(ConnectionError):
-            data = link.recv(_MOST_REPLY_BYTES)
+            data = link.recv(_MAX_REPLY_BYTES)
         if not data:
             raise _ClosedByNodeError("the node closed the connection")
         *lines, partial_reply = (partial_reply + data).split(b"\n")
         try:
             for reply in (json.loads(line) for line in lines if line.strip()):
                 known = {
-                    key: str(reply[key])[:_MOST_LETTERS]
-                    for key in vars(self.status)
-                    if key in reply
+                    key: str(reply[key])[:_MAX_LETTERS] for key in vars(self.status) if key in reply
                 }
                 self.status = replace(self.status, **{"message": "", **known})
-            if len(partial_reply) > _MOST_REPLY_BYTES:
+            if len(partial_reply) > _MAX_REPLY_BYTES:
                 raise ValueError
         except (ValueError, TypeError, RecursionError):
             raise ConnectionError("this is no `pose2robo live` node; check the port") from None

@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from ..errors import Pose2RoboError, Pose2RoboWarning
+from ..model.errors import Pose2RoboError, Pose2RoboWarning
 
 # The package's messages name the command line's cures.
 _IN_PANEL_WORDS = {

@@ -20,8 +20,8 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..errors import InputError
-from ..mapping import ROOT_COLUMNS
+from ..model.errors import InputError
+from ..model.mapping import ROOT_COLUMNS
 
 VERSION = 1
 COLUMN_KEYS = tuple(f"column_{part}" for part in ("x", "y", "z", "qx", "qy", "qz", "qw"))

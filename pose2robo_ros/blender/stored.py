@@ -7,8 +7,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError, suggest
-from ..mapping import (
+from ..formats.bones.mapping import mapping_from_data
+from ..formats.bones.mapping_writer import mapping_to_data
+from ..model.errors import InputError, suggest
+from ..model.mapping import (
     Alignment,
     ExactJoint,
     HeldJoint,
@@ -18,14 +20,12 @@ from ..mapping import (
     RigMapping,
     Root,
 )
-from ..read.mapping import mapping_from_data
-from ..robot.limits import Limits, robot_limits
-from ..robot.model import Robot
-from ..write.mapping import mapping_to_data
+from ..model.robot.limits import Limits, robot_limits
+from ..model.robot.model import Robot
 from . import session
-from .assembly import Assembly, assemble
-from .rig_choice import is_armature
-from .sampling import as_typed
+from .scene.assembly import Assembly, assemble
+from .scene.rig_choice import is_armature
+from .scene.sampling import as_typed
 from .settings import COLUMN_KEYS, TURNS_MARK, settings_of
 
 SOURCE = "Joints panel"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..errors import InputError, warn
-from ..mapping import ROOT_COLUMNS
+from ..model.errors import InputError, warn
+from ..model.mapping import ROOT_COLUMNS
 from . import session
 from .settings import COLUMN_KEYS, settings_of
 

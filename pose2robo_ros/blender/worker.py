@@ -10,14 +10,15 @@ from typing import Any
 
 import bpy
 
-from ..errors import InputError, Pose2RoboError, Pose2RoboWarning, listing, suggest, warn
-from ..rig import BoneFrames
-from ..write.dump import write_dump
-from . import movers, session, settings
-from .action_choice import action_named
-from .clip import SceneClip, clip_actions, open_clip
+from ..formats.bones.dump_writer import write_dump
+from ..model.errors import InputError, Pose2RoboError, Pose2RoboWarning, listing, suggest, warn
+from ..model.rig import BoneFrames
+from . import session, settings
 from .description import robot_of
 from .headless import MARK, Request
+from .scene import movers
+from .scene.action_choice import action_named
+from .scene.clip import SceneClip, clip_actions, open_clip
 from .takeover import has_their_settings, take_over
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import Pose2RoboError, Pose2RoboWarning, needs
+from ..model.errors import Pose2RoboError, Pose2RoboWarning, needs
 
 Task = tuple[Any, ...]  # the work's arguments; the first is the clip
 

@@ -6,13 +6,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from ..safety.check import check_motion
-from ..show.show_file import is_show_file
+from ..control.player.show_file import is_show_file
+from ..trajectory.safety.check import check_motion
 from .inputs import Inputs
 from .options import add_limit_options, add_motion_options
 from .torque import add_torque_options, torque_advice, torque_from
 
-_MOST_LINES = 40
+_MAX_LINES = 40
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,9 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_limit_options(parser)
     add_torque_options(parser)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    parser.add_argument(
-        "--all", action="store_true", help=f"list more than the worst {_MOST_LINES}"
-    )
+    parser.add_argument("--all", action="store_true", help=f"list more than the worst {_MAX_LINES}")
     parser.add_argument("--plot", metavar="FILE", help="draw each joint against its limits")
 
 
@@ -44,5 +42,5 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(report.to_json()))
     else:
-        print("\n".join(report.lines(None if args.all else _MOST_LINES)))
+        print("\n".join(report.lines(None if args.all else _MAX_LINES)))
     return 0 if report.ok else 1

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 
-from ..drive.own_moves import OwnMoves
-from ..errors import InputError, SafetyError
-from ..playback.sound import read_sound
-from ..show.repertoire import Preparation
+from ..control.drive.own_moves import TransitionPlanner
+from ..control.player.repertoire import Preparation
+from ..control.player.sound import read_sound
+from ..model.errors import InputError, SafetyError
 from .show_input import read_show
 from .torque import torque_from
 
@@ -20,7 +20,7 @@ def check_show(args: Namespace) -> int:
     for sound in {entry.sound for entry in show.entries if entry.sound}:
         read_sound(sound)
     robot = inputs.required_robot
-    own_moves = OwnMoves(robot)
+    own_moves = TransitionPlanner(robot)
     notes = own_moves.lines()
     limits = torque_from(args, robot, inputs.limits)
     durations = {}

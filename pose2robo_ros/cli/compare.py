@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
-from ..compare.motions import compare_motions
+from ..analysis.compare.motions import compare_motions
 from .inputs import Inputs
 from .options import add_motion_options, positive
 

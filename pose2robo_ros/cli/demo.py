@@ -6,28 +6,28 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from ..drive.own_moves import OwnMoves
-from ..drive.settings import Controller, NodeSettings, standin_namespace
-from ..errors import InputError, needs
-from ..load import load_motion
-from ..playback.clip import checked_clip
-from ..playback.events import Announcer, Script
-from ..playback.sound import Jukebox
-from ..playback.states import PlayerState
-from ..read.limits import load_limits
-from ..read.urdf import load_urdf
-from ..resources import DEMO_ROBOTS, demo_clip, demo_show, demo_urdf, share_folder
-from ..robot.limits import Limits
-from ..robot.model import Robot
-from ..show.repertoire import Preparation
-from ..show.show_file import read_show_file
-from ..show.tour import Tour
-from ..sim.standin import Standin
+from ..api.load import load_motion
+from ..control.drive.own_moves import TransitionPlanner
+from ..control.drive.settings import Controller, NodeSettings, standin_namespace
+from ..control.player.clip import checked_clip
+from ..control.player.events import Announcer, Script
+from ..control.player.repertoire import Preparation
+from ..control.player.show_file import read_show_file
+from ..control.player.sound import SoundPlayer
+from ..control.player.states import PlayerState
+from ..control.player.tour import Tour
+from ..control.standin import Standin
+from ..formats.description.limits import load_limits
+from ..formats.description.urdf import load_urdf
+from ..model.errors import InputError, needs
+from ..model.resources import DEMO_ROBOTS, demo_clip, demo_show, demo_urdf, share_folder
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
 from .node_options import add_output_options
 
 if TYPE_CHECKING:
     from ..nodes.performance import Outcome
-    from ..nodes.stage import Stage
+    from ..nodes.stage import NodeContext
 
 _CONTROLLER = "controller"
 
@@ -66,7 +66,7 @@ def run(args: Namespace) -> int:
         demo.running_standin(standin, ros),
         open_session(ros) as session,
         open_stage(session, robot, settings, limits) as stage,
-        open_announcer(session, Jukebox([])) as announcer,
+        open_announcer(session, SoundPlayer([])) as announcer,
     ):
         play = _run_show if args.show else _play_clip
         outcome = play(args, stage, announcer, robot, limits)
@@ -80,7 +80,7 @@ def run(args: Namespace) -> int:
 
 
 def _play_clip(
-    args: Namespace, stage: Stage, announcer: Announcer, robot: Robot, limits: Limits
+    args: Namespace, stage: NodeContext, announcer: Announcer, robot: Robot, limits: Limits
 ) -> Outcome:
     from ..nodes.player import perform
     from ..nodes.session import say
@@ -92,18 +92,18 @@ def _play_clip(
         f"{len(motion.joint_names)} joints of {robot.name}: within limits"
     )
     script = Script("demo", clip.poses)
-    return perform(stage, announcer, script, clip, robot, limits, OwnMoves(robot))
+    return perform(stage, announcer, script, clip, robot, limits, TransitionPlanner(robot))
 
 
 def _run_show(
-    args: Namespace, stage: Stage, announcer: Announcer, robot: Robot, limits: Limits
+    args: Namespace, stage: NodeContext, announcer: Announcer, robot: Robot, limits: Limits
 ) -> Outcome:
     from ..nodes.session import say
     from ..nodes.show import run_show
 
     show = read_show_file(demo_show(args.robot)).complete(actions=())
     motions = [load_motion(entry.motion, robot) for entry in show.entries]
-    preparation = Preparation(robot, limits, OwnMoves(robot), say)
+    preparation = Preparation(robot, limits, TransitionPlanner(robot), say)
     repertoire = preparation.repertoire(show, motions)
     # With --loop it stays up, and the keys cue further clips.
     tour = Tour(repertoire.clips, say, finish=None if args.loop else stage.controls.stop)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..export.formats import FORMATS, export_motion
-from ..export.learning import QUATERNION_ORDERS
-from ..read.name_list import read_name_list
-from ..robot.orders import ORDERS
+from ..analysis.export.formats import FORMATS, export_motion
+from ..analysis.export.learning import QUATERNION_ORDERS
+from ..formats.base.name_list import read_name_list
+from ..model.robot.orders import ORDERS
 from .inputs import Inputs
 from .options import add_limit_options, add_motion_options, positive
 from .outputs import report_stream

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..fit.fit import fit_motion
-from ..write.atomic import all_or_none
-from ..write.joint_csv import write_csv
+from ..formats.base.atomic import all_or_none
+from ..formats.tables.joint_csv_writer import write_csv
+from ..trajectory.fit.fit import fit_motion
 from .inputs import Inputs
 from .options import add_fit_options, add_limit_options, add_motion_options, positive
 from .outputs import report_stream

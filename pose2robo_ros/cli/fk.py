@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..geometry.rotations import continuous_quats
-from ..geometry.transforms import matrix_to_pose
-from ..robot.kinematics import link_path
-from ..write.joint_csv import write_table
+from ..formats.tables.joint_csv_writer import write_table
+from ..model.geometry.rotations import continuous_quats
+from ..model.geometry.transforms import matrix_to_pose
+from ..model.robot.kinematics import link_path
 from .inputs import Inputs
 from .options import add_motion_options
 

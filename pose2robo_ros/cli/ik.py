@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..errors import InputError
-from ..ik.reach import TOLERANCE, solve_ik
-from ..read.link_csv import read_link_csvs
-from ..read.mapping import read_rest
-from ..write.joint_csv import write_csv
+from ..authoring.ik.reach import TOLERANCE, solve_ik
+from ..formats.bones.mapping import read_rest
+from ..formats.tables.joint_csv_writer import write_csv
+from ..formats.tables.link_csv import read_link_csvs
+from ..model.errors import InputError
 from .inputs import Inputs
 from .options import add_robot_options, positive
 from .progress import progress_bar

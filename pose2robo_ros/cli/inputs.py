@@ -12,18 +12,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError, warn
-from ..load import read_motion, read_solution, report_idle_options
-from ..read.options import CHOICES, File, ReadOptions
-from ..read.protected import note_input, protecting
+from ..api.load import read_motion, read_solution, report_idle_options
+from ..formats.base.options import CHOICES, File, ReadOptions
+from ..formats.base.protected import note_input, protecting
+from ..model.errors import InputError, warn
 from .outputs import is_folder
 from .progress import progress_bar
 
 if TYPE_CHECKING:
-    from ..motion import Motion
-    from ..robot.limits import Limits
-    from ..robot.model import Robot
-    from ..solve.clip import Solution
+    from ..authoring.solve.clip import Solution
+    from ..model.motion import Motion
+    from ..model.robot.limits import Limits
+    from ..model.robot.model import Robot
 
 # The arguments that name files, in any command. An input that is not listed here is protected too,
 # from the moment that it is read.
@@ -95,7 +95,7 @@ class Inputs:
 
     @cached_property
     def robot(self) -> Robot | None:
-        from ..read.urdf import load_urdf
+        from ..formats.description.urdf import load_urdf
 
         arguments = dict(text.split(":=", 1) for text in self._option("xacro") or ())
         if self._given_robot is None and self._option("urdf"):
@@ -115,14 +115,14 @@ class Inputs:
     @cached_property
     def limits(self) -> Limits:
         """The robot's, with `--limits` and `--limit-scale` applied."""
-        from ..read.limits import load_limits
+        from ..formats.description.limits import load_limits
 
         scale = self._option("limit_scale", 1.0)
         return load_limits(self.required_robot, self._option("limits"), scale=scale)
 
     @cached_property
     def rest(self) -> dict[str, float] | None:
-        from ..read.mapping import read_rest
+        from ..formats.bones.mapping import read_rest
 
         if not self._option("rest"):
             return None
@@ -164,7 +164,7 @@ class Inputs:
 
 def _protect_meshes(robot: Robot, outputs: list[str]) -> None:
     """They are part of the robot, even where a command does not open them."""
-    from ..robot.meshes import find_mesh
+    from ..model.robot.meshes import find_mesh
 
     replaced = {Path(path).resolve().suffix.lower() for path in outputs if os.path.isfile(path)}
     for link in robot.links.values():

@@ -7,18 +7,18 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 
-from ..errors import InputError, needs, warn
-from ..live.settings import LiveSettings
-from ..mapping import RigMapping
-from ..read.mapping import read_mapping
-from ..read.text import read_text
-from ..robot.model import Robot
+from ..control.live.settings import LiveSettings
+from ..formats.base.text import read_text
+from ..formats.bones.mapping import read_mapping
+from ..model.errors import InputError, needs, warn
+from ..model.mapping import RigMapping
+from ..model.robot.model import Robot
 from .inputs import Inputs
 from .node_options import add_node_options, described_robot, node_settings
 from .options import add_limit_options, add_rig_options, positive
 
 TOKEN_VARIABLE = "POSE2ROBO_TOKEN"
-_MOST_TOKEN_BYTES = 1 << 20
+_MAX_TOKEN_BYTES = 1 << 20
 
 
 def _port(text: str) -> int:
@@ -87,7 +87,7 @@ def run(args: Namespace) -> int:
         srdf=args.srdf,
     )
     if args.retarget:
-        from ..retarget.humanoid import prepare_humanoid
+        from ..authoring.retarget.humanoid import prepare_humanoid
 
         # Now, so that the wrong robot is refused at once, and the first frame need not wait.
         prepare_humanoid(inputs.required_robot, limits, args.mapping)
@@ -127,7 +127,7 @@ def _token(path: str | None) -> str:
     """Never an option's value: other users can read a command line, and any node a parameter."""
     if not path:
         return os.environ.get(TOKEN_VARIABLE, "").strip()
-    lines = read_text(path, _MOST_TOKEN_BYTES).strip().splitlines()
+    lines = read_text(path, _MAX_TOKEN_BYTES).strip().splitlines()
     if len(lines) != 1:
         raise InputError(f"{path}: a token file has the token alone, on one line")
     return lines[0]

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..errors import Pose2RoboError, Pose2RoboWarning
+from ..model.errors import Pose2RoboError, Pose2RoboWarning
 
 COMMANDS = {
     "demo": "play the bundled clip on the bundled stand-in robot",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..errors import InputError
-from ..load import open_bones, retargets
+from ..api.load import open_bones, retargets
+from ..model.errors import InputError
 from .inputs import Inputs
 from .options import add_clip_options, add_position_limit_option, add_rig_options
 
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     inputs = Inputs(args)
     if retargets(args.dump, inputs.options):
-        from ..retarget.clip import write_body_map
+        from ..authoring.retarget.clip import write_body_map
 
         with open_bones(args.dump, inputs.options) as (rig, chunks):
             first = next(chunks, None)
@@ -34,7 +34,7 @@ def run(args: Namespace) -> int:
             raise InputError(f"{args.dump}: there are no frames; export at least one")
         write_body_map(rig, first, inputs.required_robot, args.output, args.mapping)
     else:
-        from ..write.mapping import write_mapping
+        from ..formats.bones.mapping_writer import write_mapping
 
         write_mapping(inputs.solution().mapping, args.output)
     return 0

@@ -5,13 +5,13 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from ..drive.settings import AUTO, NodeSettings, parse_controllers
-from ..errors import InputError, needs
-from ..read.mapping import read_rest
+from ..control.drive.settings import AUTO, NodeSettings, parse_controllers
+from ..formats.bones.mapping import read_rest
+from ..model.errors import InputError, needs
 from .options import positive
 
 if TYPE_CHECKING:
-    from ..robot.model import Robot
+    from ..model.robot.model import Robot
 
 _DEFAULTS = NodeSettings()
 
@@ -109,7 +109,7 @@ def described_robot(args: Namespace) -> Robot | None:
     """The robot on `robot_description`, if one is to be driven and there is no --urdf."""
     if args.urdf or not args.controller:
         return None
-    from ..read.urdf import parse_urdf
+    from ..formats.description.urdf import parse_urdf
 
     with needs("standalone", "a robot's description"):
         from ..nodes.description import read_description

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from argparse import ArgumentParser, ArgumentTypeError
 
-from ..read.options import ASSUMED_FPS
+from ..formats.base.options import ASSUMED_FPS
 
 
 def positive(text: str) -> float:

@@ -5,11 +5,11 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..drive.settings import parse_controllers
-from ..errors import InputError, listing, needs
-from ..servo.group_loop import GroupLoop
-from ..servo.groups import choose_group
-from ..servo.orientation import OrientationServo
+from ..control.drive.settings import parse_controllers
+from ..model.errors import InputError, listing, needs
+from ..model.servo.group_loop import GroupLoop
+from ..model.servo.groups import choose_group
+from ..model.servo.orientation import OrientationServo
 from .inputs import Inputs
 from .options import add_limit_options, add_robot_options, positive
 

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import TextIO
 
-from ..errors import InputError
+from ..model.errors import InputError
 
 
 def is_folder(output: str) -> bool:

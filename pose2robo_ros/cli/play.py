@@ -8,17 +8,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..drive.settings import NodeSettings
-from ..errors import InputError, needs, warn
-from ..motion import Motion
-from ..playback.clip import Poses, at_speed, checked_clip, fitted_clip, in_leaders, to_send
-from ..playback.cycle import closed_cycle
-from ..playback.events import Script, warn_of_drift
-from ..playback.sound import Jukebox
-from ..robot.limits import Limits
-from ..safety.check import check_motion
-from ..safety.moves import DEFAULTS
-from ..show.repertoire import Repertoire
+from ..control.drive.settings import NodeSettings
+from ..control.player.clip import Poses, at_speed, checked_clip, fitted_clip, in_leaders, to_send
+from ..control.player.cycle import closed_cycle
+from ..control.player.events import Script, warn_of_drift
+from ..control.player.repertoire import ClipLibrary
+from ..control.player.sound import SoundPlayer
+from ..model.errors import InputError, needs, warn
+from ..model.motion import Motion
+from ..model.robot.limits import Limits
+from ..trajectory.safety.check import check_motion
+from ..trajectory.safety.moves import DEFAULTS
 from .inputs import Inputs
 from .node_options import described_robot
 from .options import add_motion_options
@@ -32,8 +32,8 @@ from .player_options import (
 from .torque import torque_from
 
 if TYPE_CHECKING:
-    from ..fit.result import Fit
     from ..nodes.performance import Outcome
+    from ..trajectory.fit.result import Fit
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def run(args: Namespace) -> int:
     settings = replace(player_settings(args), loop=args.loop)
     inputs = Inputs(args, robot=described_robot(args), rehearses=args.rehearse)
     motion = at_speed(inputs.motion(), args.speed)
-    jukebox = Jukebox([Path(args.sound)] if args.sound else [])
+    jukebox = SoundPlayer([Path(args.sound)] if args.sound else [])
     with needs("standalone", "playing over ROS 2"):
         import_module("..nodes.player", __package__)
     play = _play_on_robot if settings.controllers else _preview
@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
 
 
 def _play_on_robot(
-    args: Namespace, inputs: Inputs, motion: Motion, jukebox: Jukebox, settings: NodeSettings
+    args: Namespace, inputs: Inputs, motion: Motion, jukebox: SoundPlayer, settings: NodeSettings
 ) -> Outcome:
     from ..nodes.events import open_announcer
     from ..nodes.player import perform
@@ -85,12 +85,12 @@ def _play_on_robot(
         open_announcer(session, jukebox) as announcer,
     ):
         if cycle is not None:
-            return run_show(stage, announcer, Repertoire(cycle, {}), preparation, entries=None)
+            return run_show(stage, announcer, ClipLibrary(cycle, {}), preparation, entries=None)
         return perform(stage, announcer, script, clip, robot, limits, preparation.own_moves)
 
 
 def _preview(
-    args: Namespace, inputs: Inputs, motion: Motion, jukebox: Jukebox, settings: NodeSettings
+    args: Namespace, inputs: Inputs, motion: Motion, jukebox: SoundPlayer, settings: NodeSettings
 ) -> Outcome:
     from ..nodes.events import open_announcer
     from ..nodes.player import preview
@@ -136,7 +136,7 @@ def _check_options(args: Namespace) -> None:
 def _fit(args: Namespace, motion: Motion, limits: Limits) -> Fit | None:
     if not args.fit:
         return None
-    from ..fit.fit import fit_motion
+    from ..trajectory.fit.fit import fit_motion
 
     fit = fit_motion(motion, limits, clamp=args.clamp, smooth=args.smooth)
     print("\n".join(fit.lines()))

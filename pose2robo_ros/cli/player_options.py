@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..drive.own_moves import OwnMoves
-from ..drive.settings import NodeSettings
-from ..errors import InputError, SafetyError
-from ..motion import Motion
-from ..playback.states import PlayerState
-from ..show.repertoire import Preparation
+from ..control.drive.own_moves import TransitionPlanner
+from ..control.drive.settings import NodeSettings
+from ..control.player.repertoire import Preparation
+from ..control.player.states import PlayerState
+from ..model.errors import InputError, SafetyError
+from ..model.motion import Motion
 from .inputs import Inputs
 from .node_options import add_node_options, node_settings
 from .options import add_fit_options, add_limit_options, positive
@@ -64,7 +64,7 @@ def preparation_from(args: Namespace, inputs: Inputs, ignore: tuple[str, ...]) -
     """Says at once what our own moves cannot be checked for."""
     robot = inputs.required_robot
     limits = torque_from(args, robot, inputs.limits)
-    own_moves = OwnMoves(robot, args.srdf)
+    own_moves = TransitionPlanner(robot, args.srdf)
     say = partial(print, flush=True)
     for line in own_moves.lines():
         say(line)
@@ -75,7 +75,7 @@ def preparation_from(args: Namespace, inputs: Inputs, ignore: tuple[str, ...]) -
 
 
 def require_rehearsal(args: Namespace, inputs: Inputs, motion: Motion) -> None:
-    from ..sim.rehearsal.rehearse import rehearse
+    from ..analysis.sim.rehearsal.rehearse import rehearse
 
     robot = loaded_robot(args, inputs.required_robot)
     report = rehearse(motion, robot, inputs.limits, srdf=args.srdf, rest=inputs.rest)

@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..sim.rehearsal.rehearse import rehearse
+    from ..analysis.sim.rehearsal.rehearse import rehearse
 
     inputs = Inputs(args, rehearses=True)
     robot = loaded_robot(args, inputs.required_robot)

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ..load import read_retargeting
-from ..write.joint_csv import write_csv
+from ..api.load import read_retargeting
+from ..formats.tables.joint_csv_writer import write_csv
 from .batch import add_jobs_option
 from .inputs import Inputs
 from .options import add_clip_options, add_limit_options, add_robot_options
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..retarget.humanoid import prepare_humanoid
+    from ..authoring.retarget.humanoid import prepare_humanoid
 
     one_clip = len(args.clips) == 1 and not os.path.isdir(args.clips[0])
     inputs = Inputs(args, clips=args.clips if one_clip else [])

@@ -12,15 +12,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from .. import __version__
-from ..errors import InputError
-from ..load import ReadOptions, read_retargeting
-from ..read.text import reading
-from ..readers import READERS
-from ..retarget.score_table import FILE_NAME, ScoreTable
-from ..robot.limits import Limits
-from ..robot.model import Robot
-from ..write.atomic import writing
-from ..write.joint_csv import write_csv
+from ..api.load import ReadOptions, read_retargeting
+from ..api.readers import READERS
+from ..authoring.retarget.score_table import FILE_NAME, ScoreTable
+from ..formats.base.atomic import writing
+from ..formats.base.text import reading
+from ..formats.tables.joint_csv_writer import write_csv
+from ..model.errors import InputError
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
 from .batch import run_batch
 from .outputs import require_folder
 

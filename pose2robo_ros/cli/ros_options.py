@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..drive.settings import RosSettings
-from ..errors import InputError, listing, needs, suggest, warn
+from ..control.drive.settings import RosSettings
+from ..model.errors import InputError, listing, needs, suggest, warn
 
 _ROS_OWN_PARAMETERS = ("qos_overrides", "start_type_description_service")
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import InputError
+from ..model.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..sim.servo_trial import run_trials
+    from ..analysis.sim.servo_trial import run_trials
     from ..view.servo_plot import plot_servo_trials
 
     if not (np.abs([args.start, args.target]) <= 360).all():

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ..errors import InputError, needs
-from ..playback.sound import Jukebox
+from ..control.player.sound import SoundPlayer
+from ..model.errors import InputError, needs
 from .node_options import described_robot
 from .options import add_reading_options
 from .player_options import add_player_options, exit_status, player_settings, preparation_from
@@ -32,7 +32,7 @@ def run(args: Namespace) -> int:
         from ..nodes.stage import open_stage
 
     show, motions, inputs = read_show(args, args.show, described_robot(args), args.rehearse)
-    jukebox = Jukebox(entry.sound for entry in show.entries if entry.sound)
+    jukebox = SoundPlayer(entry.sound for entry in show.entries if entry.sound)
     preparation = preparation_from(args, inputs, settings.ignore)
     repertoire = preparation.repertoire(show, motions)
     with (

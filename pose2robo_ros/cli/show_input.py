@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, suggest
-from ..motion import Motion
-from ..readers import reader_for
-from ..robot.model import Robot
-from ..show.show_file import Entry, ShowFile, read_show_file
+from ..api.readers import reader_for
+from ..control.player.show_file import Entry, ShowFile, read_show_file
+from ..model.errors import InputError, suggest
+from ..model.motion import Motion
+from ..model.robot.model import Robot
 from .inputs import Inputs
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, warn
-from ..load import ReadOptions, read_motion, read_solution, retargets
-from ..write.atomic import all_or_none, writing
-from ..write.joint_csv import write_csv
+from ..api.load import ReadOptions, read_motion, read_solution, retargets
+from ..formats.base.atomic import all_or_none, writing
+from ..formats.tables.joint_csv_writer import write_csv
+from ..model.errors import InputError, warn
 from .batch import add_jobs_option, run_batch
 from .inputs import Inputs
 from .options import add_clip_options, add_pin_option, add_position_limit_option, add_rig_options
@@ -19,8 +19,8 @@ from .outputs import is_folder, report_stream, require_folder
 from .progress import progress_bar
 
 if TYPE_CHECKING:
-    from ..robot.model import Robot
-    from ..solve.clip import Solution
+    from ..authoring.solve.clip import Solution
+    from ..model.robot.model import Robot
 
 
 def add_arguments(parser: ArgumentParser) -> None:

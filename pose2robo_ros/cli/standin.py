@@ -7,21 +7,21 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..arrays import Array
-from ..drive.ownership import check_owners
-from ..drive.settings import parse_controllers
-from ..errors import InputError, listing, needs, suggest
-from ..read.mapping import read_rest
-from ..robot.model import Robot
-from ..sim.standin import Distro, MockHardware, Rules, Standin, Tolerances, Velocities
-from ..sim.standin.kinds import ControllerSpec, Kind
+from ..control.drive.ownership import check_owners
+from ..control.drive.settings import parse_controllers
+from ..control.standin import Distro, MockHardware, Rules, Standin, Tolerances, Velocities
+from ..control.standin.kinds import ControllerSpec, Kind
+from ..formats.bones.mapping import read_rest
+from ..model.arrays import Array
+from ..model.errors import InputError, listing, needs, suggest
+from ..model.robot.model import Robot
 from .inputs import Inputs
 from .options import add_robot_options, positive
 
 if TYPE_CHECKING:
-    from ..sim.physics import PhysicsRobot
+    from ..analysis.sim.physics import PhysicsRobot
 
-_LEAST_CONTROL_RATE = 100.0  # Hz, the controller manager's default
+_MIN_CONTROL_RATE = 100.0  # Hz, the controller manager's default
 _CONTROLLER_OPTIONS = {
     Kind.TRAJECTORY: (
         "NAME[=JOINT,...]",
@@ -153,7 +153,7 @@ def _standin(inputs: Inputs, specs: Sequence[ControllerSpec], args: Namespace) -
         robot,
         {spec.name: spec.joints for spec in specs if spec.kind is Kind.TRAJECTORY},
         start,
-        rate=max(args.rate, _LEAST_CONTROL_RATE),
+        rate=max(args.rate, _MIN_CONTROL_RATE),
         speed=args.speed_scaling,
         rules=Rules(Distro(args.distro), args.interpolate_from_desired_state, Tolerances(path)),
         body=_physics(inputs, start) if args.physics else _mock_hardware(robot, start, args),
@@ -183,7 +183,7 @@ def _start_pose(robot: Robot, path: str | None) -> Array:
 
 
 def _physics(inputs: Inputs, start: Array) -> PhysicsRobot:
-    from ..sim.physics import PhysicsRobot
+    from ..analysis.sim.physics import PhysicsRobot
 
     return PhysicsRobot(inputs.required_robot, inputs.limits, start)
 

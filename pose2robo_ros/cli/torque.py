@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import InputError
-from ..robot.effort import MARGIN, with_torque
-from ..robot.inertia import Inertias
-from ..robot.limits import Limits
-from ..robot.model import Robot
-from ..robot.payload import Payload, carrying
+from ..model.errors import InputError
+from ..model.robot.effort import MARGIN, with_torque
+from ..model.robot.inertia import Inertias
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
+from ..model.robot.payload import Payload, carrying
 
 
 def add_torque_options(parser: ArgumentParser) -> None:

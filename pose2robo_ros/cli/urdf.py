@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..write.atomic import replacing
-    from ..write.description import viewable_description
+    from ..formats.base.atomic import replacing
+    from ..formats.description.urdf_writer import viewable_description
 
     robot = Inputs(args).required_robot
     with replacing(args.output) as draft:

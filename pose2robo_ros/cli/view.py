@@ -6,9 +6,9 @@ import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from ..errors import warn
-from ..load import has_measurements
-from ..safety.check import check_motion
+from ..api.load import has_measurements
+from ..model.errors import warn
+from ..trajectory.safety.check import check_motion
 from ..view.recording import DEFAULT_TOLERANCE, align_run
 from ..view.review import Review
 from ..view.viewer import DEFAULT_PORT, Viewer
@@ -100,7 +100,7 @@ def _with_run(review: Review, args: Namespace, inputs: Inputs) -> Review:
 
 
 def _with_rehearsal(review: Review, args: Namespace, inputs: Inputs) -> Review:
-    from ..sim.rehearsal.rehearse import rehearse
+    from ..analysis.sim.rehearsal.rehearse import rehearse
 
     with progress_bar("rehearsing") as progress:
         rehearsal = rehearse(

@@ -7,9 +7,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..drive.settings import RosSettings
-from ..errors import InputError
-from ..sim.standin import Standin
+from ..control.drive.settings import RosSettings
+from ..control.standin import Standin
+from ..model.errors import InputError
 from .session import open_session
 from .standin import StandinNode
 

@@ -8,8 +8,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from ..drive.settings import RosSettings
-from ..errors import InputError
+from ..control.drive.settings import RosSettings
+from ..model.errors import InputError
 from .parameters import ros_node
 
 

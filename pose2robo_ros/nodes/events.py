@@ -8,15 +8,15 @@ from contextlib import contextmanager
 
 from std_msgs.msg import String
 
-from ..playback.events import Announcer, Event
-from ..playback.sound import Jukebox
+from ..control.player.events import Announcer, Event
+from ..control.player.sound import SoundPlayer
 from .session import Session
 
 _DEPTH = 100
 
 
 @contextmanager
-def open_announcer(session: Session, jukebox: Jukebox) -> Iterator[Announcer]:
+def open_announcer(session: Session, jukebox: SoundPlayer) -> Iterator[Announcer]:
     """A clip that is still playing when the block ends is announced as interrupted."""
     publisher = session.node.create_publisher(String, "~/events", _DEPTH)
 

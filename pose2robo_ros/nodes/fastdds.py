@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from importlib.metadata import PackageNotFoundError, version
 
-from ..resources import share_folder
+from ..model.resources import share_folder
 
 # By the major version of Fast DDS: the variable that names a profile, and our file for it.
 _PROFILES = {

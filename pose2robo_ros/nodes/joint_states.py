@@ -9,9 +9,9 @@ from typing import Any
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from ..arrays import Array
-from ..drive.measured import JointStateMerger, Measured
-from ..drive.robot_clock import RobotClock
+from ..control.drive.measured import JointStateMerger, Measured
+from ..control.drive.robot_clock import RobotClock
+from ..model.arrays import Array
 from .messages import doubles, seconds_of, time_message
 from .session import Session
 

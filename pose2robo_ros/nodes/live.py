@@ -5,21 +5,21 @@ from __future__ import annotations
 import socket
 from contextlib import ExitStack
 
-from ..drive.own_moves import OwnMoves
-from ..drive.settings import NodeSettings, RosSettings
-from ..errors import SafetyError
-from ..live.follower import import_ruckig
-from ..live.poses import PoseSource, match_sender
-from ..live.server import SocketServer, address_text, listen
-from ..live.settings import LiveSettings
-from ..live.take import TakeRecorder
-from ..rig import BoneFrames, Rig
-from ..robot.limits import Limits
-from ..robot.model import Robot
+from ..control.drive.own_moves import TransitionPlanner
+from ..control.drive.settings import NodeSettings, RosSettings
+from ..control.live.follower import import_ruckig
+from ..control.live.poses import PoseSource, match_sender
+from ..control.live.server import SocketServer, address_text, listen
+from ..control.live.settings import LiveSettings
+from ..control.live.take import TakeRecorder
+from ..model.errors import SafetyError
+from ..model.rig import BoneFrames, Rig
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
 from .live_modes import Condition, LiveMode, LivePreview, LiveRobot
 from .robot_link import RobotLink
 from .session import open_session, say
-from .stage import Stage, open_stage
+from .stage import NodeContext, open_stage
 
 _UNCHECKED = (
     "unchecked: live poses after the first, and the way between them, are not checked for "
@@ -50,7 +50,7 @@ def run_live(
         if robot is not None and settings.controllers:
             assert limits is not None
             import_ruckig()
-            own_moves = OwnMoves(robot, live.srdf)
+            own_moves = TransitionPlanner(robot, live.srdf)
             link = RobotLink(session, robot, limits, settings, streaming=True)
             if link.connect(robot.joint_names, moving=()):
                 for line in (link.describe(), *own_moves.lines(), _UNCHECKED):
@@ -70,7 +70,7 @@ class _LiveNode:
 
     def __init__(
         self,
-        stage: Stage,
+        stage: NodeContext,
         robot: Robot | None,
         limits: Limits | None,
         live: LiveSettings,

@@ -9,18 +9,18 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Array
-from ..drive.drive import Phase
-from ..drive.own_moves import OwnMoves
-from ..errors import InputError, listing, warn
-from ..live.control import LiveControl, LiveState
-from ..live.follower import STEP
-from ..live.poses import PoseBatch
-from ..live.settings import LiveSettings
-from ..robot.model import Robot
-from ..safety.moves import DEFAULTS
+from ..control.drive.drive import Phase
+from ..control.drive.own_moves import TransitionPlanner
+from ..control.live.control import LiveControl, LiveState
+from ..control.live.follower import STEP
+from ..control.live.poses import PoseBatch
+from ..control.live.settings import LiveSettings
+from ..model.arrays import Array
+from ..model.errors import InputError, listing, warn
+from ..model.robot.model import Robot
+from ..trajectory.safety.moves import DEFAULTS
 from .robot_link import RobotLink
-from .stage import Stage
+from .stage import NodeContext
 
 _MEANINGS = {
     LiveState.ARMED: "armed; waiting for a frame, and for the robot to stand still",
@@ -69,7 +69,7 @@ class LivePreview:
 
     tick_rate = 20.0
 
-    def __init__(self, stage: Stage, robot: Robot | None, live: LiveSettings) -> None:
+    def __init__(self, stage: NodeContext, robot: Robot | None, live: LiveSettings) -> None:
         self._session = stage.session
         self._outputs = stage.outputs
         self._paused = False
@@ -121,7 +121,7 @@ class LiveRobot:
     tick_rate = 1 / STEP
 
     def __init__(
-        self, stage: Stage, link: RobotLink, live: LiveSettings, own_moves: OwnMoves
+        self, stage: NodeContext, link: RobotLink, live: LiveSettings, own_moves: TransitionPlanner
     ) -> None:
         self._stage = stage
         self._link = link

@@ -11,7 +11,7 @@ from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from ..arrays import Array
+from ..model.arrays import Array
 
 
 def doubles(values: Array) -> array[float]:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from std_msgs.msg import Float64MultiArray
 
-from ..arrays import Array
-from ..drive.settings import Controller
-from ..errors import InputError, SafetyError, listing
-from ..robot.model import Robot
-from ..servo.group_loop import SAFE_COMMAND, GroupLoop
+from ..control.drive.settings import Controller
+from ..model.arrays import Array
+from ..model.errors import InputError, SafetyError, listing
+from ..model.robot.model import Robot
+from ..model.servo.group_loop import SAFE_COMMAND, GroupLoop
 from .controller_manager import ControllerManagers, interface_kinds
 from .graph import Graph, RemoteParameters
 from .joint_states import JointStateListener

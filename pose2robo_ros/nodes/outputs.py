@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 
-from ..arrays import Array
-from ..drive.log import CsvLog
-from ..drive.log_rows import NO_ROOT, LogRows
-from ..drive.measured import Measured
-from ..drive.settings import COMMANDED_PREFIX, NodeSettings
-from ..drive.watch import Watch
-from ..errors import warn
-from ..robot.model import Robot
+from ..control.drive.log import CsvLog
+from ..control.drive.log_rows import NO_ROOT, LogRows
+from ..control.drive.measured import Measured
+from ..control.drive.settings import COMMANDED_PREFIX, NodeSettings
+from ..control.drive.watch import TrackingMonitor
+from ..model.arrays import Array
+from ..model.errors import warn
+from ..model.robot.model import Robot
 from .graph import LATE_MATCH_SECONDS, RemoteParameters, node_name
 from .joint_states import JointStatePublisher
 from .messages import pose_message, transform_message
@@ -147,7 +147,7 @@ class Outputs:
         if self.viewer is not None:
             self.viewer.show(names, values, root)
 
-    def show_tracking(self, measured: Measured | None, watch: Watch) -> None:
+    def show_tracking(self, measured: Measured | None, watch: TrackingMonitor) -> None:
         """Show the measured robot on the page, with the very errors that the watch judges."""
         if self.viewer is not None and measured is not None:
             errors = dict(zip(watch.limits.joint_names, watch.errors.tolist(), strict=True))

@@ -11,7 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.context import Context
 from rclpy.node import Node
 
-from ..errors import InputError
+from ..model.errors import InputError
 from .fastdds import use_prompt_profile
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..drive.drive import Drive
-from ..drive.sender import Timing
-from ..drive.watch import Cause
-from ..errors import SafetyError, warn
-from ..playback.states import PlayerState
+from ..control.drive.drive import Drive
+from ..control.drive.sender import Timing
+from ..control.drive.watch import Cause
+from ..control.player.states import PlayerState
+from ..model.errors import SafetyError, warn
 from .robot_link import RobotLink
 from .session import say
-from .stage import Stage
+from .stage import NodeContext
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,15 @@ class Ended(Protocol):
     def fault(self) -> str: ...
 
 
-def prepare(stage: Stage) -> None:
+def prepare(stage: NodeContext) -> None:
     stage.serve_controls()
     stage.status.report(PlayerState.WAITING.value)
     stage.wait_for_page()
 
 
-def connect(stage: Stage, link: RobotLink, wanted: Sequence[str], moving: Sequence[str]) -> bool:
+def connect(
+    stage: NodeContext, link: RobotLink, wanted: Sequence[str], moving: Sequence[str]
+) -> bool:
     """Wait for the robot. False if the node is stopped first. Raises SafetyError."""
 
     def is_cancelled() -> bool:
@@ -58,7 +60,7 @@ def connect(stage: Stage, link: RobotLink, wanted: Sequence[str], moving: Sequen
 
 
 def run_on_robot(
-    stage: Stage, link: RobotLink, run: Callable[[Drive], Ended], timing: Timing | None = None
+    stage: NodeContext, link: RobotLink, run: Callable[[Drive], Ended], timing: Timing | None = None
 ) -> Outcome:
     """Call `run` with a new drive, and again if the controller's joints were guessed wrongly.
 
@@ -83,7 +85,7 @@ def run_on_robot(
         warn("the controller does not list its joints, and ignored us; trying with more joints")
 
 
-def outcome_of(stage: Stage, player: Ended, tracking_error: float = 0.0) -> Outcome:
+def outcome_of(stage: NodeContext, player: Ended, tracking_error: float = 0.0) -> Outcome:
     """A player that has not reached its end was stopped."""
     state = PlayerState.DONE if player.state is PlayerState.DONE else PlayerState.STOPPED
     if state is not player.state:

@@ -7,25 +7,25 @@ from functools import partial
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from trajectory_msgs.msg import JointTrajectory
 
-from ..curve.through_frames import trajectory_of
-from ..drive.drive import Drive
-from ..drive.own_moves import OwnMoves
-from ..errors import warn
-from ..motion import Motion
-from ..playback.clip import Clip
-from ..playback.events import Announcer, Script
-from ..playback.player import Player
-from ..playback.preview import Preview
-from ..playback.states import PlayerState
-from ..robot.limits import Limits
-from ..robot.model import Robot
+from ..control.drive.drive import Drive
+from ..control.drive.own_moves import TransitionPlanner
+from ..control.player.clip import Clip
+from ..control.player.clip_player import Player
+from ..control.player.events import Announcer, Script
+from ..control.player.preview import Preview
+from ..control.player.states import PlayerState
+from ..model.errors import warn
+from ..model.motion import Motion
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
+from ..trajectory.curve.through_frames import trajectory_of
 from .messages import trajectory_message
 from .performance import Outcome, connect, prepare, run_on_robot
 from .robot_link import RobotLink
-from .stage import Stage
+from .stage import NodeContext
 
 
-def preview(stage: Stage, announcer: Announcer, script: Script, whole: Motion) -> Outcome:
+def preview(stage: NodeContext, announcer: Announcer, script: Script, whole: Motion) -> Outcome:
     """Publish the script's poses at the stage's rate, and the `whole` clip once."""
     session = stage.session
     prepare(stage)
@@ -54,13 +54,13 @@ def preview(stage: Stage, announcer: Announcer, script: Script, whole: Motion) -
 
 
 def perform(
-    stage: Stage,
+    stage: NodeContext,
     announcer: Announcer,
     script: Script,
     clip: Clip,
     robot: Robot,
     limits: Limits,
-    own_moves: OwnMoves,
+    own_moves: TransitionPlanner,
 ) -> Outcome:
     """Play on the robot. Raises SafetyError, after braking, if it does not follow."""
     session = stage.session
@@ -99,7 +99,12 @@ def _announce(
 
 
 def _run(
-    stage: Stage, player: Player, link: RobotLink, announcer: Announcer, script: Script, clip: Clip
+    stage: NodeContext,
+    player: Player,
+    link: RobotLink,
+    announcer: Announcer,
+    script: Script,
+    clip: Clip,
 ) -> None:
     drive = player.drive
     for now, is_shown in stage.drive_ticks(drive):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..drive.settings import Controller
+from ..control.drive.settings import Controller
 from .claim import Claim
 from .graph import LATE_MATCH_SECONDS, Graph, RemoteParameters
 from .session import Session

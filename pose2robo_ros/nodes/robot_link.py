@@ -11,18 +11,18 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from ..arrays import Array
-from ..curve.trajectory import Trajectory
-from ..drive.command import Command
-from ..drive.feedback import Feedback, Reading
-from ..drive.link import Carriage, Reference
-from ..drive.measured import Measured
-from ..drive.ownership import Share
-from ..drive.robot_clock import RobotClock
-from ..drive.settings import NodeSettings
-from ..errors import InputError, SafetyError, listing, warn
-from ..robot.limits import Limits
-from ..robot.model import Robot
+from ..control.drive.command import Command
+from ..control.drive.feedback import Feedback, Reading
+from ..control.drive.link import Reference, TransportProperties
+from ..control.drive.measured import Measured
+from ..control.drive.ownership import JointAssignment
+from ..control.drive.robot_clock import RobotClock
+from ..control.drive.settings import NodeSettings
+from ..model.arrays import Array
+from ..model.errors import InputError, SafetyError, listing, warn
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
+from ..trajectory.curve.trajectory import Trajectory
 from .graph import Graph, other_publishers
 from .messages import seconds_of
 from .robot_search import RobotSearch
@@ -40,7 +40,7 @@ class RobotLink:
     A `streaming` sender changes its command at every tick.
     """
 
-    carriage: Carriage
+    carriage: TransportProperties
     watched: Array
 
     def __init__(
@@ -267,13 +267,15 @@ class RobotLink:
                     f"{self._states_topic} is where the robot reports, so it cannot take commands "
                     "too; name the command topic, or add --no-feedback"
                 )
-            share = Share(self._robot, self._search.layouts[0][port.controller.name], names)
+            share = JointAssignment(
+                self._robot, self._search.layouts[0][port.controller.name], names
+            )
             own_limits = self._all_limits.select(share.joint_names)
             transport.assignment = Assignment(share, own_limits, self.clock)
             self.watched[share.columns] = transport.watched
             self._transports.append(transport)
         carriages = [transport.carriage() for transport in self._transports]
-        self.carriage = Carriage(
+        self.carriage = TransportProperties(
             most_points=min(each.most_points for each in carriages),
             lossy=any(each.lossy for each in carriages),
             least_notice=max(each.least_notice for each in carriages),

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 
-from ..drive.ownership import Layout, check_owners, layouts
-from ..drive.settings import AUTO, Controller, NodeSettings
-from ..errors import InputError, SafetyError, listing
-from ..robot.model import Robot
+from ..control.drive.ownership import Layout, check_owners, layouts
+from ..control.drive.settings import AUTO, Controller, NodeSettings
+from ..model.errors import InputError, SafetyError, listing
+from ..model.robot.model import Robot
 from .controller_manager import ControllerManagers
 from .graph import LATE_MATCH_SECONDS, Graph
 from .port import ControllerPort, controllers_seen, transports_for

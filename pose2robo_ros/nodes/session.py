@@ -17,17 +17,17 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy
 from std_srvs.srv import Trigger
 
-from ..drive.settings import RosSettings
-from ..errors import SafetyError
+from ..control.drive.settings import RosSettings
+from ..model.errors import SafetyError
 from .parameters import declare, ros_node
 
 # Ctrl-Z is among them: a suspended node could not brake.
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
 _LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 _LONGEST_SLEEP = 0.05
-_MOST_CATCH_UP = 0.5
+_MAX_CATCH_UP = 0.5
 _LONGEST_READING_NS = 20_000
-_MOST_READINGS = 5
+_MAX_READINGS = 5
 
 
 def _wall_clock_lead_ns() -> int:
@@ -36,7 +36,7 @@ def _wall_clock_lead_ns() -> int:
     A switch of threads between the two would put a stamp off by milliseconds, which in a
     trajectory is a step of the set-point. So a reading that took long is made again.
     """
-    for _ in range(_MOST_READINGS):
+    for _ in range(_MAX_READINGS):
         before = time.monotonic_ns()
         wall = time.time_ns()
         if time.monotonic_ns() - before <= _LONGEST_READING_NS:
@@ -106,7 +106,7 @@ class Session:
                     yield last
                     began = time.monotonic()
             self._raise_failure()
-            if not catch_up or self.simulated or -wait > _MOST_CATCH_UP:
+            if not catch_up or self.simulated or -wait > _MAX_CATCH_UP:
                 count = max(count, int((self.now() - start) * rate + 1e-3))
                 due = start + count / rate
             last = due if catch_up else self.now()

@@ -9,23 +9,23 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from ..drive.controls import Wish
-from ..drive.drive import Drive
-from ..drive.sender import Timing
-from ..errors import SafetyError
-from ..playback.events import Announcer
-from ..playback.states import PlayerState
-from ..show.cues import Cues
-from ..show.keyboard import keyboard
-from ..show.planner import Planner
-from ..show.player import ShowPlayer
-from ..show.preview_drive import PreviewDrive
-from ..show.repertoire import Preparation, Repertoire
-from ..show.show_file import Entry
+from ..control.drive.controls import RequestedState
+from ..control.drive.drive import Drive
+from ..control.drive.sender import Timing
+from ..control.player.cues import Cues
+from ..control.player.events import Announcer
+from ..control.player.keyboard import keyboard
+from ..control.player.planner import Planner
+from ..control.player.preview_drive import PreviewDrive
+from ..control.player.repertoire import ClipLibrary, Preparation
+from ..control.player.show_file import Entry
+from ..control.player.show_player import ShowPlayer
+from ..control.player.states import PlayerState
+from ..model.errors import SafetyError
 from .performance import Outcome, connect, outcome_of, prepare, run_on_robot
 from .robot_link import RobotLink
 from .session import say
-from .stage import Stage
+from .stage import NodeContext
 
 # The most that one message covers. It bounds the work for a cue, however long the clips are, and
 # how long the robot of a killed node goes on.
@@ -37,9 +37,9 @@ Director = Callable[[ShowPlayer, Cues], None]
 
 
 def run_show(
-    stage: Stage,
+    stage: NodeContext,
     announcer: Announcer,
-    repertoire: Repertoire,
+    repertoire: ClipLibrary,
     preparation: Preparation,
     entries: Sequence[Entry] | None,
     director: Director | None = None,
@@ -89,7 +89,7 @@ def run_show(
 
 
 def _tick(
-    stage: Stage,
+    stage: NodeContext,
     player: ShowPlayer,
     link: RobotLink | None,
     now: float,
@@ -114,7 +114,7 @@ def _tick(
         say(f"error: {player.fault}\nnothing moves until ~/play is called", problem=True)
 
 
-def _serve_cues(stage: Stage, cues: Cues, entries: Sequence[Entry]) -> None:
+def _serve_cues(stage: NodeContext, cues: Cues, entries: Sequence[Entry]) -> None:
     for entry in entries:
         stage.session.serve(f"cue/{entry.service}", partial(_take_cue, cues, entry.name))
     stage.session.node.create_subscription(
@@ -130,7 +130,7 @@ def _take_cue(cues: Cues, name: str) -> tuple[bool, str]:
 
 @contextmanager
 def _keys(
-    stage: Stage, cues: Cues, entries: Sequence[Entry] | None
+    stage: NodeContext, cues: Cues, entries: Sequence[Entry] | None
 ) -> Iterator[Callable[[], None]]:
     """A function that acts on the keys that were pressed in the terminal."""
     if entries is None:
@@ -147,7 +147,7 @@ def _keys(
             for key in pressed() if pressed else "":
                 if key in clips:
                     _take_cue(cues, clips[key])
-                elif key == " " and controls.wish is Wish.PLAY:
+                elif key == " " and controls.wish is RequestedState.PLAY:
                     controls.pause()
                 elif key == " ":
                     controls.play()

@@ -9,13 +9,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..drive.controls import Controls, Wish
-from ..drive.drive import Phase
-from ..drive.log import CsvLog
-from ..drive.settings import NodeSettings
-from ..errors import InputError, needs
-from ..robot.limits import Limits
-from ..robot.model import Robot
+from ..control.drive.controls import Controls, RequestedState
+from ..control.drive.drive import Phase
+from ..control.drive.log import CsvLog
+from ..control.drive.settings import NodeSettings
+from ..model.errors import InputError, needs
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
 from .outputs import Outputs
 from .session import Session, say
 from .status import Status
@@ -38,7 +38,7 @@ class Brakeable(Protocol):
 
 
 @dataclass(frozen=True)
-class Stage:
+class NodeContext:
     session: Session
     settings: NodeSettings
     outputs: Outputs
@@ -54,10 +54,10 @@ class Stage:
 
     def is_stopping(self) -> bool:
         """Whether a signal or `~/stop` has come."""
-        if self.session.interrupted and self.controls.wish is not Wish.STOP:
+        if self.session.interrupted and self.controls.wish is not RequestedState.STOP:
             self.controls.stop()
             self.status.note = f"Stopped by {signal.Signals(self.session.interrupted).name}."
-        return self.controls.wish is Wish.STOP
+        return self.controls.wish is RequestedState.STOP
 
     def wait_for_page(self) -> None:
         """With --view, so that the browser does not miss the beginning."""
@@ -97,7 +97,7 @@ class Stage:
 @contextmanager
 def open_stage(
     session: Session, robot: Robot | None, settings: NodeSettings, limits: Limits | None = None
-) -> Iterator[Stage]:
+) -> Iterator[NodeContext]:
     """An error that ends the block is published on `diagnostics` and shown on the page."""
     with ExitStack() as stack:
         viewer = None
@@ -111,7 +111,7 @@ def open_stage(
         log = stack.enter_context(_open_log(settings.log)) if settings.log else None
         outputs = Outputs(session, robot, settings, log, viewer)
         stack.callback(outputs.close)
-        yield Stage(session, settings, outputs, status, Controls())
+        yield NodeContext(session, settings, outputs, status, Controls())
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from ..errors import Pose2RoboError
+from ..model.errors import Pose2RoboError
 from .messages import time_message
 from .session import Session, say
 

@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, needs
-from ..write.atomic import replacing
+from ..formats.base.atomic import replacing
+from ..model.errors import InputError, needs
 
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 _DOTS_PER_INCH = 100

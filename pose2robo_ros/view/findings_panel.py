@@ -6,8 +6,8 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
-from ..safety.finding import Finding
-from ..safety.summary import Problem, summarise
+from ..trajectory.safety.finding import Finding
+from ..trajectory.safety.summary import Problem, summarise
 from .controls import Later, when_used
 from .markup import DIM, GREEN, RED, TEXT, WHITE, block, coloured, mark, sentences, steady, track
 from .playhead import Playhead

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Array
-from ..motion import Motion
-from ..robot.model import Robot
+from ..model.arrays import Array
+from ..model.motion import Motion
+from ..model.robot.model import Robot
 from .surfaces import Surfaces
 
 FIELD_OF_VIEW = 0.5  # rad, from the top of the picture to its bottom
 UP = np.array([0.0, 0.0, 1.0])
-_MOST_POSES = 300  # of a clip, to measure its room by
+_MAX_POSES = 300  # of a clip, to measure its room by
 _BASE_SLACK = 0.01  # m: a first link that ends this near to z = 0 is a base, made to stand there
-_MOST_OVERHANG = 0.2  # m: what hangs further below a base is a leg, which must be stood on
+_MAX_OVERHANG = 0.2  # m: what hangs further below a base is a leg, which must be stood on
 _HEADROOM = 0.2  # of its height, above a robot whose poses are yet to come
-_LEAST_REACH = 0.55  # of its height, to each side: a humanoid at rest has its arms down
+_MIN_REACH = 0.55  # of its height, to each side: a humanoid at rest has its arms down
 _SIDE_BEARING = -0.95  # rad about z: an arm or a dog is seen from the side
 _FRONT_BEARING = -0.3  # and a humanoid from the front
 _ELEVATION = 0.28  # rad
 _MARGIN = 1.15  # the picture is this much larger than what it must hold
-_LEAST_SIZE = 1e-3  # m
+_MIN_SIZE = 1e-3  # m
 # A second robot stands this far aside, of the first one's width or of its size. Both are of the
 # room that all its poses take, of which one pose fills less.
 _GAP_PER_WIDTH = 0.9
@@ -54,7 +54,7 @@ class Framing:
         high = points.max(axis=0)
         self._points = points
         self.centre = (low + high) / 2
-        self.size = max(float((high - low).max()), _LEAST_SIZE)
+        self.size = max(float((high - low).max()), _MIN_SIZE)
         length, width, _ = np.ptp(first_boxes.reshape(-1, 3), axis=0)
         bearing = _SIDE_BEARING if length > width else _FRONT_BEARING
         self.front = np.array([np.cos(bearing), np.sin(bearing), 0.0])
@@ -80,7 +80,7 @@ class Framing:
 def _sample_poses(robot: Robot, motion: Motion | None) -> tuple[Array, Array | None]:
     if motion is None:
         return robot.neutral()[None], None
-    rows = np.unique(np.linspace(0, len(motion) - 1, _MOST_POSES).astype(int))
+    rows = np.unique(np.linspace(0, len(motion) - 1, _MAX_POSES).astype(int))
     roots = None if motion.root is None else motion.root[rows]
     return robot.poses(motion)[rows], roots
 
@@ -89,7 +89,7 @@ def _room_to_move(points: Array) -> Array:
     """Points on an upright cylinder, in which a robot that fills these points can turn round."""
     bottom = points[:, 2].min()
     height = np.ptp(points[:, 2])
-    radius = max(np.linalg.norm(points[:, :2], axis=1).max(), _LEAST_REACH * height)
+    radius = max(np.linalg.norm(points[:, :2], axis=1).max(), _MIN_REACH * height)
     return np.array(
         [
             (radius * np.cos(angle), radius * np.sin(angle), z)
@@ -102,6 +102,6 @@ def _room_to_move(points: Array) -> Array:
 def _standing_height(boxes: Array) -> float:
     """How high the root must be. boxes: (links, 2, 3), with the root at the origin."""
     bottoms = boxes[:, 0, 2]
-    if abs(bottoms[0]) < _BASE_SLACK and bottoms.min() > -_MOST_OVERHANG:
+    if abs(bottoms[0]) < _BASE_SLACK and bottoms.min() > -_MAX_OVERHANG:
         return 0.0
     return float(-bottoms.min())

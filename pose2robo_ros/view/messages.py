@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..arrays import Array
-from ..robot.limits import Limits
-from ..robot.model import Robot
+from ..model.arrays import Array
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
 
 if TYPE_CHECKING:
     from .review import Review

@@ -9,7 +9,7 @@ from typing import Any
 
 from viser import Icon
 
-from ..motion import Motion
+from ..model.motion import Motion
 from .controls import Later, when_used
 from .markup import sentences
 from .playhead import Playhead

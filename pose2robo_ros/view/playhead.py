@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..motion import Motion
-from ..safety.finding import Finding
+from ..model.motion import Motion
+from ..trajectory.safety.finding import Finding
 
 _SAME_TIME = 1e-6  # s: findings round their times to this
 

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..curve.trajectory import Trajectory
-from ..errors import InputError
-from ..motion import Motion
-from ..robot.limits import ORDERS, Limits
-from ..safety.check import check_motion
-from ..safety.finding import Finding
-from ..safety.report import Report
+from ..model.arrays import Array
+from ..model.errors import InputError
+from ..model.motion import Motion
+from ..model.robot.limits import ORDERS, Limits
+from ..trajectory.curve.trajectory import Trajectory
+from ..trajectory.safety.check import check_motion
+from ..trajectory.safety.finding import Finding
+from ..trajectory.safety.report import Report
 from .figure_file import figure_file, literal
 
 if TYPE_CHECKING:
-    from ..fit.result import Fit
+    from ..trajectory.fit.result import Fit
 
-_MOST_JOINTS = 64
+_MAX_JOINTS = 64
 _BINS = 1000  # a long curve is reduced to its lowest and highest value in each
-_MOST_MULTIPLES = 4  # of a limit that a plot shows, so that one spike does not flatten the rest
+_MAX_MULTIPLES = 4  # of a limit that a plot shows, so that one spike does not flatten the rest
 _BLUE = "#1f6fb4"
 _GREY = "#9a9a9a"
 _RED = "#d62728"
@@ -80,7 +80,7 @@ class _Chart:
         names = self.motion.joint_names
         violating = {violation.joint for violation in self.report.violations}
         by_interest = sorted(range(len(names)), key=lambda joint: names[joint] not in violating)
-        return sorted(by_interest[:_MOST_JOINTS])
+        return sorted(by_interest[:_MAX_JOINTS])
 
     def _title(self, joints_shown: int) -> str:
         title = literal(Path(self.motion.source).name)
@@ -174,7 +174,7 @@ def _draw_limits(axes: Any, limits: Limits, joint: int, order: int) -> None:
             axes.axhline(end, color="black", linestyle="--", linewidth=0.7)
     if order and np.isfinite(ends[1]):
         low, high = axes.get_ylim()
-        axes.set_ylim(max(low, _MOST_MULTIPLES * ends[0]), min(high, _MOST_MULTIPLES * ends[1]))
+        axes.set_ylim(max(low, _MAX_MULTIPLES * ends[0]), min(high, _MAX_MULTIPLES * ends[1]))
 
 
 def _shade(axes: Any, runs: Sequence[Array], colour: str) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import listing
-from ..robot.limits import Limits
+from ..model.arrays import Array
+from ..model.errors import listing
+from ..model.robot.limits import Limits
 from .markup import DIM, ONE_LINE, RED, TEAL, TEXT, WHITE, block, coloured, mark, sentences, track
 
-_LEAST_RANGE = 1e-9  # of a joint whose two limits are the same
+_MIN_RANGE = 1e-9  # of a joint whose two limits are the same
 
 
 def joint_table(limits: Limits, pose: Array, measured: Array, wrong: Collection[str]) -> str:
@@ -56,7 +56,7 @@ def _places(limits: Limits, values: Array) -> Array:
     bounded = np.isfinite(limits.lower) & np.isfinite(limits.upper)
     lower = np.where(bounded, limits.lower, -np.pi)
     upper = np.where(bounded, limits.upper, np.pi)
-    places = (values - lower) / np.maximum(upper - lower, _LEAST_RANGE)
+    places = (values - lower) / np.maximum(upper - lower, _MIN_RANGE)
     return np.asarray(np.where(limits.continuous, places - np.floor(places), places))
 
 

@@ -7,21 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..compare.motions import END_SECONDS, compare_motions, differences
-from ..curve.jumps import wraps
-from ..errors import listing
-from ..motion import Motion
-from ..robot.limits import Limits, robot_limits
-from ..robot.model import Robot
-from ..safety.finding import Finding, frame_number
+from ..analysis.compare.motions import END_SECONDS, compare_motions, differences
+from ..model.arrays import Array
+from ..model.errors import listing
+from ..model.motion import Motion
+from ..model.robot.limits import Limits, robot_limits
+from ..model.robot.model import Robot
+from ..trajectory.curve.jumps import wraps
+from ..trajectory.safety.finding import Finding, frame_number
 
 DEFAULT_TOLERANCE = 0.05  # rad, as for tracking in a rehearsal
 _GAP_SECONDS = 0.25  # a longer silence is a gap, unless the run's samples are always that rare
 _GAP_SAMPLES = 3  # so a gap also lasts this many of the usual intervals
 _SAME_RUN_SECONDS = 0.1  # noise around the tolerance must not split one finding into many
 _COPY_TOLERANCE = 1e-3  # rad or m: a preview logs its commands, to within the error of the offset
-_MOST_GAPS_NAMED = 4
+_MAX_GAPS_NAMED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +97,9 @@ class AlignedRun:
             frames = self.clip.frame_numbers
             runs = np.split(unmeasured, np.flatnonzero(np.diff(unmeasured) > 1) + 1)
             gaps = [f"{frames[run[0]]:.10g} to {frames[run[-1]]:.10g}" for run in runs]
-            named = ", ".join(gaps[:_MOST_GAPS_NAMED])
-            if len(gaps) > _MOST_GAPS_NAMED:
-                named += f" and {len(gaps) - _MOST_GAPS_NAMED} more gaps"
+            named = ", ".join(gaps[:_MAX_GAPS_NAMED])
+            if len(gaps) > _MAX_GAPS_NAMED:
+                named += f" and {len(gaps) - _MAX_GAPS_NAMED} more gaps"
             share = int(100 * (1 - len(unmeasured) / len(frames)))
             sentences.append(
                 f"The run holds only {share}% of the clip: nothing was measured in frames {named}."

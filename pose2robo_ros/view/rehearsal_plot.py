@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..safety.summary import Problem, summarise
-from ..sim.rehearsal.report import FLOOR_TOLERANCE, Rehearsal
+from ..analysis.sim.rehearsal.report import FLOOR_TOLERANCE, Rehearsal
+from ..model.arrays import Array
+from ..trajectory.safety.summary import Problem, summarise
 from .figure_file import figure_file, literal
 
 _NAMED_JOINTS = 6

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..motion import Motion
-from ..safety.finding import Finding
-from ..safety.report import Report
-from ..safety.summary import count_by_kind
+from ..model.motion import Motion
+from ..trajectory.safety.finding import Finding
+from ..trajectory.safety.report import Report
+from ..trajectory.safety.summary import count_by_kind
 
 if TYPE_CHECKING:
-    from ..sim.rehearsal.report import Rehearsal
+    from ..analysis.sim.rehearsal.report import Rehearsal
     from .recording import AlignedRun
 
 

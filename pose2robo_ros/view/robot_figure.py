@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..geometry.rotations import matrix_to_quat_xyzw, to_wxyz
-from ..robot.kinematics import link_poses
-from ..robot.model import Robot
+from ..model.arrays import Array
+from ..model.geometry.rotations import matrix_to_quat_xyzw, to_wxyz
+from ..model.robot.kinematics import link_poses
+from ..model.robot.model import Robot
 from .markup import Colour
 from .surfaces import GREY, Surfaces
 

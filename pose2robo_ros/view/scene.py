@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..motion import Motion
-from ..robot.model import Robot
+from ..model.arrays import Array
+from ..model.motion import Motion
+from ..model.robot.model import Robot
 from .framing import FIELD_OF_VIEW, UP, Framing
 from .markup import AMBER, BLUE, RED, VIOLET
 from .robot_figure import RobotFigure, Tint
@@ -21,7 +21,7 @@ from .surfaces import Surfaces
 
 _USUAL_ASPECT = 4 / 3  # until a browser tells its own
 _OPEN_FLOOR_WIDTH = 200.0  # m, for a run, whose way is not known beforehand
-_LEAST_SINKING = 0.02  # m: as in a rehearsal, a foot less far under the floor stands on it
+_MIN_SINKING = 0.02  # m: as in a rehearsal, a foot less far under the floor stands on it
 _GHOST_OPACITY = 0.4
 _SETTLING_SECONDS = 3.0  # after a tab reconnects, in which its camera is put back if it moves
 
@@ -119,7 +119,7 @@ class Scene:
         return {
             links[row]: f"{links[row]}: {depths[row] * 1000:.0f} mm under the floor"
             for row in np.argsort(-depths)
-            if depths[row] > _LEAST_SINKING
+            if depths[row] > _MIN_SINKING
         }
 
     def _draw_tag(self, words_by_link: Mapping[str, str]) -> None:

@@ -14,13 +14,13 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..errors import Pose2RoboError, needs
+from ..model.errors import Pose2RoboError, needs
 from .messages import FRAME_SECONDS, BrowserConnected, Serving, Setup
 
 if TYPE_CHECKING:
     from .page import Page
 
-_LEAST_PAUSE_SECONDS = 0.002  # between drawings, so that viser's threads get their turn
+_MIN_PAUSE_SECONDS = 0.002  # between drawings, so that viser's threads get their turn
 _DELIVERY_SECONDS = 0.3  # for viser's thread to send the ending
 _COMMAND_DIED = (
     "The command ended without a word, as when it is killed. "
@@ -87,6 +87,6 @@ def _draw_until_the_end(server: Any, page: Page, tasks: SimpleQueue[Task]) -> No
         if server.get_clients():  # a clip waits for its audience
             page.draw(now - before)
         before = now
-        time.sleep(max(_LEAST_PAUSE_SECONDS, now + FRAME_SECONDS - time.monotonic()))
+        time.sleep(max(_MIN_PAUSE_SECONDS, now + FRAME_SECONDS - time.monotonic()))
     server.flush()
     time.sleep(_DELIVERY_SECONDS)

@@ -11,7 +11,7 @@ import numpy as np
 from .figure_file import figure_file
 
 if TYPE_CHECKING:
-    from ..sim.servo_trial import Trial
+    from ..analysis.sim.servo_trial import Trial
 
 _STYLES = (
     {"color": "#d1495b", "linewidth": 2},

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..curve.jumps import wraps
-from ..curve.root import RootCurve
-from ..geometry.turns import nearest_turn
-from ..robot.limits import Limits
-from ..robot.model import Robot
+from ..model.arrays import Array
+from ..model.geometry.turns import nearest_turn
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
+from ..trajectory.curve.jumps import wraps
+from ..trajectory.curve.root import RootCurve
 from .messages import CommandedPose, MeasuredPose
 from .playhead import Playhead
 from .recording import DEFAULT_TOLERANCE

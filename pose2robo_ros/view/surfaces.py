@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from ..arrays import Array
-from ..errors import Pose2RoboError
-from ..geometry.rotations import basis_about
-from ..geometry.transforms import transform
-from ..read.mesh import load_mesh
-from ..read.mesh_part import MeshPart, joined
-from ..robot.kinematics import link_poses
-from ..robot.model import Robot
-from ..robot.parts import Shape
+from ..formats.description.mesh import load_mesh
+from ..formats.description.mesh_part import MeshPart, joined
+from ..model.arrays import Array
+from ..model.errors import Pose2RoboError
+from ..model.geometry.rotations import basis_about
+from ..model.geometry.transforms import transform
+from ..model.robot.kinematics import link_poses
+from ..model.robot.model import Robot
+from ..model.robot.parts import Shape
 
 GREY = (0.72, 0.74, 0.78, 1.0)
 _DARK = (0.25, 0.28, 0.33, 1.0)

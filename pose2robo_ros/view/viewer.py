@@ -20,19 +20,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
-from ..errors import InputError, Pose2RoboError, warn
-from ..robot.limits import Limits, robot_limits
-from ..robot.model import Robot
-from .messages import (
-    FRAME_SECONDS,
-    CommandedPose,
-    MeasuredPose,
-    RunStatus,
-    Serving,
-    Setup,
-    Update,
-)
+from ..model.arrays import Array
+from ..model.errors import InputError, Pose2RoboError, warn
+from ..model.robot.limits import Limits, robot_limits
+from ..model.robot.model import Robot
+from .messages import FRAME_SECONDS, CommandedPose, MeasuredPose, RunStatus, Serving, Setup, Update
 
 if TYPE_CHECKING:
     from .review import Review

@@ -26,8 +26,8 @@ from inside_blender import (
 from reference import reference_path
 
 import pose2robo_ros
-from pose2robo_ros.blender.chinese import CHINESE
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.blender.ui.chinese import CHINESE
+from pose2robo_ros.model.resources import demo_urdf
 
 pytest_plugins = ["blender_harness"]
 PACKAGE = Path(pose2robo_ros.__file__).parent
@@ -44,7 +44,7 @@ def test_the_zip_holds_the_packages_own_files_and_needs_only_what_blender_ships(
             in archive.read("blender_manifest.toml").decode()
         )
         modules = [name for name in archive.namelist() if name.startswith("pose2robo_ros/")]
-        assert "pose2robo_ros/solve/solver.py" in modules
+        assert "pose2robo_ros/authoring/solve/solver.py" in modules
         for name in modules:
             assert archive.read(name) == (PACKAGE.parent / name).read_bytes()
             for node in ast.parse(archive.read(name)).body:
@@ -132,7 +132,7 @@ def test_every_word_of_the_interface_has_its_chinese(blender):
     def words():
         build(urdf)
         ops.add_joint()
-        panels = part("blender.panels")
+        panels = part("blender.ui.panels")
         found = {text for text, translated in drawn() if translated}
         found |= {*panels.LIVE_STATES.values(), *(each.bl_label for each in panels.CLASSES[1:])}
         kinds = [getattr(ops, name).get_rna_type() for name in dir(ops)]

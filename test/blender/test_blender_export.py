@@ -20,7 +20,7 @@ from inside_blender import (
 )
 from reference import read_table, reference_path, robot_path
 
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.model.resources import demo_urdf
 
 pytest_plugins = ["blender_harness"]
 ARM = demo_urdf()
@@ -85,7 +85,7 @@ def test_the_list_shows_each_value_against_its_limits(arm):
         assert "elbow 1.000" in drawn_text()
         assert "Limits: -2.600 to 1.100" in drawn_text()
         bone = panel().armature.pose.bones["elbow"]
-        assert not part("blender.readout").shown.readings["elbow"].outside
+        assert not part("blender.ui.readout").shown.readings["elbow"].outside
         bone.constraints[0].enabled, bone.rotation_euler.y, panel().unit = (
             False,
             np.pi / 2,
@@ -93,7 +93,7 @@ def test_the_list_shows_each_value_against_its_limits(arm):
         )
         bpy.context.view_layer.update()
         assert "elbow 90.0°" in drawn_text()
-        assert part("blender.readout").shown.readings["elbow"].outside
+        assert part("blender.ui.readout").shown.readings["elbow"].outside
         bone.name = "elbo"
         assert 'did you mean "elbo"' in drawn_text()
         bone.name, panel().joints["elbow"].bone = "elbow", ""

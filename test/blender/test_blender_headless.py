@@ -12,9 +12,9 @@ from inside_blender import bpy, build, export, key_joints, panel
 from reference import read_table
 
 from pose2robo_ros import load_motion, load_urdf
+from pose2robo_ros.authoring.solve.clip import solve_clip
 from pose2robo_ros.blender import headless
-from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.solve.clip import solve_clip
+from pose2robo_ros.model.resources import demo_urdf
 
 pytest_plugins = ["blender_harness"]
 

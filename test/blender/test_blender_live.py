@@ -11,7 +11,7 @@ from inside_blender import bpy, build, drawn_text, export, key_joints, ops, pane
 from ros_harness import table
 
 from pose2robo_ros.blender.sender import FrameSender
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.model.resources import demo_urdf
 
 pytest_plugins = ["blender_harness", "ros_harness"]
 

@@ -6,9 +6,9 @@ import pytest
 from inside_blender import bpy, drawn_text, ops, panel, refusal, said
 
 from pose2robo_ros import load_motion, load_urdf
-from pose2robo_ros.live.lines import LineReader
-from pose2robo_ros.rig import BoneFrames
-from pose2robo_ros.solve.solver import Solver
+from pose2robo_ros.authoring.solve.solver import Solver
+from pose2robo_ros.control.live.lines import LineReader
+from pose2robo_ros.model.rig import BoneFrames
 
 pytest_plugins = ["blender_harness"]
 ANGLES = {"pan": 0.5, "shoulder": 0.3, "elbow": -0.7, "wrist": 0.2}

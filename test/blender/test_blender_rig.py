@@ -17,10 +17,10 @@ from inside_blender import (
 from reference import ROBOTS, example_urdf, read_table, robot_path
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros.read.urdf import load_urdf
-from pose2robo_ros.resources import DEMO_ROBOTS, demo_urdf
-from pose2robo_ros.robot.kinematics import link_poses
-from pose2robo_ros.robot.limits import robot_limits
+from pose2robo_ros.formats.description.urdf import load_urdf
+from pose2robo_ros.model.resources import DEMO_ROBOTS, demo_urdf
+from pose2robo_ros.model.robot.kinematics import link_poses
+from pose2robo_ros.model.robot.limits import robot_limits
 
 pytest_plugins = ["blender_harness"]
 LIMIT = '<limit lower="-1" upper="2" velocity="1" effort="1"/>'
@@ -114,7 +114,7 @@ def test_joints_of_several_axes_get_one_bone(blender, tmp_path):
         bones = build(urdf).pose.bones
         ops.import_csv(filepath=str(tmp_path / "in.csv"))
         export(tmp_path / "out.csv")
-        assert len(list(part("blender.actions").curves_of(bpy.data.actions["in"]))) == 12
+        assert len(list(part("blender.scene.actions").curves_of(bpy.data.actions["in"]))) == 12
         return [[*bone.lock_location, *bone.lock_rotation].count(False) for bone in bones[1:]]
 
     assert free_channels == [3, 3, 6]
@@ -210,7 +210,7 @@ def world_bounds(blender, urdf):
 
 def test_collada_meshes_lie_where_trimesh_puts_them(blender):
     trimesh = pytest.importorskip("trimesh")
-    from pose2robo_ros.robot.meshes import find_mesh
+    from pose2robo_ros.model.robot.meshes import find_mesh
 
     robot = load_urdf(example_urdf("ur5_robot.urdf"))
     bounds, warnings = world_bounds(blender, robot.path)

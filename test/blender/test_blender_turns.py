@@ -57,7 +57,7 @@ def test_the_joint_turns_as_it_is_keyed(blender, urdf, track, keyed):
             scenes.turn(joints["dial"], "Z", keys)
         else:
             scenes.turn(target, "Z", keys)
-        clip, whole = part("blender.clip"), part("blender.clip").CHUNK_FRAMES
+        clip, whole = part("blender.scene.clip"), part("blender.scene.clip").CHUNK_FRAMES
         clip.CHUNK_FRAMES = 3  # the count must carry over from chunk to chunk
         try:
             return scenes.exported(urdf)["pan"]

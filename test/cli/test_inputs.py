@@ -12,11 +12,11 @@ from reference import PROJECT
 from small_robots import URDF, small_motion
 
 from pose2robo_ros import InputError, Pose2RoboWarning, load_motion, write_csv
+from pose2robo_ros.api.load import ReadOptions
+from pose2robo_ros.api.readers import READERS
 from pose2robo_ros.cli import inputs
 from pose2robo_ros.cli.main import COMMANDS
-from pose2robo_ros.load import ReadOptions
-from pose2robo_ros.readers import READERS
-from pose2robo_ros.write.atomic import all_or_none
+from pose2robo_ros.formats.base.atomic import all_or_none
 
 DUMP = PROJECT / "config" / "demo_arm.jsonl.gz"
 MESH = "<visual><geometry><mesh filename='part.stl'/></geometry></visual></link>"

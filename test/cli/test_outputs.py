@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from pose2robo_ros import load_motion
-from pose2robo_ros.resources import demo_clip, demo_urdf
+from pose2robo_ros.model.resources import demo_clip, demo_urdf
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="needs /dev/stdout")
 

@@ -7,7 +7,7 @@ from ros_rig import wave, write_rig
 
 from pose2robo_ros.cli import live, orientation_servo, play
 from pose2robo_ros.cli.ros_options import parse_with_ros_args
-from pose2robo_ros.errors import InputError, Pose2RoboWarning
+from pose2robo_ros.model.errors import InputError, Pose2RoboWarning
 
 
 def parse(line, command=play):

@@ -14,14 +14,14 @@ from physics_robots import joint, link, urdf_of
 from reference import PROJECT, read_table
 from ros_harness import seconds, table, wait_for
 
-from pose2robo_ros.curve.trajectory import Trajectory
-from pose2robo_ros.load import ReadOptions, load_motion, open_bones
-from pose2robo_ros.read.dump import open_dump
-from pose2robo_ros.read.urdf import load_urdf
-from pose2robo_ros.resources import demo_clip, demo_urdf, share_folder
-from pose2robo_ros.retarget.live import LiveRetargeter
-from pose2robo_ros.rig import BoneFrames
-from pose2robo_ros.write.dump import frame_lines, header_line
+from pose2robo_ros.api.load import ReadOptions, load_motion, open_bones
+from pose2robo_ros.authoring.retarget.live import LiveRetargeter
+from pose2robo_ros.formats.bones.dump import open_dump
+from pose2robo_ros.formats.bones.dump_writer import frame_lines, header_line
+from pose2robo_ros.formats.description.urdf import load_urdf
+from pose2robo_ros.model.resources import demo_clip, demo_urdf, share_folder
+from pose2robo_ros.model.rig import BoneFrames
+from pose2robo_ros.trajectory.curve.trajectory import Trajectory
 
 pytest_plugins = ["ros_harness"]
 pytest.importorskip("ruckig")

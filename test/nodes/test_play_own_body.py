@@ -12,7 +12,7 @@ from ros_harness import seconds, wait_for
 from torque_judge import TorqueJudge, controller_states, real_arm, shaking
 
 from pose2robo_ros import Motion, write_csv
-from pose2robo_ros.curve.trajectory import Trajectory
+from pose2robo_ros.trajectory.curve.trajectory import Trajectory
 
 pytest.importorskip("rclpy")
 pytest.importorskip("fcl")

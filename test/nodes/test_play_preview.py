@@ -13,9 +13,9 @@ from reference import read_table
 from ros_harness import seconds, table, wait_for
 from ros_rig import JOINTS, wave, write_rig
 
-from pose2robo_ros.load import load_motion
-from pose2robo_ros.read.urdf import load_urdf
-from pose2robo_ros.resources import demo_clip, demo_urdf
+from pose2robo_ros.api.load import load_motion
+from pose2robo_ros.formats.description.urdf import load_urdf
+from pose2robo_ros.model.resources import demo_clip, demo_urdf
 
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import PoseStamped

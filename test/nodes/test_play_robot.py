@@ -9,9 +9,9 @@ from reference import read_table
 from ros_harness import seconds, table, wait_for
 from ros_rig import JOINTS, VELOCITY, distance_from_path, wave, write_rig
 
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.write.joint_csv import write_csv
+from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
+from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.model.resources import demo_urdf
 
 pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus

@@ -14,7 +14,7 @@ pytest.importorskip("rclpy")
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from pose2robo_ros.launching.servo import standin_commands
+from pose2robo_ros.cli.launching.servo import standin_commands
 
 pytest_plugins = ["ros_harness", "ros_robots"]
 JOINTS = ("roll", "yaw", "pitch")  # the controller's order, which is not the URDF's

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from ros_harness import table, wait_for
 
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.model.resources import demo_urdf
 
 pytest_plugins = ["ros_harness"]
 

@@ -13,7 +13,7 @@ from command_options import all_options
 from releases import FIRST, LAMP, REQUIRES, assert_still_offered
 
 import pose2robo_ros as api
-from pose2robo_ros.resources import share_folder
+from pose2robo_ros.model.resources import share_folder
 
 TOO_FAST = api.Motion(("pan", "lift"), [0, 0.1, 0.2, 0.3], [[0, 0], [1, 1], [1.5, 0], [2, -1]])
 PLAIN_TYPES = (bool, str, tuple, list, dict, np.ndarray, api.Motion)

@@ -10,8 +10,8 @@ import yaml
 from ros_rig import JOINTS, wave, write_rig
 from ros_robots import HARDWARE, Setup, accelerations
 
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.write.joint_csv import write_csv
+from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
+from pose2robo_ros.model.motion import Motion
 
 pytest_plugins = ["ros_harness", "ros_robots"]
 pytestmark = [pytest.mark.timeout(900), pytest.mark.parametrize("transport", ["action", "topic"])]

@@ -85,7 +85,7 @@ def key(target, path, index, keys, interpolation="LINEAR"):
     """`keys` is frame to value. Returns the curve."""
     from inside_blender import part
 
-    actions, owner = part("blender.actions"), target.id_data
+    actions, owner = part("blender.scene.actions"), target.id_data
     full = path if target == owner else target.path_from_id() + "." * (path[0] != "[") + path
     for frame, value in keys.items():
         actions.set_channel(owner, full, index, value)
@@ -129,8 +129,8 @@ def clip():
     import bpy
     from inside_blender import part
 
-    with part("blender.clip").open_clip(bpy.context.scene) as opened:
-        return opened.rig, part("rig").BoneFrames.join(list(opened.chunks()))
+    with part("blender.scene.clip").open_clip(bpy.context.scene) as opened:
+        return opened.rig, part("model.rig").BoneFrames.join(list(opened.chunks()))
 
 
 @contextmanager

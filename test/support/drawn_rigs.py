@@ -7,7 +7,7 @@ import numpy as np
 from rigs import Rigger, euler, moving_links, smooth_poses, unnamed, world_from_links
 
 from pose2robo_ros import InputError
-from pose2robo_ros.solve.clip import solve_clip
+from pose2robo_ros.authoring.solve.clip import solve_clip
 
 NAMES = ("true", "none", "one off", "shuffled", "sides swapped", "first is base")
 BUILDS = ("armature", "objects", "split", "twin")

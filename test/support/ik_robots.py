@@ -3,11 +3,11 @@
 import numpy as np
 
 from pose2robo_ros import Motion, load_urdf
-from pose2robo_ros.geometry.transforms import matrix_to_pose
-from pose2robo_ros.read.urdf import parse_urdf
-from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.robot.kinematics import link_path
-from pose2robo_ros.robot.limits import robot_limits
+from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.model.geometry.transforms import matrix_to_pose
+from pose2robo_ros.model.resources import demo_urdf
+from pose2robo_ros.model.robot.kinematics import link_path
+from pose2robo_ros.model.robot.limits import robot_limits
 
 X, Y, Z = np.eye(3)
 O = np.zeros(3)  # noqa: E741

@@ -80,10 +80,12 @@ def armature_from(dump):
     def square(matrix):
         return Matrix([*matrix.tolist(), [0, 0, 0, 1]])
 
-    wire = part("read.wire")
+    wire = part("formats.bones.wire")
     header, *lines = map(json.loads, gzip.decompress(dump.read_bytes()).splitlines())
     rig = wire.rig_from_header(header, "", "")
-    frames = part("rig").BoneFrames.join([wire.frame_from_line(line, rig, "") for line in lines])
+    frames = part("model.rig").BoneFrames.join(
+        [wire.frame_from_line(line, rig, "") for line in lines]
+    )
     scene = bpy.context.scene
     scene.unit_settings.scale_length = rig.meters_per_unit
     armature = bpy.data.objects.new("Rig", bpy.data.armatures.new("Rig"))
@@ -165,7 +167,7 @@ def their_settings(mapping, armature):
 
 def modal_job(name):
     """Press a button as a window would, and return a function that delivers an event to it."""
-    kind = getattr(part("blender.jobs"), f"POSE2ROBO_ROS_OT_{name}")
+    kind = getattr(part("blender.ui.jobs"), f"POSE2ROBO_ROS_OT_{name}")
     methods = {"prepare": kind.prepare, "finish": kind.finish, "report": print}
     job = type("Job", kind.__bases__[:1], methods)()
     timers = dict.fromkeys(("event_timer_add", "event_timer_remove", "modal_handler_add"))
@@ -218,7 +220,7 @@ def _icons():
 def drawn():
     """Draw every panel. Returns (text, whether Blender is to translate it)."""
     texts = []
-    for kind in part("blender.panels").CLASSES:
+    for kind in part("blender.ui.panels").CLASSES:
         if hasattr(kind, "fill") and getattr(kind, "poll", bool)(bpy.context):
             methods = {name: value for name, value in vars(kind).items() if name[:2] != "__"}
             kind.draw(type("Panel", (), {**methods, "layout": Layout(texts)})(), bpy.context)

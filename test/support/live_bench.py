@@ -3,9 +3,9 @@
 import numpy as np
 from made_up_robot import CYCLE, MadeUpRobot
 
-from pose2robo_ros.drive.settings import NodeSettings
-from pose2robo_ros.live.control import LiveControl
-from pose2robo_ros.robot.limits import Limits
+from pose2robo_ros.control.drive.settings import NodeSettings
+from pose2robo_ros.control.live.control import LiveControl
+from pose2robo_ros.model.robot.limits import Limits
 
 NAMES = ("elbow", "wheel")
 REACH, ONES = np.array([2.0, np.inf]), np.ones(2)

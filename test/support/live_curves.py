@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import PPoly
 
-from pose2robo_ros.robot.limits import Limits
+from pose2robo_ros.model.robot.limits import Limits
 
 TICK = 0.002
 _ENDS_TO_POWERS = np.linalg.inv(

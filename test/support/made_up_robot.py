@@ -8,10 +8,10 @@ from collections import deque
 
 import numpy as np
 
-from pose2robo_ros.drive.command import Handover
-from pose2robo_ros.drive.feedback import Feedback
-from pose2robo_ros.drive.link import Carriage, Reference
-from pose2robo_ros.drive.settings import NodeSettings
+from pose2robo_ros.control.drive.command import Handover
+from pose2robo_ros.control.drive.feedback import Feedback
+from pose2robo_ros.control.drive.link import Reference, TransportProperties
+from pose2robo_ros.control.drive.settings import NodeSettings
 
 CYCLE = 0.01
 EPOCH = 5000.0  # the robot's stamps are this far ahead of the test's clock
@@ -128,7 +128,7 @@ class MadeUpRobot:
     ):
         self.limits, self.watched = limits, np.ones(len(start), dtype=bool)
         notice = 0.03 * (rules == "lyrical")
-        self.carriage = Carriage(most_points, not sampled, notice, sampled)
+        self.carriage = TransportProperties(most_points, not sampled, notice, sampled)
         self.controller = Controller(start, speed, rules)
         self._handover = Handover.QUEUE if rules == "lyrical" else Handover.JOIN
         self._handover = self._handover if stamped else Handover.ON_ARRIVAL

@@ -8,10 +8,10 @@ from reference import PROJECT
 from scipy.spatial.transform import Rotation
 
 from pose2robo_ros import load_urdf
-from pose2robo_ros.read.bvh import open_bvh
-from pose2robo_ros.read.solids import load_solids
-from pose2robo_ros.retarget.clip import retarget_clip
-from pose2robo_ros.robot.kinematics import link_poses
+from pose2robo_ros.authoring.retarget.clip import retarget_clip
+from pose2robo_ros.formats.bones.bvh import open_bvh
+from pose2robo_ros.formats.description.solids import load_solids
+from pose2robo_ros.model.robot.kinematics import link_poses
 
 DEMO_CLIP = PROJECT / "config" / "demo_human.bvh"
 DEMO_URDF = PROJECT / "urdf" / "demo_humanoid.urdf"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pose2robo_ros import Motion
-from pose2robo_ros.read.urdf import parse_urdf
+from pose2robo_ros.formats.description.urdf import parse_urdf
 
 G = 9.81
 

@@ -6,13 +6,13 @@ import numpy as np
 from made_up_robot import CYCLE, MadeUpRobot
 from ros_rig import JOINTS, URDF, wave
 
-from pose2robo_ros.drive.controls import Controls
-from pose2robo_ros.drive.drive import Drive
-from pose2robo_ros.drive.settings import NodeSettings
-from pose2robo_ros.playback.clip import checked_clip
-from pose2robo_ros.playback.player import Player
-from pose2robo_ros.read.urdf import parse_urdf
-from pose2robo_ros.robot.limits import robot_limits
+from pose2robo_ros.control.drive.controls import Controls
+from pose2robo_ros.control.drive.drive import Drive
+from pose2robo_ros.control.drive.settings import NodeSettings
+from pose2robo_ros.control.player.clip import checked_clip
+from pose2robo_ros.control.player.clip_player import Player
+from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.model.robot.limits import robot_limits
 
 ROBOT = parse_urdf(URDF)
 LIMITS = robot_limits(ROBOT)

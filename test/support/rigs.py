@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros.read.mapping import read_rest
-from pose2robo_ros.read.urdf import parse_urdf
-from pose2robo_ros.rig import BoneFrames, Rig
-from pose2robo_ros.robot.model import Robot
-from pose2robo_ros.solve.clip import solve_clip
-from pose2robo_ros.write.dump import write_dump
+from pose2robo_ros.authoring.solve.clip import solve_clip
+from pose2robo_ros.formats.bones.dump_writer import write_dump
+from pose2robo_ros.formats.bones.mapping import read_rest
+from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.model.rig import BoneFrames, Rig
+from pose2robo_ros.model.robot.model import Robot
 
 
 def random_rotation(random):

@@ -12,7 +12,7 @@ from ros_harness import seconds
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from pose2robo_ros.sim.standin.trajectory import Goal, Point, RunningTrajectory, in_order
+from pose2robo_ros.control.standin.trajectory import Goal, Point, RunningTrajectory, in_order
 
 
 class ForeignRobot:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.write.joint_csv import write_csv
+from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
+from pose2robo_ros.model.motion import Motion
 
 JOINTS = ("shoulder", "elbow", "wrist", "finger")
 VELOCITY = np.array([2.0, 2.0, 3.0, 0.2])

@@ -18,7 +18,7 @@ import pytest
 import yaml
 from ros_harness import seconds, wait_for
 
-from pose2robo_ros.read.urdf import load_urdf
+from pose2robo_ros.formats.description.urdf import load_urdf
 
 
 @dataclass

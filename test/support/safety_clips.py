@@ -5,8 +5,8 @@ from math import inf
 import numpy as np
 from scipy.interpolate import BPoly
 
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.robot.limits import Limits
+from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.model.robot.limits import Limits
 
 
 def make_limits(count=1, lower=-2.0, upper=2.0, velocity=2.0, acceleration=inf, jerk=inf):

@@ -8,18 +8,18 @@ from play_bench import FULL_LIMITS, ROBOT
 from ros_rig import JOINTS
 
 from pose2robo_ros import Marker, Motion, write_csv
-from pose2robo_ros.drive.controls import Controls
-from pose2robo_ros.drive.drive import Drive
-from pose2robo_ros.drive.own_moves import OwnMoves
-from pose2robo_ros.drive.sender import Timing
-from pose2robo_ros.drive.settings import NodeSettings
-from pose2robo_ros.playback.events import Announcer
-from pose2robo_ros.read.fields import Field
-from pose2robo_ros.show.cues import Cues
-from pose2robo_ros.show.planner import Planner
-from pose2robo_ros.show.player import ShowPlayer
-from pose2robo_ros.show.repertoire import Preparation
-from pose2robo_ros.show.show_file import Entry, ShowFile, WhenBusy
+from pose2robo_ros.control.drive.controls import Controls
+from pose2robo_ros.control.drive.drive import Drive
+from pose2robo_ros.control.drive.own_moves import TransitionPlanner
+from pose2robo_ros.control.drive.sender import Timing
+from pose2robo_ros.control.drive.settings import NodeSettings
+from pose2robo_ros.control.player.cues import Cues
+from pose2robo_ros.control.player.events import Announcer
+from pose2robo_ros.control.player.planner import Planner
+from pose2robo_ros.control.player.repertoire import Preparation
+from pose2robo_ros.control.player.show_file import Entry, ShowFile, WhenBusy
+from pose2robo_ros.control.player.show_player import ShowPlayer
+from pose2robo_ros.formats.base.fields import Field
 
 PERIOD = 2.0
 
@@ -97,7 +97,7 @@ class ShowBench:
             for name in clips
         ]
         show = ShowFile(place, idle and Entry("idle", Path("idle"), place), tuple(entries), None)
-        own_moves = own_moves or OwnMoves(ROBOT)
+        own_moves = own_moves or TransitionPlanner(ROBOT)
         self.said, self.events, self.sounds = [], [], HeardSounds()
         motions = [idle, *clips.values()] if idle else list(clips.values())
         preparation = Preparation(ROBOT, FULL_LIMITS, own_moves, self.said.append)

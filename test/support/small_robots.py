@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros.motion import Motion
+from pose2robo_ros.model.motion import Motion
 
 _MASS = """<inertial><origin xyz="0.05 0.02 0.1"/><mass value="{}"/>
     <inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>"""

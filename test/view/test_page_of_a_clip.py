@@ -24,8 +24,8 @@ from viewer_page import (
     write_table,
 )
 
-from pose2robo_ros.read.urdf import load_urdf, parse_urdf
-from pose2robo_ros.resources import demo_urdf
+from pose2robo_ros.formats.description.urdf import load_urdf, parse_urdf
+from pose2robo_ros.model.resources import demo_urdf
 from pose2robo_ros.view.viewer import Viewer
 
 expect = pytest.importorskip("playwright.sync_api").expect

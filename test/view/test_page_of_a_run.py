@@ -11,8 +11,8 @@ import pytest
 from browser import eventually, visit
 from viewer_page import choose, metronome, patch, see
 
-from pose2robo_ros.errors import Pose2RoboWarning, SafetyError
-from pose2robo_ros.read.urdf import parse_urdf
+from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.model.errors import Pose2RoboWarning, SafetyError
 from pose2robo_ros.view.viewer import Viewer
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -70,7 +70,7 @@ def test_each_way_to_end_looks_different(browser):
         expect(page.get_by_text(re.compile("Ctrl-C|SIGINT"))).to_be_visible()
 
         script = (
-            "import sys; from pose2robo_ros.read.urdf import parse_urdf;"
+            "import sys; from pose2robo_ros.formats.description.urdf import parse_urdf;"
             "from pose2robo_ros.view.viewer import Viewer;"
             f"viewer = Viewer(parse_urdf(sys.argv[1]), port={port});"
             "viewer.show_status('playing'); viewer.wait()"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.safety.finding import Finding
+from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.trajectory.safety.finding import Finding
 from pose2robo_ros.view.playhead import Playhead
 
 FRAMES = np.arange(-10.0, 21)

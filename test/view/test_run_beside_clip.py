@@ -19,10 +19,10 @@ from viewer_page import (
 )
 
 from pose2robo_ros import compare_motions
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.read.urdf import load_urdf
-from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.robot.limits import robot_limits
+from pose2robo_ros.formats.description.urdf import load_urdf
+from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.model.resources import demo_urdf
+from pose2robo_ros.model.robot.limits import robot_limits
 from pose2robo_ros.view.recording import align_run
 from pose2robo_ros.view.review import Review
 from pose2robo_ros.view.subjects import ClipSubject

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from pose2robo_ros import check_motion
-from pose2robo_ros.motion import Motion
-from pose2robo_ros.read.urdf import load_urdf
-from pose2robo_ros.resources import demo_urdf
-from pose2robo_ros.robot.limits import robot_limits
+from pose2robo_ros.formats.description.urdf import load_urdf
+from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.model.resources import demo_urdf
+from pose2robo_ros.model.robot.limits import robot_limits
 from pose2robo_ros.view.messages import MeasuredPose
 from pose2robo_ros.view.readout import present_difference
 from pose2robo_ros.view.review import Review

@@ -12,9 +12,9 @@ import pytest
 from browser import eventually
 from viewer_page import metronome, view_command
 
-from pose2robo_ros.errors import Pose2RoboError, Pose2RoboWarning
-from pose2robo_ros.read.urdf import parse_urdf
-from pose2robo_ros.resources import demo_clip, demo_urdf
+from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.model.errors import Pose2RoboError, Pose2RoboWarning
+from pose2robo_ros.model.resources import demo_clip, demo_urdf
 from pose2robo_ros.view.viewer import Viewer
 
 pytest.importorskip("viser")

@@ -16,8 +16,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.task import Future
 from trajectory_msgs.msg import JointTrajectoryPoint
 
-from ...errors import InputError
-from ...sim.standin import GoalOutcome, GoalState, GripperController, Tolerances
+from ...control.standin import GoalOutcome, GoalState, GripperController, Tolerances
+from ...model.errors import InputError
 from ..messages import doubles, seconds_of
 from ..session import say
 from .shared import SharedStandin

@@ -8,7 +8,7 @@ from typing import Any
 from controller_manager_msgs.msg import ControllerState
 from controller_manager_msgs.srv import ListControllers, SwitchController
 
-from ...sim.standin.kinds import ControllerSpec, Kind
+from ...control.standin.kinds import ControllerSpec, Kind
 from .shared import SharedStandin
 
 _FORWARD = "forward_command_controller/ForwardCommandController"

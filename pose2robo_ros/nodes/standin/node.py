@@ -16,10 +16,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from ...errors import InputError
-from ...sim.standin import Standin, Velocities
-from ...sim.standin.kinds import ControllerSpec, Kind
-from ...write.description import viewable_description
+from ...control.standin import Standin, Velocities
+from ...control.standin.kinds import ControllerSpec, Kind
+from ...formats.description.urdf_writer import viewable_description
+from ...model.errors import InputError
 from ..joint_states import JointStatePublisher
 from ..parameters import declare
 from ..session import Session, say
@@ -30,7 +30,7 @@ from .shared import SharedStandin
 _COMMAND_QOS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # After Ctrl-C: how long it stays once the robot has stopped, and how long it stays at most.
 _LINGER_SECONDS = 1.0
-_MOST_LINGER_SECONDS = 5.0
+_MAX_LINGER_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class StandinNode:
         return (
             self._session.interrupted != signal.SIGINT
             or now > self._busy_at + _LINGER_SECONDS
-            or now > self._uninterrupted_at + _MOST_LINGER_SECONDS
+            or now > self._uninterrupted_at + _MAX_LINGER_SECONDS
         )
 
     def _publish_joint_states(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...sim.standin import Goal, Point, Standin
+from ...control.standin import Goal, Point, Standin
 from ..messages import seconds_of, time_message
 from ..session import Session
 

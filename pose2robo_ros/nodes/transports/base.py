@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ...arrays import Array
-from ...drive.command import Command
-from ...drive.link import Carriage, Reference
-from ...drive.ownership import Share
-from ...drive.robot_clock import RobotClock
-from ...robot.limits import Limits
+from ...control.drive.command import Command
+from ...control.drive.link import Reference, TransportProperties
+from ...control.drive.ownership import JointAssignment
+from ...control.drive.robot_clock import RobotClock
+from ...model.arrays import Array
+from ...model.robot.limits import Limits
 from ..graph import Graph
 from ..session import Session
 
@@ -29,7 +29,7 @@ class Endpoint:
 class Assignment:
     """A controller's part in a motion. `limits` are those of `share.joint_names`."""
 
-    share: Share
+    share: JointAssignment
     limits: Limits
     clock: RobotClock
 
@@ -73,8 +73,8 @@ class Transport:
         """What the user should know before the robot moves; empty if nothing."""
         return ""
 
-    def carriage(self) -> Carriage:
-        return Carriage(most_points=sys.maxsize, sampled=True)
+    def carriage(self) -> TransportProperties:
+        return TransportProperties(most_points=sys.maxsize, sampled=True)
 
     def begin(self, position: Array) -> None:
         """A motion begins, from rest at this pose of the controller's joints."""

@@ -6,8 +6,8 @@ from typing import Any
 
 from std_msgs.msg import Float64MultiArray
 
-from ...arrays import Array
-from ...errors import listing
+from ...model.arrays import Array
+from ...model.errors import listing
 from ..controller_manager import interface_kinds
 from ..graph import Graph
 from ..messages import doubles

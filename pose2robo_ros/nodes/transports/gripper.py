@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...arrays import Array
-from ...errors import warn
+from ...model.arrays import Array
+from ...model.errors import warn
 from ..graph import Graph
 from ..session import Session
 from .base import Endpoint, Transport

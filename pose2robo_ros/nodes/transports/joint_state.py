@@ -9,7 +9,7 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from ...arrays import Array
+from ...model.arrays import Array
 from ..graph import Graph
 from ..messages import doubles, time_message
 from .base import Endpoint, subscribed_endpoint

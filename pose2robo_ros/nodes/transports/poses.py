@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...arrays import Array
+from ...model.arrays import Array
 from ..session import Session
 from .base import Endpoint, Transport
 

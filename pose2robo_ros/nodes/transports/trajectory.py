@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from ...drive.command import Command, Handover
-from ...drive.cycles import Cycles
-from ...drive.link import Carriage, Reference
+from ...control.drive.command import Command, Handover
+from ...control.drive.cycles import Cycles
+from ...control.drive.link import Reference, TransportProperties
 from ..messages import seconds_of, time_message, trajectory_message
 from ..session import Session
 from .base import Endpoint, Transport
@@ -71,10 +71,10 @@ class TrajectoryTransport(Transport):
             )
         return ""
 
-    def carriage(self) -> Carriage:
+    def carriage(self) -> TransportProperties:
         point_bytes = 3 * 8 * len(self.assignment.share.joint_names) + 32
         notice = _QUEUE_NOTICE if self.handover is Handover.QUEUE else 0.0
-        return Carriage(self.most_bytes // point_bytes, self.lossy, notice)
+        return TransportProperties(self.most_bytes // point_bytes, self.lossy, notice)
 
     def pack(self, command: Command) -> Callable[[], Any] | None:
         handover = self.handover

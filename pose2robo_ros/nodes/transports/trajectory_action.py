@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...arrays import Array
+from ...model.arrays import Array
 from ..graph import Graph
 from ..session import Session
 from .base import Endpoint

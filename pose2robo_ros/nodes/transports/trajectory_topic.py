@@ -8,8 +8,8 @@ from typing import Any
 from rclpy.qos import qos_profile_sensor_data
 from trajectory_msgs.msg import JointTrajectory
 
-from ...arrays import Array
-from ...errors import listing
+from ...model.arrays import Array
+from ...model.errors import listing
 from ..graph import Graph, other_publishers
 from ..session import Session
 from .base import Endpoint, subscribed_endpoint

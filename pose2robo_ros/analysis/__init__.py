@@ -1,0 +1,1 @@
+"""Physics, comparison of runs, and exports."""

@@ -1,0 +1,242 @@
+"""A motion in another tool's format, at any rate and in a stated order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from ...formats.base.frame_rate import DEFAULT_FPS
+from ...formats.description.limits import load_limits
+from ...formats.tables.table import MAX_ROWS
+from ...model.arrays import Array
+from ...model.errors import InputError, listing, suggest, warn
+from ...model.motion import Motion
+from ...model.robot.limits import Limits
+from ...model.robot.model import Robot
+from ...trajectory.curve.through_frames import trajectory_of
+from ...trajectory.curve.trajectory import Trajectory
+from ...trajectory.safety.check import check_motion
+from ...trajectory.safety.ease import from_rest
+from ...trajectory.safety.gate import approve
+from .bag import write_bag
+from .learning import QUATERNION_ORDERS, write_npz, write_unitree
+from .orders import Order, chosen_bodies, chosen_joints
+from .play_motion2 import write_play_motion2
+from .sampled import sample
+
+MAX_POSES = 20_000_000  # frames times links
+MAX_RATE = 100_000.0
+_MIN_INTERVAL = 5e-6  # s: times must still rise when they are written to the microsecond
+_PERIOD_ROUNDING = 1e-3  # of a period: a clip that ends this little before a sample still has it
+
+
+@dataclass(frozen=True)
+class _Format:
+    """What the tool that reads a format expects.
+
+    rate: None is the motion's own. timed: the file has times, and not only a rate.
+    mimics: to a simulator or a viewer a mimic joint is one more joint, but nobody commands it.
+    com_velocity: a body's linear velocity is its centre of mass's, as PhysX reports it.
+    """
+
+    order: str
+    rate: float | None = None
+    timed: bool = False
+    has_bodies: bool = False
+    mimics: bool = True
+    com_velocity: bool = False
+
+
+FORMATS = {
+    "bag": _Format("urdf", timed=True),
+    "unitree": _Format("urdf", 30.0, mimics=False),
+    "beyondmimic": _Format("breadth-first", 50.0, has_bodies=True, com_velocity=True),
+    "mjlab": _Format("depth-first", 50.0, has_bodies=True),
+    "amp": _Format("breadth-first", has_bodies=True, com_velocity=True),
+    "play_motion2": _Format("urdf", timed=True, mimics=False),
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What a file holds, in its order. `rate` is None where the motion's own times were kept."""
+
+    frames: int
+    rate: float | None
+    joint_names: tuple[str, ...]
+    body_names: tuple[str, ...]
+
+
+def export_motion(
+    motion: Motion,
+    robot: Robot,
+    format: str,
+    path: str | PathLike[str],
+    *,
+    rate: float | None = None,
+    joint_order: str | Sequence[str] | None = None,
+    body_order: str | Sequence[str] | None = None,
+    com_velocity: bool = False,
+    origin_velocity: bool = False,
+    quaternion_order: str | None = None,
+    name: str | None = None,
+    limits: Limits | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Exported:
+    """Write one of `FORMATS`. An order is `urdf`, `depth-first`, `breadth-first`, or the names.
+
+    A body's linear velocity is taken where the tool expects it, unless `com_velocity` asks for its
+    centre of mass or `origin_velocity` for its link's origin. `quaternion_order` is `wxyz` (the
+    default), or `xyzw` for Isaac Lab 3.
+
+    Raises InputError, and SafetyError if a play_motion2 motion breaks a limit.
+    """
+    if format not in FORMATS:
+        raise InputError(f'no format "{format}"; {suggest(format, FORMATS)}')
+    layout = FORMATS[format]
+    _check_body_options(format, body_order, com_velocity, origin_velocity, quaternion_order)
+    if name is not None and format != "play_motion2":
+        raise InputError(f"{format} has no name inside it; leave out --name")
+    robot.check_joint_names(motion.joint_names, motion.source)
+    moved = set(robot.leaders(motion.joint_names))
+    driven = [joint for joint in robot.joint_names if joint in moved]
+    joints = _joints(robot, format, joint_order, driven, motion.source)
+    bodies = chosen_bodies(robot, body_order, layout.order) if layout.has_bodies else ()
+
+    rate = _rate(motion, layout, rate)
+    limits = (limits or load_limits(robot)).select(motion.joint_names, motion.source)
+    if format == "play_motion2":
+        curve = _robot_curve(motion, limits)
+    else:
+        curve = _exact_curve(motion, limits)
+    times = _times(curve, rate, layout.timed, len(robot.links), motion.source)
+    sampled = sample(curve, motion, robot, times)
+    if not layout.timed and motion.root is None and robot.floating_base is None:
+        warn(f"{motion.source}: there is no root pose, so the base stands still at the origin")
+
+    report = progress or (lambda _: None)
+    if format == "bag":
+        write_bag(sampled, joints, [joint for joint in joints if joint in driven], path, report)
+    elif format == "unitree":
+        write_unitree(sampled, joints, path)
+    elif format == "play_motion2":
+        key = _motion_key(name, motion.source)
+        write_play_motion2(key, joints, times, sampled.joints(joints)[0], path)
+    else:
+        assert rate is not None
+        write_npz(
+            sampled,
+            joints,
+            bodies,
+            path,
+            rate=rate,
+            amp=format == "amp",
+            com_velocity=com_velocity or (layout.com_velocity and not origin_velocity),
+            w_first=quaternion_order != "xyzw",
+            progress=report,
+        )
+    return Exported(len(times), rate, joints, bodies)
+
+
+def _check_body_options(
+    format: str,
+    order: Order | None,
+    com_velocity: bool,
+    origin_velocity: bool,
+    quaternion_order: str | None,
+) -> None:
+    given = {
+        "--body-order": order is not None,
+        "--com-velocity": com_velocity,
+        "--origin-velocity": origin_velocity,
+        "--quaternion-order": quaternion_order is not None,
+    }
+    for option, is_given in given.items():
+        if is_given and not FORMATS[format].has_bodies:
+            raise InputError(f"{format} has no bodies; leave out {option}")
+    if com_velocity and origin_velocity:
+        raise InputError("--com-velocity and --origin-velocity exclude each other; keep one")
+    if quaternion_order not in (None, *QUATERNION_ORDERS):
+        raise InputError(f"the quaternion order must be one of {listing(QUATERNION_ORDERS)}")
+
+
+def _joints(
+    robot: Robot, format: str, order: Order | None, driven: list[str], source: str
+) -> tuple[str, ...]:
+    layout = FORMATS[format]
+    order = layout.order if order is None else order
+    joints = chosen_joints(robot, order, driven, layout.mimics)
+    if format == "play_motion2" and isinstance(order, str):
+        joints = tuple(joint for joint in joints if joint in driven)
+    held = [joint for joint in joints if robot.leader_of(joint) not in driven]
+    if format == "play_motion2" and (held or not joints):
+        raise InputError(
+            f"{source}: play_motion2 would move joints that the motion lacks ({listing(held)}), "
+            "or none; list only joints that the motion has"
+        )
+    if held:
+        warn(f"{source}: lacks {listing(held)}, which stay at 0 or at the limit nearest to it")
+    return joints
+
+
+def _rate(motion: Motion, layout: _Format, asked: float | None) -> float | None:
+    """None keeps the motion's own times."""
+    rate = layout.rate if asked is None else asked
+    if rate is not None or layout.timed:
+        return rate
+    if len(motion) == 1:
+        return DEFAULT_FPS
+    return round((len(motion) - 1) / motion.duration, 3)
+
+
+def _robot_curve(motion: Motion, limits: Limits) -> Trajectory:
+    """play_motion2 drives a robot and checks nothing, so it gets what `play` would send."""
+    report = check_motion(motion, limits)
+    report.require()
+    curve = from_rest(report.trajectory, limits).trajectory
+    approve(curve, limits)
+    return curve
+
+
+def _exact_curve(motion: Motion, limits: Limits) -> Trajectory:
+    """Through every frame, whatever the limits say: it is only shown or trained on."""
+    if violations := check_motion(motion, limits).violations:
+        broken = listing(dict.fromkeys(str(violation.joint) for violation in violations))
+        warn(f"{motion.source}: breaks the limits of {broken}; `pose2robo check` lists where")
+    unknown = np.full(len(limits.joint_names), inf)
+    return trajectory_of(
+        motion, replace(limits, velocity=unknown, acceleration=unknown, jerk=unknown)
+    )
+
+
+def _times(curve: Trajectory, rate: float | None, timed: bool, links: int, source: str) -> Array:
+    """From 0. Where a format has times, the last is the curve's end."""
+    if rate is not None and not 0 < rate <= MAX_RATE:
+        raise InputError(f"the rate must be above 0 and at most {MAX_RATE:g} Hz, not {rate}")
+    count = len(curve.times) if rate is None else 1 + curve.duration * rate + _PERIOD_ROUNDING
+    if count > MAX_ROWS or count * links > MAX_POSES:
+        raise InputError(
+            f"{source}: {count:,.0f} frames of {links} links are too many for one export; "
+            "lower --rate or split the clip"
+        )
+    times = curve.times if rate is None else np.arange(int(count)) / rate
+    if not timed:
+        return times
+    apart = np.diff(times, prepend=-inf) > _MIN_INTERVAL
+    before_end = times < curve.duration - _MIN_INTERVAL
+    return np.append(times[apart & before_end], curve.duration)
+
+
+def _motion_key(name: str | None, source: str) -> str:
+    """A dot would nest the ROS parameter."""
+    if name is None:
+        return re.sub(r"\W", "_", Path(source).name.split(".")[0], flags=re.ASCII) or "motion"
+    if not re.fullmatch(r"\w+", name, flags=re.ASCII):
+        raise InputError(f'"{name}" cannot name a motion; use letters, digits and underscores')
+    return name

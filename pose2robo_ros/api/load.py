@@ -1,0 +1,260 @@
+"""Any readable file to a `Motion`: read it, and solve or retarget it if it holds bones."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..formats.base.options import ASSUMED_FPS, CHOICES, Progress
+from ..formats.base.options import File as File
+from ..formats.base.options import ReadOptions as ReadOptions
+from ..model.errors import InputError, warn
+from .readers import reader_for
+
+if TYPE_CHECKING:
+    from ..authoring.retarget.clip import Retargeting
+    from ..authoring.solve.clip import Solution
+    from ..model.motion import Motion
+    from ..model.rig import BoneFrames, Rig
+    from ..model.robot.limits import Limits
+    from ..model.robot.model import Robot
+
+
+def report_idle_options(
+    paths: Sequence[File], options: ReadOptions, used_elsewhere: Collection[str] = ()
+) -> None:
+    """Warn of each chosen option that none of these files has a use for.
+
+    An option that would shape the angles of a rig is an error, since the result would not be the
+    one that was asked for.
+    """
+    chosen = [name for name in CHOICES if name in options.given() and name not in used_elsewhere]
+    if not chosen or not paths:
+        return
+    readers = [reader_for(path) for path in paths]
+    for name in chosen:
+        if any(name in reader.options for reader in readers):
+            if name == "rest" and all(retargets(path, options) for path in paths):
+                warn(f"{paths[0]}: --rest has no effect on retargeting")
+            continue
+        if name in ("mapping", "rest", "pin"):
+            raise InputError(
+                f"{paths[0]}: holds no bones, so --{name} does not apply and would have no effect; "
+                "leave it out"
+            )
+        warn(f"{paths[0]}: --{name} has no effect on {readers[0].kind}")
+
+
+def open_bones(
+    path: File, options: ReadOptions | None = None
+) -> AbstractContextManager[tuple[Rig, Iterator[BoneFrames]]]:
+    """The file's rig, and its frames in chunks."""
+    reader = reader_for(path)
+    if not reader.bones:
+        raise InputError(
+            f"{path}: {reader.kind} holds no bones; name an animation, such as a .blend file or "
+            "a dump. `check`, `fit`, `play` and `export` take this file as it is"
+        )
+    opened: AbstractContextManager[tuple[Rig, Iterator[BoneFrames]]] = reader.call(
+        path, options=options or ReadOptions()
+    )
+    return opened
+
+
+def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solution:
+    """Solve a file of bones. Without a robot, the one that the file names is taken."""
+    from ..authoring.solve.clip import solve_clip
+    from ..formats.bones.mapping import read_mapping, read_rest
+    from ..formats.description.urdf import load_urdf
+
+    if options.retarget:
+        raise InputError(
+            f"{path}: --retarget gives no mapping or residuals; use `pose2robo retarget`"
+        )
+    mapping = None if options.mapping is None else read_mapping(options.mapping)
+    rest = None if options.rest is None else read_rest(options.rest)
+    with open_bones(path, options) as (rig, chunks):
+        if robot is None and rig.urdf:
+            robot = load_urdf(rig.urdf)
+        if rest is not None and robot is not None:
+            robot.check_joint_names(list(rest), str(options.rest))
+        return solve_clip(
+            rig,
+            chunks,
+            robot,
+            mapping=mapping,
+            rest=rest,
+            root=rig.root if options.root is None else options.root,
+            pin=options.pin,
+            force=options.force,
+            limits=_limits(options, robot),
+        )
+
+
+def retargets(path: File, options: ReadOptions) -> bool:
+    """Whether the file's bones are a human's, and not a rig of the robot."""
+    reader = reader_for(path)
+    return reader.human or (reader.bones and options.retarget)
+
+
+def read_retargeting(path: File, robot: Robot | None, options: ReadOptions) -> Retargeting:
+    from ..authoring.retarget.clip import retarget_clip
+
+    if robot is None:
+        raise InputError(f"{path}: human motion needs a robot to adapt to; give one with --urdf")
+    if options.pin:
+        warn(f"{path}: --pin has no effect on retargeting")
+    limits = _limits(options, robot)
+    with open_bones(path, replace(options, progress=None)) as (rig, chunks):
+        return retarget_clip(
+            rig, chunks, robot, limits=limits, mapping=options.mapping, progress=options.progress
+        )
+
+
+def _limits(options: ReadOptions, robot: Robot | None) -> Limits | None:
+    from ..formats.description.limits import load_limits
+
+    if not isinstance(options.limits, str | os.PathLike):
+        return options.limits
+    if robot is None:
+        warn(f"{options.limits}: --limits has no effect without --urdf")
+        return None
+    return load_limits(robot, options.limits)
+
+
+def read_motion(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
+    """Read any format, with those of the options that apply to it."""
+    reader = reader_for(path)
+    if retargets(path, options):
+        retargeting = read_retargeting(path, robot, options)
+        if options.say:
+            options.say(retargeting.summary())
+        motion = retargeting.motion
+    elif reader.bones:
+        motion = read_solution(path, robot, options).motion
+    else:
+        if "limits" in reader.options:
+            options = replace(options, limits=_limits(options, robot))
+        motion = reader.call(path, robot, options=options)
+    is_timed_csv = "degrees" in reader.options and motion.frames is None
+    # Beside a run there is a clip, which the option may be meant for.
+    if "fps" in options.given() and is_timed_csv and not options.measured:
+        warn(f"{path}: --fps has no effect on a CSV that has times")
+    if robot is not None:
+        robot.check_joint_names(motion.joint_names, motion.source)
+    return motion
+
+
+def solve_dump(
+    path: File,
+    robot: Robot | None = None,
+    *,
+    mapping: File | None = None,
+    rest: File | None = None,
+    root: bool | None = None,
+    pin: Sequence[str] = (),
+    force: bool = False,
+    action: str | None = None,
+    scene: str | None = None,
+    armature: str | None = None,
+    limits: Limits | None = None,
+    progress: Progress | None = None,
+) -> Solution:
+    """Solve a dump, a .blend file or another file of bones. Raises InputError.
+
+    `root` forces the root pose in or out. `force` accepts a rest pose that seems not the robot's.
+    `action`, `scene` and `armature` choose within the file. `limits` replace the URDF's where a
+    turn or a branch is chosen.
+    """
+    options = ReadOptions(
+        mapping=mapping,
+        rest=rest,
+        root=root,
+        pin=pin,
+        force=force,
+        action=action,
+        scene=scene,
+        armature=armature,
+        limits=limits,
+        progress=progress,
+    )
+    report_idle_options([path], options)
+    return read_solution(path, robot, options)
+
+
+def retarget_motion(
+    path: File,
+    robot: Robot,
+    *,
+    limits: Limits | None = None,
+    mapping: File | None = None,
+    action: str | None = None,
+    scene: str | None = None,
+    armature: str | None = None,
+    progress: Progress | None = None,
+) -> Retargeting:
+    """Adapt a human's motion, from any file of bones, to a humanoid. Raises InputError."""
+    options = ReadOptions(
+        limits=limits,
+        mapping=mapping,
+        action=action,
+        scene=scene,
+        armature=armature,
+        progress=progress,
+    )
+    report_idle_options([path], options)
+    return read_retargeting(path, robot, options)
+
+
+def load_motion(
+    path: File,
+    robot: Robot | None = None,
+    *,
+    mapping: File | None = None,
+    rest: File | None = None,
+    fps: float = ASSUMED_FPS,
+    degrees: bool = False,
+    topic: str | None = None,
+    pin: Sequence[str] = (),
+    retarget: bool = False,
+    action: str | None = None,
+    scene: str | None = None,
+    armature: str | None = None,
+    limits: Limits | None = None,
+    progress: Progress | None = None,
+) -> Motion:
+    """Read a motion in any format that we read, told apart by its name. Raises InputError.
+
+    `mapping`, `rest`, `pin` and `retarget` apply to files of bones; `action` and `scene` to those
+    with several clips; `degrees` to a CSV; `topic` to a recording. `fps` is the rate of a CSV
+    that has no times, in place of the one stored with it. An option with no effect is warned of.
+    """
+    options = ReadOptions(
+        mapping=mapping,
+        rest=rest,
+        fps=fps,
+        degrees=degrees,
+        topic=topic,
+        pin=pin,
+        retarget=retarget,
+        action=action,
+        scene=scene,
+        armature=armature,
+        limits=limits,
+        progress=progress,
+    )
+    report_idle_options([path], options)
+    return read_motion(path, robot, options)
+
+
+def has_measurements(path: File) -> bool:
+    """Whether the file tells what a robot did: a recording, or a log of a run with a robot."""
+    from ..formats.tables.joint_csv import has_measured_columns
+
+    reader = reader_for(path)
+    if "measured" in reader.options:
+        return has_measured_columns(path)
+    return reader.recorded

@@ -1,0 +1,115 @@
+"""The table of the formats that hold a motion, and the choice of one for a file.
+
+A new format is one new file and one line in `READERS`.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..formats.base import signatures
+from ..formats.base.foreign import first_text, refuse_unless_dump
+from ..formats.base.options import BONE_OPTIONS, File, ReadOptions
+from ..formats.base.text import reading
+from ..model.git_lfs import refuse_lfs_pointer
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One format. Its function is imported on first use, so that no command pays for the others.
+
+    kind: what messages call such a file.
+    suffixes: the endings of its name, with spaces between.
+    function: `module:name`. One that gives joints is `(path, robot, **options) -> Motion`. One that
+        gives `bones` is a context manager `(path, **options)` for a rig and its frames in chunks.
+    takes: the fields of `ReadOptions` that the function has as keywords, with spaces between.
+        Only those that the caller has set are passed.
+    human: the bones are always a human's, so they are retargeted.
+    begins: a regular expression for the file's first text, where formats share a suffix.
+    recorded: it holds what a robot did.
+    """
+
+    kind: str
+    suffixes: str
+    function: str
+    takes: str = ""
+    bones: bool = False
+    human: bool = False
+    begins: str = ""
+    recorded: bool = False
+
+    @property
+    def options(self) -> set[str]:
+        """All the options that have an effect on such a file."""
+        return {*self.takes.split(), *(BONE_OPTIONS if self.bones else ())}
+
+    def call(self, *arguments: object, options: ReadOptions) -> Any:
+        module, name = self.function.split(":")
+        function = getattr(import_module(f"..{module}", __package__), name)
+        keywords = {
+            key: value for key, value in options.given().items() if key in self.takes.split()
+        }
+        return function(*arguments, **keywords)
+
+
+_TEXT = ".csv .tsv .txt"
+_BLENDER = "action scene armature progress"
+_GLTF = ".gltf .glb .vrm .vrma"
+_YAML = ".yaml .yml"
+
+
+def _echo(suffixes: str, function: str, begins: str) -> Reader:
+    return Reader("an echo of a topic", suffixes, function, begins=begins, recorded=True)
+
+
+_DUMP = Reader("a dump", ".jsonl .jsonl.gz", "formats.bones.dump:open_dump", "progress", bones=True)
+_BAG = Reader(
+    "a rosbag", ".mcap .db3", "formats.recordings.bag:read_bag", "topic progress", recorded=True
+)
+# The first that fits is taken.
+READERS = (
+    _DUMP,
+    _BAG,
+    Reader("a .blend file", ".blend", "blender.headless:open_blend", _BLENDER, bones=True),
+    Reader("an FBX file", ".fbx", "blender.headless:open_blend", _BLENDER, bones=True),
+    Reader("a BVH file", ".bvh", "formats.bones.bvh:open_bvh", "progress", bones=True, human=True),
+    Reader(
+        "a glTF file", _GLTF, "formats.bones.gltf:open_gltf", "action scene progress", bones=True
+    ),
+    Reader(
+        "PlotJuggler's CSV",
+        _TEXT,
+        "formats.recordings.plotjuggler:read_plotjuggler",
+        "topic",
+        begins=signatures.PLOTJUGGLER,
+        recorded=True,
+    ),
+    _echo(_TEXT, "formats.recordings.topic_echo:read_ros1_echo", signatures.ROS1_CSV),
+    _echo(_TEXT, "formats.recordings.topic_echo:read_ros2_echo", signatures.ROS2_CSV),
+    _echo(f"{_TEXT} {_YAML}", "formats.recordings.topic_echo:read_yaml_echo", signatures.ROS_YAML),
+    Reader("a CSV", _TEXT, "formats.tables.joint_csv:read_joint_csv", "fps degrees measured"),
+    Reader("an .npz file", ".npz", "formats.learning.learning:read_npz", "fps"),
+    Reader("a pickle", ".pkl .pickle", "formats.learning.learning:read_pickle", "fps"),
+    Reader("a key file", _YAML, "authoring.keys.key_file:read_keys", "limits"),
+)
+
+
+def reader_for(path: File) -> Reader:
+    """By the ending of the file's name. Raises InputError for a format that we do not read."""
+    if os.path.isdir(path):
+        return _BAG
+    with reading(path):
+        refuse_lfs_pointer(path)
+    name = Path(path).name.lower()
+    for reader in READERS:
+        named_so = name.endswith(tuple(reader.suffixes.split()))
+        if named_so and (not reader.begins or re.search(reader.begins, first_text(path))):
+            return reader
+    suffixes = dict.fromkeys(suffix for reader in READERS for suffix in reader.suffixes.split())
+    refuse_unless_dump(path, list(suffixes))
+    return _DUMP

@@ -1,0 +1,1 @@
+"""From a person's work to a `Motion`."""

@@ -1,0 +1,218 @@
+"""The part of a robot that moves some links, with their errors and Jacobian in one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.geometry.rotations import basis_about, matrix_to_rotvec
+from ...model.geometry.transforms import transform
+from ...model.geometry.turns import TURN
+from ...model.robot.limits import Limits, robot_limits
+from ...model.robot.model import Axis, Robot
+
+# A node's own transform, about or along Z, is a sum of four matrices: these, times 1, the cosine,
+# the sine and the value itself. So one matrix product gives the transforms of all nodes.
+_HINGE = np.zeros((4, 4, 4))
+_HINGE[0] = np.diag([0, 0, 1, 1])
+_HINGE[1] = np.diag([1, 1, 0, 0])
+_HINGE[2, :2, :2] = [[0, -1], [1, 0]]
+_FIXED = np.zeros((4, 4, 4))
+_FIXED[0] = np.eye(4)
+_SLIDE = _FIXED.copy()
+_SLIDE[3, 2, 3] = 1
+
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)  # an outer product to a cross one
+# A rotation matrix to its axis times sin(angle), and to cos(angle) + 1/2.
+_SINE_COSINE = np.column_stack([-_CROSS, np.eye(3).ravel()]) / 2
+_NEAR_HALF_TURN = -0.999  # the cosine beyond which the sine no longer gives the axis
+_ROUNDING = 1e-5  # rad beyond a limit that still counts as inside
+
+
+class ChainGoals(NamedTuple):
+    """What is asked of a chain, with any leading shape.
+
+    positions: (..., links, 3). rotations: (..., links, 3, 3). offsets: (..., nodes), the part of
+    each node's value that the free joints do not give.
+    """
+
+    positions: Array
+    rotations: Array
+    offsets: Array
+
+    @property
+    def is_single(self) -> bool:
+        """Whether this is one goal, with no leading axis."""
+        return bool(self.offsets.ndim == 1)
+
+    def at(self, rows: int | slice | Array) -> ChainGoals:
+        return ChainGoals(self.positions[rows], self.rotations[rows], self.offsets[rows])
+
+
+class Chain:
+    """The axes above `links`. Its poses hold only the free joints: `columns` of the pose vector.
+
+    Its nodes are those axes, each in a frame whose Z is the axis, and then the links.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        links: Sequence[str],
+        oriented: Sequence[bool],
+        columns: Sequence[int],
+        limits: Limits | None = None,
+    ) -> None:
+        """`oriented` says for each link whether its goal has an orientation."""
+        self.links = tuple(links)
+        self.oriented = tuple(oriented)
+        self.columns = list(columns)
+        self.names = [robot.joint_names[column] for column in columns]
+        own = (limits or robot_limits(robot)).select(self.names)
+        self.lower = own.lower
+        self.upper = own.upper
+        self.velocity = own.velocity
+        self.axes: list[Axis] = []
+        self._lay_out(robot)
+        # (free, nodes): how far each node moves with each free joint, mimic joints included.
+        self._gearing = np.zeros((len(columns), len(self._parents)))
+        for node, axis in enumerate(self.axes):
+            if axis.column in self.columns:
+                self._gearing[self.columns.index(axis.column), node] = axis.multiplier
+        self._axis_gearing = np.ascontiguousarray(self._gearing[:, : len(self.axes)])
+        self._sliding = [node for node, axis in enumerate(self.axes) if axis.slides]
+        whole_gearing = (self._gearing % 1 == 0).all(axis=1)
+        drives_a_slide = self._gearing[:, self._sliding].any(axis=1) | own.slides
+        self.periodic = whole_gearing & ~drives_a_slide  # where a whole turn changes nothing
+
+    def _lay_out(self, robot: Robot) -> None:
+        """Make the nodes. Each has a parent (-1 for the root) and the terms of its transform."""
+        node_of: dict[str, int] = {}
+        axis_nodes: list[tuple[int, Array]] = []
+        link_nodes: list[tuple[int, Array]] = []
+        nodes_above: list[list[int]] = []
+        for link in self.links:
+            parent = -1
+            parent_from_here = np.eye(4)
+            nodes_above.append([])
+            for joint in robot.chain(link):
+                parent_from_here = parent_from_here @ joint.parent_from_joint
+                for axis in robot.axes_of[joint.name]:
+                    here_from_node = transform(basis_about(axis.direction), np.zeros(3))
+                    if axis.name not in node_of:
+                        node_of[axis.name] = len(axis_nodes)
+                        self.axes.append(axis)
+                        terms = _SLIDE if axis.slides else _HINGE
+                        axis_nodes.append((parent, parent_from_here @ here_from_node @ terms))
+                    parent = node_of[axis.name]
+                    parent_from_here = here_from_node.T
+                    nodes_above[-1].append(parent)
+            link_nodes.append((parent, parent_from_here @ _FIXED))
+        nodes = axis_nodes + link_nodes
+        self._parents = [parent for parent, _ in nodes]
+        self._terms = np.array([terms for _, terms in nodes]).reshape(-1, 4, 16)
+        # Masks of 1 and 0: which of a link's six errors count, and which axes can change them.
+        self._error_mask = np.array([[1.0] * 3 + [float(counts)] * 3 for counts in self.oriented])
+        self._jacobian_mask = np.zeros((len(axis_nodes), len(link_nodes), 6))
+        for tip, above in enumerate(nodes_above):
+            self._jacobian_mask[above, tip] = self._error_mask[tip]
+
+    def offsets(self, poses: Array) -> Array:
+        """The goals' offsets, from whole pose vectors (frames, joints) with the held joints."""
+        offsets = np.zeros((len(poses), len(self._parents)))
+        for node, axis in enumerate(self.axes):
+            held = 0.0 if axis.column in self.columns else poses[:, axis.column]
+            offsets[:, node] = axis.offset + axis.multiplier * held
+        return offsets
+
+    def frames(self, poses: Array, offsets: Array) -> Array:
+        """root_from_node (..., nodes, 4, 4), for one pose or (count, free)."""
+        values = (poses.dot(self._gearing) + offsets).T
+        factors = np.empty((*values.shape, 4))
+        factors[..., 0] = 1.0
+        factors[..., 1] = np.cos(values)
+        factors[..., 2] = np.sin(values)
+        factors[..., 3] = values
+        frames = factors.reshape(len(values), -1, 4) @ self._terms
+        frames = frames.reshape(*values.shape, 4, 4)
+        is_single = poses.ndim == 1
+        product = np.ndarray.dot if is_single else np.matmul  # `dot` is the quicker for one pose
+        nodes = list(frames)
+        for node, parent in enumerate(self._parents):
+            if parent >= 0:
+                nodes[node][...] = product(nodes[parent], nodes[node])
+        return np.asarray(frames if is_single else frames.swapaxes(0, 1))
+
+    def linearise(self, poses: Array, goals: ChainGoals) -> tuple[Array, Array]:
+        """The error (..., 6 links) and the Jacobian's transpose (..., free, 6 links).
+
+        Each link has its position, then its rotation vector. A hinge with the direction d moves a
+        link at the lever r with the twist (d x r, d), and a slide with (d, 0).
+        """
+        frames = self.frames(poses, goals.offsets)
+        batch = poses.shape[:-1]
+        axes = frames[..., : len(self.axes), :3, :]
+        tips = frames[..., len(self.axes) :, :3, :]
+        directions = axes[..., None, :, 2]
+        levers = tips[..., None, :, :, 3] - axes[..., None, :, 3]
+        twists = np.empty((*levers.shape[:-1], 6))
+        outer = directions[..., :, None] * levers[..., None, :]
+        twists[..., :3] = outer.reshape(-1, 9).dot(_CROSS).reshape(levers.shape)
+        twists[..., 3:] = directions
+        if self._sliding:
+            twists[..., self._sliding, :, :3] = directions[..., self._sliding, :, :]
+            twists[..., self._sliding, :, 3:] = 0.0
+        twists *= self._jacobian_mask
+
+        error = np.zeros((*batch, len(self.links), 6))
+        error[..., :3] = goals.positions - tips[..., 3]
+        if any(self.oriented):
+            error[..., 3:] = _rotvecs(goals.rotations @ tips[..., :3].swapaxes(-1, -2))
+            error *= self._error_mask
+        width = 6 * len(self.links)
+        return error.reshape(*batch, width), self._axis_gearing @ twists.reshape(*batch, -1, width)
+
+    def random_poses(self, count: int, random: np.random.Generator) -> Array:
+        """Inside the limits, and within a turn of the nearest pose to zero."""
+        lower = np.maximum(self.lower, np.minimum(self.upper - TURN, -np.pi))
+        upper = np.minimum(self.upper, lower + TURN)
+        return random.uniform(lower, upper, (count, len(lower)))
+
+    def _turns_left(self, least: Array, most: Array, grace: float) -> tuple[Array, Array]:
+        """The fewest and the most whole turns that, added, keep this span inside the limits."""
+        fewest = np.ceil((self.lower - least - grace) / TURN)
+        most_turns = np.floor((self.upper - most + grace) / TURN)
+        return np.where(self.periodic, fewest, 0.0), np.where(self.periodic, most_turns, 0.0)
+
+    def room(self, least: Array, most: Array, grace: float) -> tuple[Array, Array]:
+        """The bounds on a path that has covered this span and may yet be shifted by whole turns."""
+        fewest, most_turns = self._turns_left(least, most, grace)
+        return self.lower - TURN * most_turns, self.upper - TURN * fewest
+
+    def shifted(self, path: Array, near: Array, grace: float = 0.0) -> Array:
+        """The path (frames, free), turned to lie inside the limits and to start close to `near`."""
+        turns = np.round((near - path[0]) / TURN) * self.periodic
+        for allowed in (
+            np.pi,
+            grace + _ROUNDING,
+            _ROUNDING,
+        ):  # the strictest that can be met decides
+            fewest, most = self._turns_left(path.min(axis=0), path.max(axis=0), allowed)
+            turns = np.where(fewest <= most, np.clip(turns, fewest, most), turns)
+        return np.asarray(path + TURN * turns)
+
+
+def _rotvecs(matrices: Array) -> Array:
+    """`matrix_to_rotvec`, in fewer operations where no angle is near a half turn."""
+    parts = matrices.reshape(-1, 9).dot(_SINE_COSINE)
+    axes = parts[:, :3]
+    cosines = parts[:, 3] - 0.5
+    sines = np.sqrt((axes * axes).sum(axis=1)) + 1e-300
+    vectors = axes * (np.arctan2(sines, cosines) / sines)[:, None]
+    if cosines.min() < _NEAR_HALF_TURN:
+        wide = cosines < _NEAR_HALF_TURN
+        vectors[wide] = matrix_to_rotvec(matrices.reshape(-1, 3, 3)[wide])
+    return np.asarray(vectors).reshape(matrices.shape[:-1])

@@ -1,0 +1,226 @@
+"""Inverse kinematics: the joints that take links along paths."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...model.arrays import Array
+from ...model.errors import InputError
+from ...model.geometry.rotations import continuous_quats, matrix_to_quat_xyzw, quat_xyzw_to_matrix
+from ...model.geometry.turns import wrapped
+from ...model.motion import Motion
+from ...model.robot.limits import Limits
+from ...model.robot.model import Robot
+from .chain import Chain, ChainGoals
+from .closed import branches
+from .descent import descend, misses
+from .outcome import solved_path
+from .task import Task
+
+TOLERANCE = 5e-5  # m and rad
+_POSE_WIDTH = 7  # a target with an orientation; one without has 3 numbers
+_LARGEST_NUMBER = 1e9
+_ROUGHLY_MET = 1e-3  # by a closed form, which takes 1.5708 for a right angle
+_EXACTLY_MET = 1e-9
+_SAME_SOLUTION = 1e-6  # rad
+_ON_A_LIMIT = 1e-10  # rad
+
+
+def solve_ik(
+    robot: Robot,
+    times: ArrayLike,
+    targets: Mapping[str, ArrayLike],
+    *,
+    start: Mapping[str, float] | None = None,
+    tolerance: float = TOLERANCE,
+    limits: Limits | None = None,
+    source: str = "targets",
+    progress: Callable[[float], None] | None = None,
+) -> Motion:
+    """A motion of all joints that takes each link along its path, inside limits, with no jump.
+
+    targets: for each link, (frames, 3) positions or (frames, 7) poses as x, y, z, qx, qy, qz, qw,
+    in the world. A target for the root link becomes the motion's root.
+    start: joint positions to begin nearest to; joints that move no target stay there.
+    tolerance: the largest miss, in m and in rad.
+    limits: from `load_limits`, in place of the URDF's own.
+    Raises SafetyError for a target out of reach or a jump, and InputError.
+    """
+    start = start or {}
+    robot.check_joint_names(list(start), "the start pose")
+    start_pose = robot.poses(Motion(tuple(start), np.zeros(1), np.array([list(start.values())])))
+    if limits is not None:
+        own = limits.select(robot.joint_names)
+        start_pose = np.clip(start_pose, own.lower, own.upper)
+    poses = np.tile(start_pose, (np.size(times), 1))
+    still = Motion(robot.joint_names, np.asarray(times, dtype=float), poses, source=source)
+    guided = robot.joint_names if start else ()
+    return reach(
+        robot, still, targets, guided=guided, tolerance=tolerance, limits=limits, progress=progress
+    )
+
+
+def reach(
+    robot: Robot,
+    motion: Motion,
+    targets: Mapping[str, ArrayLike],
+    *,
+    held: Collection[str] = (),
+    guided: Collection[str] = (),
+    tolerance: float = TOLERANCE,
+    limits: Limits | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Motion:
+    """The motion with the joints above each link changed, or added, to meet `targets`.
+
+    held: joints that keep the motion's values. guided: joints that stay as near to them as they
+    can. The rest is as for `solve_ik`; the motion's own root pose is kept and plays no part.
+    """
+    paths = {link: _checked(link, path, motion) for link, path in targets.items()}
+    root = motion.root
+    if robot.root in paths:
+        root, paths = _seen_from_root(paths.pop(robot.root), paths)
+    poses = robot.poses(motion)
+    names = list(motion.joint_names)
+    groups = _groups(robot, list(paths), held)
+    for index, (links, columns) in enumerate(groups):
+
+        def report(part: float, done: int = index) -> None:
+            if progress:
+                progress((done + part) / len(groups))
+
+        oriented = [_has_orientation(paths[link]) for link in links]
+        chain = Chain(robot, links, oriented, columns, limits)
+        goals = _goals(chain, [paths[link] for link in links], poses)
+        is_guided = np.array([name in guided for name in chain.names], dtype=bool)
+        posture = np.where(is_guided, poses[:, columns], _comfortable(chain))
+        posture_moves = bool(np.ptp(posture, axis=0).any())
+        task = Task(chain, goals, motion.times, posture, posture_moves, tolerance, report)
+        poses[:, columns] = solved_path(task, motion, has_start=bool(is_guided.any()))
+        names += [name for name in chain.names if name not in names]
+    solved = {column for _, columns in groups for column in columns}
+    positions = np.empty((len(motion), len(names)))
+    for at, name in enumerate(names):
+        axis = robot.axes[name]
+        if axis.column in solved:
+            positions[:, at] = poses[:, axis.column] * axis.multiplier + axis.offset
+        else:
+            positions[:, at] = motion.positions[:, at]
+    return replace(motion, joint_names=tuple(names), positions=positions, root=root)
+
+
+def closed_form_ik(
+    robot: Robot, link: str, target: ArrayLike, *, within_limits: bool = True
+) -> Array:
+    """Every pose vector (solutions, joints) that puts the link on one target, to 1e-9.
+
+    target: a position (3,) or a pose (7,), in the root link's frame. Solutions that differ by
+    whole turns count as one, and of an endless family at a singularity some members are given.
+    Other joints are at `robot.neutral()`. Raises InputError if the chain has no closed form.
+    """
+    one = Motion((), np.zeros(1), np.zeros((1, 0)), source="target")
+    path = _checked(link, np.asarray(target)[None], one)
+    ((_, columns),) = _groups(robot, [link], held=())
+    chain = Chain(robot, [link], [_has_orientation(path)], columns)
+    goals = _goals(chain, [path], robot.neutral()[None])
+    found = branches(chain, goals)
+    if found is None:
+        raise InputError(
+            f'{robot.source}: the joints above "{link}" have no closed form for this kind of '
+            "target; use solve_ik"
+        )
+    endless = np.full(len(columns), np.inf)
+    unbounded = (-endless, endless)
+    poses, errors = descend(chain, goals.at(0), found[:, 0], unbounded, rounds=0)
+    poses = poses[misses(errors) < _ROUGHLY_MET]
+    poses, errors = descend(chain, goals.at(0), poses, unbounded, precision=1e-13)
+    kept = _distinct(chain, poses[misses(errors) < _EXACTLY_MET], within_limits)
+    solutions = np.tile(robot.neutral(), (len(kept), 1))
+    solutions[:, chain.columns] = np.reshape(kept, (len(kept), len(chain.columns)))
+    return solutions
+
+
+def _distinct(chain: Chain, poses: Array, within_limits: bool) -> list[Array]:
+    """Each solution once, on the turn that fits the limits if one does."""
+    kept: list[Array] = []
+    for pose in poses:
+        if any(np.abs(wrapped(pose - other)).max() <= _SAME_SOLUTION for other in kept):
+            continue
+        shifted = chain.shifted(pose[None], np.zeros_like(pose))[0]
+        clipped = np.clip(shifted, chain.lower, chain.upper)
+        if np.abs(clipped - shifted).max() < _ON_A_LIMIT:
+            kept.append(clipped)
+        elif not within_limits:
+            kept.append(pose)
+    return kept
+
+
+def _has_orientation(path: Array) -> bool:
+    return bool(path.shape[1] == _POSE_WIDTH)
+
+
+def _checked(link: str, target: ArrayLike, motion: Motion) -> Array:
+    path = np.asarray(target, dtype=float)
+    where = f'{motion.source}: the target of "{link}"'
+    if path.shape not in ((len(motion), 3), (len(motion), _POSE_WIDTH)):
+        raise InputError(f"{where} has shape {path.shape}, not ({len(motion)}, 3 or 7)")
+    bad = ~(np.abs(path) < _LARGEST_NUMBER).all(axis=1)
+    if _has_orientation(path):
+        bad |= np.abs(path[:, 3:]).max(axis=1) < 1 / _LARGEST_NUMBER
+    if bad.any():
+        frame = motion.frame_numbers[bad.argmax()]
+        raise InputError(f"{where} at frame {frame:g} is not finite, or has a zero quaternion")
+    return path
+
+
+def _seen_from_root(root: Array, paths: dict[str, Array]) -> tuple[Array, dict[str, Array]]:
+    """The root's poses (frames, 7), and the other paths in its frame."""
+    quats = np.tile([0.0, 0.0, 0.0, 1.0], (len(root), 1))
+    if _has_orientation(root):
+        quats = root[:, 3:]
+    root_from_world = quat_xyzw_to_matrix(quats).swapaxes(1, 2)
+    local = {}
+    for link, path in paths.items():
+        parts = [(root_from_world @ (path[:, :3] - root[:, :3])[..., None])[..., 0]]
+        if _has_orientation(path):
+            parts.append(matrix_to_quat_xyzw(root_from_world @ quat_xyzw_to_matrix(path[:, 3:])))
+        local[link] = np.hstack(parts)
+    quats = continuous_quats(quats / np.linalg.norm(quats, axis=1, keepdims=True))
+    return np.hstack([root[:, :3], quats]), local
+
+
+def _groups(
+    robot: Robot, links: Sequence[str], held: Collection[str]
+) -> list[tuple[list[str], list[int]]]:
+    """Links that share a free joint are solved together, and the others apart."""
+    fixed = {robot.axes[name].column for name in held}
+    groups: list[tuple[list[str], list[int]]] = []
+    for link in links:
+        axes = [axis for joint in robot.chain(link) for axis in robot.axes_of[joint.name]]
+        members = [link]
+        columns = {axis.column for axis in axes} - fixed
+        overlapping = [group for group in groups if columns.intersection(group[1])]
+        for other_links, other_columns in overlapping:
+            groups.remove((other_links, other_columns))
+            members = other_links + members
+            columns.update(other_columns)
+        groups.append((members, sorted(columns)))
+    return groups
+
+
+def _goals(chain: Chain, paths: Sequence[Array], poses: Array) -> ChainGoals:
+    rotations = np.tile(np.eye(3), (len(poses), len(paths), 1, 1))
+    for index, path in enumerate(paths):
+        if _has_orientation(path):
+            rotations[:, index] = quat_xyzw_to_matrix(path[:, 3:])
+    return ChainGoals(np.stack([path[:, :3] for path in paths], 1), rotations, chain.offsets(poses))
+
+
+def _comfortable(chain: Chain) -> Array:
+    """Zero, but well inside the limits: a knee a little bent."""
+    margin = np.minimum((chain.upper - chain.lower) / 4, 1.0)
+    return np.asarray(np.clip(0.0, chain.lower + margin, chain.upper - margin))

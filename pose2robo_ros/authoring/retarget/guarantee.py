@@ -1,0 +1,68 @@
+"""Make the limits and the floor hard. The fit treats them as stiff springs, which give a little."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from ...model.arrays import Array
+from ...model.motion import Motion
+from ...model.robot.limits import Limits
+from ...trajectory.safety.check import check_motion
+from .humanoid import Humanoid
+from .mechanism import Postures
+from .score import depths_under_floor
+
+_SHARE_OF_LIMITS = 0.99  # room for the rounding in a CSV
+_FIRST_WIDTH = 0.02  # s
+_WIDENING = 1.3
+_MAX_ROUNDS = 40
+
+
+def guaranteed(humanoid: Humanoid, postures: Postures, times: Array) -> Postures:
+    """The same motion within the limits, its base raised smoothly where it would sink."""
+    joints = _within_limits(times, postures.joints, humanoid.limits)
+    postures = Postures(np.array(postures.position), np.array(postures.rotation), joints)
+    if humanoid.legs:
+        postures.position[:, 2] += _envelope(depths_under_floor(humanoid, postures), 1.0)
+    return postures
+
+
+def _within_limits(times: Array, joints: Array, limits: Limits) -> Array:
+    """Joint positions (frames, joints) that pass `check`. Raises SafetyError if there are none.
+
+    Where a limit is broken, that joint is smoothed around that place, ever more widely. An average
+    of positions within a range stays within it, and in the end the joint would stand still.
+    """
+    strict = replace(
+        limits,
+        velocity=_SHARE_OF_LIMITS * limits.velocity,
+        acceleration=_SHARE_OF_LIMITS * limits.acceleration,
+        jerk=_SHARE_OF_LIMITS * limits.jerk,
+    )
+    joints = np.clip(joints, limits.lower, limits.upper)
+    period = (times[-1] - times[0]) / max(len(times) - 1, 1) or 1.0
+    width = max(_FIRST_WIDTH / period, 0.5)
+    for _ in range(_MAX_ROUNDS):
+        report = check_motion(Motion(limits.joint_names, times, joints), strict)
+        if report.ok:
+            break
+        broken = np.zeros_like(joints)
+        for found in report.violations:
+            frames = slice(int(found.first_frame) - 1, int(found.last_frame))
+            broken[frames, limits.joint_names.index(found.joint)] = 1.0
+        share = _envelope(broken, width)
+        joints = joints + share * (gaussian_filter1d(joints, width, 0, mode="nearest") - joints)
+        width = min(width * _WIDENING, len(times))
+    else:
+        report.require()
+    return joints
+
+
+def _envelope(values: Array, width: float) -> Array:
+    """Smooth, and nowhere below the values: each peak is widened as far as the blur reaches."""
+    reach = int(2 * width + 0.5)
+    widened = maximum_filter1d(values, 2 * reach + 1, axis=0, mode="nearest")
+    return np.asarray(gaussian_filter1d(widened, width, axis=0, mode="nearest", truncate=2.0))

@@ -1,0 +1,206 @@
+"""The robot cut down to the joints that follow the person, with a free base.
+
+A body is all that moves with one axis. Its frame sits on that axis, and is upright and faces +X
+when every joint is at zero. So "the foot's Z" is the sole's normal on any robot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.geometry.rotations import rotvec_to_matrix
+from ...model.geometry.transforms import transform
+from ...model.robot.kinematics import link_poses
+from ...model.robot.model import Axis, Robot
+from .robot_parts import ZeroPose
+from .vectors import cross, rotated
+
+BASE = 6  # the unknowns of a frame are the base's shift and its rotation vector, then the joints
+BETWEEN = np.array([0.0, 0.25, 0.5, 0.75])  # shares of the way from a frame to the next
+
+
+@dataclass(frozen=True, eq=False)
+class Postures:
+    """The base's position (frames, 3) and rotation (frames, 3, 3), and joints (frames, joints)."""
+
+    position: Array
+    rotation: Array
+    joints: Array
+
+    def __len__(self) -> int:
+        return len(self.joints)
+
+    def __getitem__(self, frames: slice | Array) -> Postures:
+        return Postures(self.position[frames], self.rotation[frames], self.joints[frames])
+
+    def stepped(self, step: Array) -> Postures:
+        """step: (frames, unknowns), the base's part in world axes."""
+        rotation = rotvec_to_matrix(step[:, 3:BASE]) @ self.rotation
+        return Postures(self.position + step[:, :3], rotation, self.joints + step[:, BASE:])
+
+    @staticmethod
+    def join(parts: Sequence[Postures]) -> Postures:
+        return Postures(
+            np.concatenate([part.position for part in parts]),
+            np.concatenate([part.rotation for part in parts]),
+            np.concatenate([part.joints for part in parts]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """The bodies in the world: rotations (frames, bodies, 3, 3), positions (frames, bodies, 3).
+
+    twists: (frames, 6, axes). For a unit rate of each axis, the base's six first: the velocity of
+    the point at the world's origin, and the angular velocity.
+    """
+
+    rotations: Array
+    positions: Array
+    twists: Array
+
+    def points(self, bodies: Array, in_body: Array) -> Array:
+        """(frames, points, 3), given each point's body and its place there."""
+        return np.asarray(self.positions[:, bodies] + rotated(self.rotations[:, bodies], in_body))
+
+
+class Mechanism:
+    """Joints that do not lead to one of `end_links` stay as in `held`, a pose vector's values."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        zero: ZeroPose,
+        upright_from_root: Array,
+        end_links: Sequence[str],
+        held: Mapping[str, float],
+        still: Sequence[str],
+        floats: bool,
+    ) -> None:
+        """still: joints that are held although they lead to an end link."""
+        leading = {
+            robot.joint_names[axis.column]
+            for link in end_links
+            for joint in robot.chain(link)
+            for axis in robot.axes_of[joint.name]
+            if axis.name in zero.names
+        }
+        # In the order of the bodies, so that without mimic joints each axis is one unknown.
+        self.joint_names = tuple(name for name in zero.names if name in leading - set(still))
+        pose = [0.0 if name in self.joint_names else held[name] for name in robot.joint_names]
+        links = link_poses(robot, pose)
+        upright_from_link = transform(upright_from_root, np.zeros(3)) @ links.matrices()[0]
+        self.upright_from_link = dict(zip(robot.link_names, upright_from_link, strict=True))
+        self.upright_from_root = upright_from_root
+
+        self.body_of_link = {robot.root: 0}
+        self.body_of_axis: dict[str, int] = {}
+        self.parents = [-1]
+        origins = [np.zeros(3)]
+        axes: list[Axis] = []
+        directions = []
+        for link in robot.link_names[1:]:
+            joint = robot.joint_above[link]
+            body = self.body_of_link[joint.parent]
+            for axis in robot.axes_of[joint.name]:
+                if robot.joint_names[axis.column] in self.joint_names:
+                    axes.append(axis)
+                    origins.append(self.upright_from_link[link][:3, 3])
+                    directions.append(self.upright_from_link[link][:3, :3] @ axis.direction)
+                    self.parents.append(body)
+                    body = len(self.parents) - 1
+                self.body_of_axis[axis.name] = body
+            self.body_of_link[link] = body
+        self.origins = np.array(origins)
+        self._directions = np.array(directions).reshape(-1, 3)
+        self._slides = np.array([axis.slides for axis in axes], dtype=bool)
+        self._joint_terms = self._rodrigues_terms()
+
+        # moves[body, axis] is 1 if that axis, counting the base's six first, moves that body.
+        self.moves = np.zeros((len(origins), BASE + len(axes)))
+        self.moves[0, :BASE] = floats
+        for body, parent in enumerate(self.parents[1:], 1):
+            self.moves[body] = self.moves[parent]
+            self.moves[body, BASE + body - 1] = 1.0
+        depths = self.moves[:, BASE:].sum(axis=1)
+        levels = [np.flatnonzero(depths == depth) for depth in np.unique(depths)[1:]]
+        self._levels = [(bodies, np.array(self.parents)[bodies]) for bodies in levels]
+        self.unknowns = BASE + len(self.joint_names)
+        self._axes_from_unknowns = np.zeros((BASE + len(axes), self.unknowns))
+        self._axes_from_unknowns[:BASE, :BASE] = np.eye(BASE)
+        for row, axis in enumerate(axes, BASE):
+            column = self.joint_names.index(robot.joint_names[axis.column])
+            self._axes_from_unknowns[row, BASE + column] = axis.multiplier
+
+    def _rodrigues_terms(self) -> Array:
+        """(axes, 4, 16): parent_from_body is their sum, weighted by 1, sin q, 1 - cos q and q."""
+        skew = cross(np.eye(3), self._directions[:, None])
+        terms = np.zeros((len(skew), 4, 4, 4))
+        terms[:, 0] = transform(np.eye(3), self.origins[1:] - self.origins[self.parents[1:]])
+        terms[:, 1, :3, :3] = skew
+        terms[:, 2, :3, :3] = skew @ skew
+        terms[:, 3, :3, 3] = self._directions * self._slides[:, None]
+        return terms.reshape(-1, 4, 16)
+
+    def body_from_link(self, link: str) -> Array:
+        shift = transform(np.eye(3), -self.origins[self.body_of_link[link]])
+        return np.asarray(shift @ self.upright_from_link[link])
+
+    def place(self, postures: Postures) -> Placed:
+        """Forward kinematics.
+
+        `link_poses` goes link by link, which suits thousands of frames. The fit asks again and
+        again for a few, so here all joints turn at once, and then all bodies of one depth.
+        """
+        values = postures.joints @ self._axes_from_unknowns[BASE:, BASE:].T
+        angles = np.where(self._slides, 0.0, values)
+        factors = np.stack([np.ones_like(angles), np.sin(angles), 1 - np.cos(angles), values], 2)
+        frames = np.empty((len(self.parents), len(postures), 4, 4))
+        frames[0] = transform(postures.rotation, postures.position)
+        frames[1:] = (factors.swapaxes(0, 1) @ self._joint_terms).reshape(frames[1:].shape)
+        for bodies, parents in self._levels:
+            frames[bodies] = frames[parents] @ frames[bodies]
+        rotations = np.ascontiguousarray(frames[..., :3, :3].swapaxes(0, 1))
+        positions = np.ascontiguousarray(frames[..., :3, 3].swapaxes(0, 1))
+        axes = rotated(rotations[:, 1:], self._directions)
+        slides = self._slides[:, None]
+        twists = np.zeros((len(postures), self.moves.shape[1], 6))
+        twists[:, :BASE] = np.eye(6)
+        twists[:, 3:BASE, :3] = cross(postures.position[:, None], np.eye(3))
+        twists[:, BASE:, :3] = np.where(slides, axes, cross(positions[:, 1:], axes))
+        twists[:, BASE:, 3:] = np.where(slides, 0.0, axes)
+        return Placed(rotations, positions, np.ascontiguousarray(twists.transpose(0, 2, 1)))
+
+    def place_joints(self, joints: Array) -> Placed:
+        """With the base at the origin."""
+        count = len(joints)
+        return self.place(Postures(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)), joints))
+
+    def place_between(self, joints: Array) -> Placed:
+        """At each of `BETWEEN` in each span, in order, with the base at the origin."""
+        steps = BETWEEN[:, None] * np.diff(joints, axis=0)[:, None]
+        return self.place_joints((joints[:-1, None] + steps).reshape(-1, joints.shape[1]))
+
+    def gradients(self, twists: Array, points: Array, along: Array, moves: Array) -> Array:
+        """How fast points move along directions for each unknown: (..., rows, unknowns).
+
+        A force f at a point p is the wrench (f, p x f), and its product with a twist is that
+        speed. points, along: (..., rows, 3). moves: (..., rows, axes), rows of `self.moves`.
+        """
+        moment = cross(points, along)
+        wrenches = np.concatenate([np.broadcast_to(along, moment.shape), moment], axis=-1)
+        return self.by_unknowns(wrenches @ twists * moves)
+
+    def by_unknowns(self, by_axes: Array) -> Array:
+        """A mimic joint's part goes to its leader."""
+        if by_axes.shape[-1] == self.unknowns:
+            return by_axes
+        return np.asarray(by_axes @ self._axes_from_unknowns)
+
+    def columns_to(self, body: int) -> list[int]:
+        """The joints between the base and this body."""
+        return list(np.flatnonzero(self.by_unknowns(self.moves[body])[BASE:]).tolist())

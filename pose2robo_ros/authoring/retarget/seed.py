@@ -1,0 +1,100 @@
+"""A first guess that is on the right branch, whatever frame a clip begins with.
+
+Gauss-Newton finds the nearest minimum, and a shoulder has several. So each limb is tried in a few
+thousand random postures, once. Each frame picks those that point the right way, and the Viterbi
+algorithm chooses the sequence of them that fits best and moves least.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+
+from ...model.arrays import Array
+from .humanoid import Humanoid
+from .mechanism import Postures
+from .targets import Targets
+from .vectors import direction
+
+_SAMPLES = 3000
+_CANDIDATES = 32
+_STRIDE = 3  # frames
+_FEATURES = {"upper": 1.0, "lower": 1.0, "hinge": 0.2}
+_POSTURE_COST = 0.01  # of a squared radian from the relaxed posture
+_MOVING_COST = 0.15  # of a squared radian between two picks
+_BLOCK = 256
+
+
+@lru_cache(maxsize=1)
+def _samples(humanoid: Humanoid) -> tuple[Array, list[Array]]:
+    """Joint positions (samples, joints), and each limb's directions in them (samples, 9)."""
+    relaxed = humanoid.relaxed
+    low = np.maximum(humanoid.limits.lower, relaxed - np.pi)
+    high = np.minimum(humanoid.limits.upper, relaxed + np.pi)
+    random = np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(relaxed)))
+    joints = np.tile(relaxed, (_SAMPLES, 1))
+    for limb in humanoid.limbs:
+        joints[1:, limb.columns] = random[1:, limb.columns]
+    placed = humanoid.mechanism.place_joints(joints)
+    features = []
+    for limb in humanoid.limbs:
+        segments = direction(np.diff(placed.points(limb.bodies, limb.points), axis=1))
+        hinge = placed.rotations[:, limb.bodies[1]] @ limb.hinge
+        in_base = np.concatenate([segments, hinge[:, None]], 1) @ placed.rotations[:, limb.base]
+        features.append(in_base.reshape(_SAMPLES, -1).astype(np.float32))
+    return joints, features
+
+
+def base_path(humanoid: Humanoid, targets: Targets) -> Array:
+    """Where the base would be if the robot's hips went as the person's do."""
+    if not humanoid.legs:
+        return targets.travel
+    return np.asarray(targets.travel - targets.pelvis @ humanoid.mid_hip)
+
+
+def seed(humanoid: Humanoid, targets: Targets) -> Postures:
+    samples, features = _samples(humanoid)
+    every = np.arange(len(targets))
+    picked = np.unique(np.append(every[::_STRIDE], every[-1]))
+    joints = np.tile(humanoid.relaxed, (len(targets), 1))
+    weights = np.array(list(_FEATURES.values()))[:, None]
+    for limb, own in zip(humanoid.limbs, features, strict=True):
+        rows = [humanoid.directions.index(f"{limb.name}_{name}") for name in _FEATURES]
+        base = targets.pelvis if limb in humanoid.legs else targets.chest
+        wanted = (weights * targets.directions[picked][:, rows] @ base[picked]).reshape(-1, 9)
+        postures = samples[:, limb.columns]
+        strain = _POSTURE_COST * ((postures - humanoid.relaxed[limb.columns]) ** 2).sum(axis=1)
+        path = postures[_best_path(wanted.astype(np.float32), own, strain, postures)]
+        for column, values in zip(limb.columns, path.T, strict=True):
+            joints[:, column] = np.interp(every, picked, values)
+    position = np.array(base_path(humanoid, targets))
+    if humanoid.legs:
+        # The file's floor is anywhere, so stand the lower foot at its height.
+        guess = Postures(position, targets.pelvis, joints)[picked]
+        feet = np.repeat([leg.end for leg in humanoid.legs], 4)
+        soles = humanoid.mechanism.place(guess).points(feet, humanoid.shapes.soles.reshape(-1, 3))
+        position[:, 2] += np.median(targets.heights[picked].min(axis=1) - soles[..., 2].min(axis=1))
+    return Postures(position, np.array(targets.pelvis), joints)
+
+
+def _best_path(wanted: Array, features: Array, strain: Array, postures: Array) -> Array:
+    """A sample for each row of `wanted`. For unit vectors, |a - b|^2 = 2 - 2 a . b."""
+    candidates = np.empty((len(wanted), _CANDIDATES), dtype=int)
+    costs = np.empty(candidates.shape)
+    for start in range(0, len(wanted), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        misfit = strain.astype(np.float32) - 2 * wanted[rows] @ features.T
+        candidates[rows] = np.argpartition(misfit, _CANDIDATES, axis=1)[:, :_CANDIDATES]
+        costs[rows] = np.take_along_axis(misfit, candidates[rows], axis=1)
+    total = costs[0]
+    came_from = np.zeros_like(candidates)
+    for row in range(1, len(wanted)):
+        moves = postures[candidates[row]][:, None] - postures[candidates[row - 1]]
+        ways = total + _MOVING_COST * np.einsum("ijk,ijk->ij", moves, moves)
+        came_from[row] = ways.argmin(axis=1)
+        total = ways.min(axis=1) + costs[row]
+    path = [int(total.argmin())]
+    for row in range(len(wanted) - 1, 0, -1):
+        path.append(came_from[row, path[-1]])
+    return np.asarray(candidates[np.arange(len(wanted)), path[::-1]])

@@ -1,0 +1,179 @@
+"""What of a humanoid must stay above the floor, and which of its parts must stay apart."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from ...formats.description.solids import Solid, load_solids, shapes_of
+from ...model.arrays import Array
+from ...model.errors import MissingDependencyError, warn
+from ...model.robot.model import Robot
+from ...model.robot.parts import Shape
+from .hulls import THOROUGH_SEARCH, Gaps, Hull, Hulls
+from .mechanism import Mechanism, Placed
+
+# In leg lengths.
+CLEARANCE = 0.012
+_SOLE_THICKNESS = 0.01
+_GUESSED_SOLE = np.array([[x, y, -0.1] for x in (-0.08, 0.2) for y in (-0.05, 0.05)])
+_SOLE_CORNERS = np.array([[1.0, 2.0], [1.0, -2.0], [-1.0, 2.0], [-1.0, -2.0]])
+_SAME_JOINT = 3  # axes: parts this close in the tree may overlap by design, as in a ball joint
+
+Outline = tuple[Array, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Rod:
+    """A capsule on a body, with its ends given in the zero pose."""
+
+    body: int
+    start: Array
+    end: Array
+    radius: float
+
+
+class Shapes:
+    """The collision shapes as the rehearsal has them, and for the floor also what is seen.
+
+    pairs: (2, pairs), the hulls that must keep `clearances` (pairs,) between them.
+    feet: each foot's hull. soles: (feet, 4, 3), the corners of each sole in its body's frame, the
+    two at the toe first.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        mechanism: Mechanism,
+        size: float,
+        feet: Sequence[int],
+        hands: Sequence[int],
+        rods: Sequence[Rod],
+        free_poses: Array,
+        may_touch: Collection[frozenset[str]] = (),
+    ) -> None:
+        """free_poses: joint positions (poses, joints) in which the robot is taken to be clear.
+
+        may_touch: pairs of links that need not stay apart.
+        """
+        self._mechanism = mechanism
+        solid = shapes_of(robot)
+        # Where primitives stand for a link in collisions, its visible shape may reach further.
+        seen = {
+            name: link.visuals
+            if feet and link.collisions and not any(shape.mesh for shape in link.collisions)
+            else ()
+            for name, link in robot.links.items()
+        }
+        solids, notes = _load(robot, solid)
+        visible = _load(robot, seen)[0]
+        if unknown := [note for note in notes if "no <collision> shape" not in note]:
+            warn(f"{robot.source}: rough capsules stand in for missing shapes ({unknown[0]})")
+
+        # A hand or a foot is one hull, however many fingers or contact spheres it has.
+        hulls = []
+        for body in (*feet, *hands):
+            own = self._on(body, solids + visible if body in feet else solids)
+            outlines = list(map(self._outline, own))
+            if body in feet and not outlines:
+                outlines = [(np.vstack([size * _GUESSED_SOLE, np.zeros(3)]), 0.0)]
+            if outlines:
+                hulls.append(Hull.around(body, self._link_of(body), outlines))
+        ends = {*feet, *hands}
+        hulls += [self._hull(each) for each in solids if self._body(each) not in ends]
+        shaped = {hull.body for hull in hulls}
+        for rod in rods if unknown else ():
+            if rod.body not in shaped:
+                outline = (np.array([rod.start, rod.end]) - mechanism.origins[rod.body], rod.radius)
+                hulls.append(Hull.around(rod.body, self._link_of(rod.body), [outline]))
+        colliding = len(hulls)
+        hulls += [self._hull(each) for each in visible if self._body(each) not in feet]
+
+        self.hulls = Hulls(hulls)
+        self.feet = np.arange(len(feet))
+        self.soles = np.array([_sole(hulls[foot], size) for foot in self.feet]).reshape(-1, 4, 3)
+        pairs, clearances = self._pairs(colliding, size, free_poses)
+        links = [{hull.link} for hull in hulls]
+        for row, hull in enumerate(hulls):
+            if hull.body in ends:
+                links[row] |= {solid.link for solid in self._on(hull.body, solids)}
+        kept = [
+            not all(frozenset(pair) in may_touch for pair in product(links[first], links[second]))
+            for first, second in pairs.T
+        ]
+        self.pairs = pairs[:, kept]
+        self.clearances = clearances[kept]
+
+    def no_normals(self, frames: int) -> Array:
+        """Where `Hulls.gaps` keeps its normals."""
+        return np.zeros((frames, len(self.clearances), 3), np.float32)
+
+    def closer_than(self, least: Array, placed: Placed, normals: Array | None = None) -> Gaps:
+        """The pairs whose gap is under `least` (pairs,), after a thorough search."""
+        if normals is None:
+            normals = self.no_normals(len(placed.positions))
+        return self.hulls.gaps(placed, self.pairs, least, normals, THOROUGH_SEARCH)
+
+    def _body(self, solid: Solid) -> int:
+        return self._mechanism.body_of_link[solid.link]
+
+    def _on(self, body: int, solids: list[Solid]) -> list[Solid]:
+        return [solid for solid in solids if self._body(solid) == body]
+
+    def _link_of(self, body: int) -> str:
+        return next(link for link, own in self._mechanism.body_of_link.items() if own == body)
+
+    def _outline(self, solid: Solid) -> Outline:
+        points, padding = solid.outline
+        body_from_shape = self._mechanism.body_from_link(solid.link) @ solid.shape.link_from_shape
+        return points @ body_from_shape[:3, :3].T + body_from_shape[:3, 3], padding
+
+    def _hull(self, solid: Solid) -> Hull:
+        return Hull.around(self._body(solid), solid.link, [self._outline(solid)])
+
+    def _pairs(self, count: int, size: float, free_poses: Array) -> tuple[Array, Array]:
+        """All pairs but the two sides of a joint. None needs more room than it has at rest."""
+        mechanism = self._mechanism
+        bodies = self.hulls.bodies[:count].tolist()
+
+        def shaped_parent(body: int) -> int:
+            body = mechanism.parents[body]
+            return body if body in bodies or body < 0 else shaped_parent(body)
+
+        candidates = [
+            (first, second)
+            for (first, one), (second, other) in combinations(enumerate(bodies), 2)
+            if one != other and shaped_parent(one) != other and shaped_parent(other) != one
+        ]
+        pairs = np.array(candidates, dtype=int).reshape(-1, 2).T
+        wanted = np.full(len(candidates), CLEARANCE * size)
+        placed = mechanism.place_joints(free_poses)
+        normals = np.zeros((len(free_poses), len(candidates), 3))
+        found = self.hulls.gaps(placed, pairs, 2 * wanted, normals, THOROUGH_SEARCH)
+        gaps = np.full(normals.shape[:2], np.inf)
+        gaps[found.frames, found.pairs] = found.gaps
+        room = gaps.max(axis=0)
+        first, second = mechanism.moves[self.hulls.bodies[pairs]]
+        neighbours = np.abs(first - second).sum(axis=1) <= _SAME_JOINT
+        kept = (room > 0) | ~neighbours
+        clearances = np.where(room > 0, np.minimum(wanted, room / 2), room - wanted / 2)
+        return pairs[:, kept], clearances[kept]
+
+
+def _load(robot: Robot, shapes: Mapping[str, Sequence[Shape]]) -> tuple[list[Solid], list[str]]:
+    try:
+        return load_solids(robot, shapes)
+    except MissingDependencyError as error:
+        primitives = {name: [s for s in each if not s.mesh] for name, each in shapes.items()}
+        return load_solids(robot, primitives)[0], [str(error)]
+
+
+def _sole(foot: Hull, size: float) -> Array:
+    heights = foot.corners[:, 2]
+    low = foot.corners[heights < heights.min() + _SOLE_THICKNESS * size]
+    corners = low[(low[:, :2] @ _SOLE_CORNERS.T).argmax(axis=0)]
+    corners[:, 2] = heights.min() - foot.padding
+    return np.asarray(corners)

@@ -1,0 +1,181 @@
+"""A match as a mapping that gives it again, and as a line or two for a person."""
+
+from __future__ import annotations
+
+from collections import abc
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.errors import listing, warn
+from ...model.mapping import (
+    Alignment,
+    ExactJoint,
+    HeldJoint,
+    JointEntry,
+    PropertyJoint,
+    RigMapping,
+    Root,
+)
+from ...model.rig import BoneFrames, Rig, RigProperty
+from ...model.robot.limits import Limits
+from ...model.robot.model import Robot
+from .bones import ARMATURE
+from .match.candidate import Candidate
+from .match.movement import Movement
+from .placement import Placement, describe_turn, same_turn, turn_degrees
+from .rig_extras import default_scale_and_offset, property_index, property_named_after
+
+_MAX_LISTED = 7  # enough for an arm with a gripper
+
+
+def properties_by_name(rig: Rig, robot: Robot) -> dict[str, RigProperty]:
+    """For each joint that has one, the custom property or shape key that is named after it."""
+    if not rig.properties:
+        return {}
+    found = {
+        name: property_named_after(rig, name, axis.joint.child) for name, axis in robot.axes.items()
+    }
+    return {name: each for name, each in found.items() if each is not None}
+
+
+def complete_mapping(
+    rig: Rig,
+    match: Candidate,
+    given: RigMapping,
+    limits: Limits,
+    sample: BoneFrames | None,
+    properties: abc.Mapping[str, RigProperty],
+) -> RigMapping:
+    """`given`, with an entry for every joint, and with the root, the alignment and the rest."""
+    robot = match.skeleton.robot
+    stated = {joint.name: joint for joint in given.joints}
+    entries: dict[str, JointEntry] = {
+        name: ExactJoint(name, rig.bone_names[bone])
+        for name, bone in match.pairing.bone_of_axis().items()
+    }
+    for name, found in properties.items():
+        if not _bone_drives(rig, match, sample, name, found):
+            entries[name] = PropertyJoint(name, found.name)
+    entries.update(stated)
+    for name, entry in entries.items():
+        if isinstance(entry, PropertyJoint):
+            entries[name] = _with_range(rig, match, limits, entry)
+    entries.update(_held_joints(rig, match, limits, entries))
+
+    order = stated if stated.keys() >= entries.keys() else robot.axes
+    rest = given.rest
+    if match.rest.bends:
+        rest = {**(rest or {}), **{name: match.skeleton.rest[name] for name in match.rest.bends}}
+    return replace(
+        given,
+        joints=tuple(entries[name] for name in order if name in entries),
+        root=given.root or _root(rig, match),
+        alignment=_alignment(match.placement),
+        rest=rest,
+    )
+
+
+def _bone_drives(
+    rig: Rig, match: Candidate, sample: BoneFrames | None, joint: str, rival: RigProperty
+) -> bool:
+    """A property often drives a bone, in its own units. So a bone wins, unless it is still."""
+    robot = match.skeleton.robot
+    groups = [
+        group
+        for group in match.pairing.groups
+        if robot.leader_of(joint) in robot.leaders(axis.name for axis in group.axes)
+    ]
+    if not groups or sample is None or sample.values is None:
+        return bool(groups)
+    if not np.ptp(sample.values[:, rig.properties.index(rival)]):
+        return True
+    movement = Movement(rig, sample)
+    return any(movement.between(group.base_bone, group.bone).moves for group in groups)
+
+
+def _with_range(rig: Rig, match: Candidate, limits: Limits, entry: PropertyJoint) -> PropertyJoint:
+    found = rig.properties[property_index(rig, entry.property, entry.place)]
+    if entry.scale is not None:
+        return replace(entry, offset=entry.offset or 0.0)
+    own = limits.select([entry.name])
+    rest = match.skeleton.rest[entry.name]
+    scale, offset = default_scale_and_offset(found, float(own.lower[0]), float(own.upper[0]), rest)
+    return replace(entry, scale=scale, offset=offset if entry.offset is None else entry.offset)
+
+
+def _held_joints(
+    rig: Rig, match: Candidate, limits: Limits, entries: dict[str, JointEntry]
+) -> dict[str, HeldJoint]:
+    """The joints that nothing drives stay at rest, moved inside their limits."""
+    robot = match.skeleton.robot
+    driven = robot.leader_map(list(entries)).joint_names
+    held = {}
+    for row, name in enumerate(limits.joint_names):
+        if name in robot.joint_names and name not in driven:
+            position = np.clip(match.skeleton.rest[name], limits.lower[row], limits.upper[row])
+            held[name] = HeldJoint(name, float(position))
+    if held:
+        used = {entry.property for entry in entries.values() if isinstance(entry, PropertyJoint)}
+        spare = [each.name for each in rig.properties if each.name not in used]
+        choices = "a `bone` or a `hold`"
+        if spare:
+            choices = f"a `bone`, a `hold` or a `property` (the rig has {listing(spare)})"
+        places = [f'"{name}" at {entry.hold:g}' for name, entry in held.items()]
+        positions = ", ".join(places[:_MAX_LISTED])
+        if len(places) > _MAX_LISTED:
+            positions += f" and {len(places) - _MAX_LISTED} more at rest"
+        warn(
+            f"{rig.source}: joints with no bone are held: {positions}; "
+            f"to change that, give them {choices} in a --mapping"
+        )
+    return held
+
+
+def _root(rig: Rig, match: Candidate) -> Root:
+    link = match.pairing.root_link or match.skeleton.robot.root
+    if match.pairing.root_bone == ARMATURE:
+        return Root(None, link=link)
+    return Root(rig.bone_names[match.pairing.root_bone], link=link)
+
+
+def _alignment(placement: Placement) -> Alignment:
+    """Rounded to the seven digits that Blender's numbers have."""
+    decimals = 6 - int(np.log10(placement.scale))
+    offset = np.round(placement.offset, decimals) + 0.0  # adding zero turns -0.0 into 0.0
+    scale = float(f"{placement.scale:.7g}")
+    return Alignment(turn_degrees(placement.turn), scale, tuple(offset.tolist()))
+
+
+def describe_match(rig: Rig, match: Candidate, mapping: RigMapping) -> list[str]:
+    """What drives the joints, with the least obvious first; then how the robot lies in the rig."""
+    obvious = []
+    notable = []
+    for entry in mapping.joints:
+        if isinstance(entry, PropertyJoint):
+            formula = ""
+            if (entry.scale, entry.offset) != (1.0, 0.0):
+                formula = f" times {entry.scale:g} plus {entry.offset:g}"
+            notable.append(f'{entry.name} = property "{entry.property}"{formula}')
+        elif isinstance(entry, ExactJoint) and rig.bone_names.index(entry.bone) in match.named:
+            obvious.append(f'{entry.name} = "{entry.bone}"')
+        elif isinstance(entry, ExactJoint):
+            notable.append(f'{entry.name} = "{entry.bone}"')
+    pairs = notable + obvious
+    listed = ", ".join(pairs[:_MAX_LISTED])
+    if len(pairs) > _MAX_LISTED:
+        listed += f" and {len(pairs) - _MAX_LISTED} more (`pose2robo map` lists all)"
+    held = sum(isinstance(entry, HeldJoint) for entry in mapping.joints)
+    total = len(match.skeleton.robot.joint_names)
+    joints = f"matched {total - held} of {total} joints: {listed}"
+
+    facts = ["the base has no bone"]
+    if mapping.root and mapping.root.bone:
+        facts = [f'the base is "{mapping.root.bone}"']
+    if not same_turn(match.placement.turn, np.eye(3)):
+        facts.append(f"the rig is turned by {describe_turn(match.placement.turn)} degrees")
+    if abs(match.placement.scale - 1) > 0.01:
+        facts.append(f"a metre is {match.placement.scale:.4g} of its units")
+    if bent := [name for name, position in (mapping.rest or {}).items() if position]:
+        facts.append(f"it rests bent at {listing(bent, 4)}")
+    return [joints, "; ".join(facts)]

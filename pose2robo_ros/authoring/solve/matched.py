@@ -1,0 +1,133 @@
+"""A rig matched to a robot: from what its bones and properties measure to the robot's joints."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.geometry.turns import wrapped
+from ...model.mapping import HeldJoint, ProjectedJoint, PropertyJoint, RigMapping
+from ...model.rig import BoneFrames, Rig
+from ...model.robot.limits import Limits
+from ...model.robot.model import Axis, Robot
+from .found_mapping import complete_mapping, describe_match, properties_by_name
+from .match.matching import match_rig
+from .residuals import Residuals
+from .rig_extras import property_index
+from .root import RootTracker
+from .skeleton import Skeleton
+
+
+class _Follower(NamedTuple):
+    """A mimic joint with a bone of its own, which ought to do as its leader's column does."""
+
+    axis: Axis
+    group_row: int
+    solved_row: int
+    leader_column: int
+
+
+class MatchedRig:
+    """`mapping` is the given one with all that was found, and `summary` says that in short."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        robot: Robot,
+        given: RigMapping,
+        limits: Limits,
+        sample: BoneFrames | None,
+        force: bool,
+    ) -> None:
+        self.rig = rig
+        self.robot = robot
+        properties = properties_by_name(rig, robot)
+        expected = Skeleton(robot, given.rest or {})
+        trial = match_rig(rig, expected, given, limits, sample, force, optional=properties)
+        match = trial.candidate
+        self.skeleton = match.skeleton
+        self.pairing = match.pairing
+        self.placement = match.placement
+        self.exact = trial.solver
+        self.mapping = complete_mapping(rig, match, given, limits, sample, properties)
+        self.summary = describe_match(rig, match, self.mapping)
+        travel_scale = given.root.travel_scale if given.root else 1.0
+        self.root = RootTracker.of_robot(rig, self.pairing.root_bone, self.placement, travel_scale)
+        self._prepare_columns()
+        self._labels = tuple(
+            "+".join(axis.name for axis in group.axes) or robot.joint_above[group.link].name
+            for group in self.exact.groups
+        )
+
+    def _prepare_columns(self) -> None:
+        """A column is `factor * source + constant`. Sources are solved axes, then properties."""
+        robot, solved = self.robot, self.exact.axis_names
+        entries = {joint.name: joint for joint in self.mapping.joints}
+        columns: dict[str, tuple[int, float, float]] = {}
+        for name, entry in entries.items():
+            if isinstance(entry, ProjectedJoint):  # the projector fills it in
+                columns[name] = (0, 0.0, 0.0)
+                continue
+            axis, leader = robot.axes[name], robot.leader_of(name)
+            leader_has_source = leader in entries or leader in columns
+            if name != leader and (leader_has_source or not axis.multiplier):
+                continue
+            if isinstance(entry, HeldJoint):
+                source, factor, constant = 0, 0.0, entry.hold
+            elif isinstance(entry, PropertyJoint):
+                source = len(solved) + property_index(self.rig, entry.property, entry.place)
+                factor, constant = entry.scale or 0.0, entry.offset or 0.0
+            else:
+                source, factor, constant = solved.index(name), 1.0, 0.0
+            # A mimic joint stands for its leader.
+            columns[leader] = (
+                source,
+                factor / axis.multiplier,
+                (constant - axis.offset) / axis.multiplier,
+            )
+        self.joint_names = tuple(columns)
+        table = np.array(list(columns.values()))
+        self._sources = table[:, 0].astype(int)
+        self._factors = table[:, 1:2]
+        self._constants = table[:, 2:3]
+        self._reads_properties = bool(self._sources.max() >= len(solved))
+
+        self._followers = []
+        for row, group in enumerate(self.exact.groups):
+            for axis in group.axes:
+                leader = robot.leader_of(axis.name)
+                projected = isinstance(entries.get(leader), ProjectedJoint)
+                if axis.joint.mimic and leader in columns and not projected:
+                    column = self.joint_names.index(leader)
+                    self._followers.append(_Follower(axis, row, solved.index(axis.name), column))
+
+    def measure(self, frames: BoneFrames) -> dict[str, Array]:
+        """All that needs no other frame. Frames are last, so that parts can be joined."""
+        values, misses = self.exact.measure(frames)
+        parts = {"exact": values, "misses": misses}
+        if frames.turn_hints is not None:
+            parts["hints"] = self.exact.hinted_steps(frames)
+        if self._reads_properties:
+            parts["properties"] = np.zeros((len(self.rig.properties), len(frames)))
+            if frames.values is not None:
+                parts["properties"] += frames.values.T
+        return parts
+
+    def finish(self, parts: dict[str, Array]) -> tuple[Array, Residuals]:
+        """Positions (joints, frames), from what `measure` gave."""
+        solved = self.exact.positions(parts.pop("exact"), parts.get("hints"))
+        if self._reads_properties:
+            solved = np.concatenate([solved, parts["properties"]])
+        positions = solved[self._sources]
+        positions *= self._factors
+        positions += self._constants
+        misses = parts["misses"]
+        for axis, group_row, solved_row, column in self._followers:
+            error = solved[solved_row] - (axis.multiplier * positions[column] + axis.offset)
+            if axis.slides:
+                misses[1, group_row] = np.maximum(misses[1, group_row], np.abs(error))
+            else:
+                misses[0, group_row] = np.maximum(misses[0, group_row], np.abs(wrapped(error)))
+        return positions, Residuals(self._labels, parts["frames"], misses)

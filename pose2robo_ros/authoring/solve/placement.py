@@ -1,0 +1,52 @@
+"""How the robot lies in the armature at rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import permutations, product
+
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.geometry.rotations import matrix_to_rpy
+
+_SAME_TURN = 0.02  # about a degree
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """armature point = scale * turn @ robot point + offset."""
+
+    turn: Array
+    scale: float
+    offset: Array
+
+    def to_robot(self, points: Array) -> Array:
+        return np.asarray((points - self.offset) @ self.turn / self.scale)
+
+
+def _right_angle_turns() -> Array:
+    """The 24 rotations of a cube."""
+    signed = [
+        np.eye(3)[list(order)] * signs
+        for order in permutations(range(3))
+        for signs in product((1.0, -1.0), repeat=3)
+    ]
+    turns = np.array(signed)[np.linalg.det(signed) > 0] + 0.0
+    return np.asarray(turns[np.lexsort((-turns.trace(axis1=1, axis2=2), -turns[:, 2, 2]))])
+
+
+RIGHT_ANGLE_TURNS = _right_angle_turns()  # no turn comes first, then the other upright ones
+
+
+def turn_degrees(turn: Array) -> tuple[float, ...]:
+    """As an XYZ Euler. Adding zero keeps "-0" out of messages and files."""
+    return tuple((np.round(np.degrees(matrix_to_rpy(turn)), 7) + 0.0).tolist())
+
+
+def describe_turn(turn: Array) -> str:
+    return "[" + ", ".join(f"{round(angle, 1) + 0.0:g}" for angle in turn_degrees(turn)) + "]"
+
+
+def same_turn(first: Array, second: Array) -> bool:
+    return bool(np.abs(first - second).max() < _SAME_TURN)

@@ -1,0 +1,65 @@
+"""A solved clip, and how it is written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+
+import numpy as np
+
+from ...formats.tables.joint_csv_writer import CsvLayout, write_csv
+from ...model.errors import warn
+from ...model.mapping import ProjectedJoint, RigMapping
+from ...model.motion import Motion
+from ...model.robot.model import Robot
+from .projection import below_threshold
+from .residuals import Residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`motion` is continuous and in SI units; the mapping's thresholds and unit shape the CSV.
+
+    summary: a line or two on what was matched.
+    """
+
+    motion: Motion
+    mapping: RigMapping
+    residuals: Residuals
+    layout: CsvLayout
+    summary: tuple[str, ...] = ()
+
+    def write_csv(self, path: str | PathLike[str]) -> None:
+        write_csv(_wrapped_at_thresholds(self.motion, self.mapping), path, self.layout)
+
+
+def csv_layout(mapping: RigMapping, joint_names: Sequence[str], robot: Robot | None) -> CsvLayout:
+    layout = CsvLayout()
+    if mapping.unit == "degree":
+        angles = [name for name in joint_names if robot is None or not robot.axes[name].slides]
+        layout = replace(layout, in_degrees=frozenset(angles))
+    if mapping.root:
+        layout = replace(layout, root_columns=mapping.root.columns)
+    return layout
+
+
+def _wrapped_at_thresholds(motion: Motion, mapping: RigMapping) -> Motion:
+    """The projected joints as Pose2RoboAction writes them."""
+    projected = [joint for joint in mapping.joints if isinstance(joint, ProjectedJoint)]
+    if not projected:
+        return motion
+    positions = motion.positions.copy()
+    for joint in projected:
+        column = motion.joint_names.index(joint.name)
+        positions[:, column] = below_threshold(positions[:, column], joint.threshold_deg)
+        whole_turns = positions[:, column] - motion.positions[:, column]
+        jumps = motion.frame_numbers[1:][np.abs(np.diff(whole_turns)) > np.pi]
+        if len(jumps):
+            frames = ", ".join(f"{frame:g}" for frame in jumps[:5])
+            warn(
+                f'{motion.source}: joint "{joint.name}" jumps by a full turn in the CSV at frame '
+                f"{frames}, where it passes its threshold of {joint.threshold_deg:g} degrees; move "
+                "threshold_deg out of its range, or play the dump, which has no jump"
+            )
+    return replace(motion, positions=positions)

@@ -1,0 +1,1 @@
+"""Build a rig for a robot, and key it."""

@@ -1,0 +1,1 @@
+"""Read a rig and its animation out of a Blender scene."""

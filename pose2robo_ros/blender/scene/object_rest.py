@@ -1,0 +1,246 @@
+"""Where an object stands at rest, and what carries it.
+
+Unlike a bone, an object has no rest pose. It has the one that Set Rest Pose stored, or else its
+animated rotation channels count from 0, and its animated location and scale from their first keys.
+One exception: an object that lies turned, and whose angle starts at a right angle, has a frame
+placed as a kinematic table places them. That right angle belongs to its rest pose.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from mathutils import Euler, Matrix, Quaternion
+
+from ...model.arrays import Array
+from ..settings import REST_MARK
+from . import movers
+
+ROTATION_PATHS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+_TRANSFORM_PATHS = ("location", "delta_location", "delta_rotation_euler", *ROTATION_PATHS)
+_PARENTING_CONSTRAINTS = ("CHILD_OF", "COPY_TRANSFORMS", "ARMATURE")
+_SAME_ANGLE = 1e-3  # rad
+_ON_ONE_AXIS = 1e-3  # how far the quaternions of a hinge's keys may be from one plane
+_MAX_KEYS_TRIED = 64
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """The object, or its bone, that another object rides on. `constraint` is None for a parent."""
+
+    obj: Any
+    bone: str = ""
+    constraint: Any = None
+
+
+def carrier_of(obj: Any) -> Carrier | None:
+    """By a constraint that acts as a parent, on the object or its top bone, or by its parent."""
+    top_bones = [bone for bone in obj.pose.bones if not bone.parent] if obj.pose else []
+    candidates = [each for each in obj.constraints if each.type in _PARENTING_CONSTRAINTS]
+    if len(top_bones) == 1:
+        candidates += [each for each in top_bones[0].constraints if each.type == "CHILD_OF"]
+    for constraint in candidates:
+        if constraint.enabled and constraint.influence == 1:
+            aims = list(getattr(constraint, "targets", [constraint]))
+            if len(aims) == 1 and aims[0].target and aims[0].target != obj:
+                return Carrier(
+                    aims[0].target, _bone_in(aims[0].target, aims[0].subtarget), constraint
+                )
+    if not obj.parent:
+        return None
+    bone = obj.parent_bone if obj.parent_type == "BONE" else ""
+    return Carrier(obj.parent, _bone_in(obj.parent, bone))
+
+
+def _bone_in(obj: Any, name: str) -> str:
+    return name if obj.pose and name in obj.pose.bones else ""
+
+
+def transform_curves(obj: Any) -> list[Any]:
+    """The keyed and driven channels of the object's own transform."""
+    curves = [*movers.playing_curves(obj), *movers.drivers_of(obj)]
+    return [curve for curve in curves if curve.data_path in _TRANSFORM_PATHS]
+
+
+def changing_channels(obj: Any) -> dict[str, dict[int, Any]]:
+    """By path and index: the curve that changes a channel, or None where a driver does."""
+    found: dict[str, dict[int, Any]] = defaultdict(dict)
+    for curve in movers.playing_curves(obj):
+        if curve.data_path in (*_TRANSFORM_PATHS, "scale") and movers.changes(curve):
+            found[curve.data_path].setdefault(curve.array_index, curve)
+    for curve in movers.drivers_of(obj):
+        if curve.data_path in _TRANSFORM_PATHS:
+            found[curve.data_path][curve.array_index] = None
+    return dict(found)
+
+
+def joint_channels(obj: Any) -> dict[str, dict[int, Any]]:
+    """The changing channels, or else the angle of a joint that is keyed and held all the while.
+
+    That is the object's only angle, and no right angle, which would be how it is mounted.
+    """
+    channels = changing_channels(obj)
+    if channels or obj.rotation_mode == "QUATERNION":
+        return channels
+    path = _rotation_path(obj)
+    if obj.rotation_mode == "AXIS_ANGLE":
+        angles = obj.rotation_axis_angle[:1]
+    else:
+        angles = obj.rotation_euler
+    turned = [index for index, angle in enumerate(angles) if abs(angle) > _SAME_ANGLE]
+    if len(turned) == 1 and not _is_right_angle(angles[turned[0]]):
+        for curve in movers.playing_curves(obj):
+            if (curve.data_path, curve.array_index) == (path, turned[0]):
+                return {path: {turned[0]: curve}}
+    return {}
+
+
+def _is_right_angle(angle: float) -> bool:
+    """Or any multiple of one."""
+    return abs(math.remainder(angle, math.pi / 2)) < _SAME_ANGLE
+
+
+def _rotation_path(obj: Any) -> str:
+    paths = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+    return paths.get(obj.rotation_mode, "rotation_euler")
+
+
+def store_rest(obj: Any, basis: Any) -> None:
+    """Keep this `matrix_basis` as the object's rest pose, in the .blend file."""
+    obj[REST_MARK] = np.array(basis).ravel().tolist()
+
+
+def world_at_rest(obj: Any, below: tuple[Any, ...] = ()) -> Array:
+    """(4, 4): `matrix_world` when the object and all above it are at rest."""
+    if obj in below:  # constraints that go round in a circle
+        return np.array(obj.matrix_world)
+    below = (*below, obj)
+    world = basis_at_rest(obj)
+    if obj.parent:
+        above = world_at_rest(obj.parent, below)
+        if obj.parent_type == "BONE" and _bone_in(obj.parent, obj.parent_bone):
+            bone = obj.parent.data.bones[obj.parent_bone]
+            if not bone.use_relative_parent:  # Blender hangs a child from the bone's tail
+                above = above @ np.array(
+                    bone.matrix_local @ Matrix.Translation((0, bone.length, 0))
+                )
+        world = above @ np.array(obj.matrix_parent_inverse) @ world
+    carrier = carrier_of(obj)
+    if not carrier or carrier.constraint not in obj.constraints.values():
+        return world
+    target = world_at_rest(carrier.obj, below)
+    if carrier.bone:
+        target = target @ np.array(carrier.obj.data.bones[carrier.bone].matrix_local)
+    if carrier.constraint.type == "CHILD_OF":
+        return np.asarray(target @ np.array(carrier.constraint.inverse_matrix) @ world)
+    return target if carrier.constraint.type == "COPY_TRANSFORMS" else world
+
+
+def basis_at_rest(obj: Any) -> Array:
+    """(4, 4): `matrix_basis` at rest."""
+    stored = np.array(obj.get(REST_MARK, ()))
+    if stored.shape == (16,) and stored.dtype.kind == "f":
+        return stored.reshape(4, 4)
+    changing = joint_channels(obj)
+    if not changing:
+        return np.array(obj.matrix_basis)
+    location = _at_first_key(obj, "location", changing)
+    location += _at_first_key(obj, "delta_location", changing)
+    scale = _at_first_key(obj, "scale", changing) * np.array(obj.delta_scale)
+    rotation = delta_rotation(obj, changing) @ _rotation_at_rest(obj, changing)
+    return np.array(Matrix.LocRotScale(location, rotation.normalized(), scale))
+
+
+def delta_rotation(obj: Any, changing: dict[str, dict[int, Any]]) -> Any:
+    """At rest, as a quaternion."""
+    if obj.rotation_mode == "QUATERNION":
+        return obj.delta_rotation_quaternion.normalized()
+    if obj.rotation_mode == "AXIS_ANGLE":
+        return Quaternion()
+    return _euler_rotation_at_rest(obj, "delta_rotation_euler", changing)
+
+
+def _at_first_key(obj: Any, path: str, changing: dict[str, dict[int, Any]]) -> Array:
+    values = np.array(getattr(obj, path))
+    for index, curve in changing.get(path, {}).items():
+        if curve is not None:
+            values[index] = curve.evaluate(curve.range()[0])
+    return values
+
+
+def _euler_rotation_at_rest(obj: Any, path: str, changing: dict[str, dict[int, Any]]) -> Any:
+    return Euler(euler_at_rest(obj, path, changing), obj.rotation_mode).to_quaternion()
+
+
+def euler_at_rest(obj: Any, path: str, changing: dict[str, dict[int, Any]]) -> Array:
+    curves = changing.get(path, {})
+    angles = np.array(getattr(obj, path))
+    angles[list(curves)] = 0.0
+    if np.abs(angles).max() > _SAME_ANGLE:
+        for index, curve in curves.items():
+            first = curve.evaluate(curve.range()[0]) if curve else 0.0
+            if _is_right_angle(first):
+                angles[index] = first
+    return angles
+
+
+def has_doubtful_rest(obj: Any) -> bool:
+    """On a clip's first frame: whether counting from 0 and from this frame would differ."""
+    if REST_MARK in obj:
+        return False
+    animated = changing_channels(obj).get("rotation_euler", {})
+    if len(animated) == 1 and abs(obj.rotation_euler[next(iter(animated))]) > _SAME_ANGLE:
+        return True
+    return not np.allclose(basis_at_rest(obj), obj.matrix_basis, atol=_SAME_ANGLE)
+
+
+def _rotation_at_rest(obj: Any, changing: dict[str, dict[int, Any]]) -> Any:
+    mode = obj.rotation_mode
+    path = _rotation_path(obj)
+    curves = changing.get(path, {})
+    if not curves:
+        return _quaternion(mode, getattr(obj, path)[:])
+    if (len(curves) > 1 or mode == "QUATERNION") and None not in curves.values():
+        hinge_zero = _nearest_zero_on_hinge(mode, getattr(obj, path)[:], curves)
+        if hinge_zero is not None:
+            return hinge_zero
+    if path == "rotation_euler":
+        return _euler_rotation_at_rest(obj, path, changing)
+    return Quaternion()
+
+
+def _quaternion(mode: str, channels: Any) -> Any:
+    if mode == "QUATERNION":
+        return Quaternion(channels).normalized()
+    if mode == "AXIS_ANGLE":
+        return Quaternion(channels[1:], channels[0])
+    return Euler(channels, mode).to_quaternion()
+
+
+def _nearest_zero_on_hinge(mode: str, channels: Any, curves: dict[int, Any]) -> Any:
+    """For keys on a tilted hinge, where no one channel is its angle. None if it is no hinge.
+
+    The rotations of a hinge are the unit quaternions of one plane. The identity's projection on
+    that plane is the one of them that turns least.
+    """
+    frames = np.unique(np.concatenate([movers.keys_of(curve)[:, 0] for curve in curves.values()]))
+    keyed = []
+    for frame in frames[:: len(frames) // _MAX_KEYS_TRIED + 1]:
+        values = list(channels)
+        for index, curve in curves.items():
+            values[index] = curve.evaluate(frame)
+        keyed.append(_quaternion(mode, values)[:])
+    if len(keyed) < 2:
+        return None
+    _, spreads, directions = np.linalg.svd(np.array(keyed))
+    if spreads[1] < _ON_ONE_AXIS or spreads[2:].sum() > _ON_ONE_AXIS * spreads[0]:
+        return None
+    plane = directions[:2]
+    nearest = plane[:, 0] @ plane
+    if np.linalg.norm(nearest) < _ON_ONE_AXIS:  # upside down: all are half a turn from zero
+        return Quaternion(keyed[0])
+    return Quaternion(nearest).normalized()

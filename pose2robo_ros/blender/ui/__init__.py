@@ -1,0 +1,1 @@
+"""The extension's panels and operators."""

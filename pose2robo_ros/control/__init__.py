@@ -1,0 +1,1 @@
+"""Moving a robot, with no ROS and no clock of its own."""

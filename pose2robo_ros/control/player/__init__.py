@@ -1,0 +1,1 @@
+"""Play clips and shows: what to send, and when."""

@@ -1,0 +1,24 @@
+"""How what is only shown, such as the root, gets from one clip's pose to the next one's."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.geometry.transforms import interpolate_poses
+
+_FROM_TO = np.array([0.0, 1.0])
+
+
+def glide(start: Array, goal: Array, part: float) -> Array:
+    """Joint positions after this part of the time, from 0 to 1."""
+    return np.asarray(start + _smoothstep(part) * (goal - start))
+
+
+def glide_root(start: Array, goal: Array, part: float) -> Array:
+    """The same for a pose of 7 numbers."""
+    return interpolate_poses(_FROM_TO, np.stack([start, goal]), _smoothstep(part))
+
+
+def _smoothstep(part: float) -> float:
+    return part**2 * (3 - 2 * part)

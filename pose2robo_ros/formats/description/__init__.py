@@ -1,0 +1,1 @@
+"""Robot descriptions, their limit files and their meshes."""

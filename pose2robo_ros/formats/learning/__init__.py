@@ -1,0 +1,1 @@
+"""The motion files of robot learning."""

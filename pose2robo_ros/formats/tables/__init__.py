@@ -1,0 +1,1 @@
+"""CSV files of joint positions and link paths."""

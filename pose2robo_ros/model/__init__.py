@@ -1,0 +1,1 @@
+"""The vocabulary: robots, rigs, motions and errors."""

@@ -1,0 +1,136 @@
+"""The limits of several joints, as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, frozen
+from ..errors import InputError, suggest
+from .constraint import Constraint
+from .model import Robot
+from .parts import JointLimits, Mimic
+
+_KINDS = tuple(kind.name for kind in fields(JointLimits))
+ORDERS = ("position", "velocity", "acceleration", "jerk")  # the index is the derivative
+_LEVER = 0.25  # m: a typical link, whose tip moves this far for one radian
+_ROUNDING = 1e-9
+_MIN_RANGE_LEFT = 0.9  # of its leader's: a mimic joint that leaves less is probably a slip
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Each array is (joints,). Infinite means unbounded (positions) or unknown (the others)."""
+
+    joint_names: tuple[str, ...]
+    lower: Array
+    upper: Array
+    velocity: Array
+    acceleration: Array
+    jerk: Array
+    effort: Array
+    slides: Array
+    mimics: Mapping[str, Mimic] = field(default_factory=dict)
+    constraints: tuple[Constraint, ...] = ()  # limits that tie joints together, such as torque
+
+    @property
+    def kinematic(self) -> Limits:
+        """Only each joint's own position, velocity, acceleration and jerk limits."""
+        return replace(self, constraints=()) if self.constraints else self
+
+    @property
+    def per_radian(self) -> Array:
+        """Turns a default or a tolerance in rad into each joint's unit: 1 rad counts as 0.25 m."""
+        return np.where(self.slides, _LEVER, 1.0)
+
+    def rate(self, order: int) -> Array:
+        """The limit of velocity (1), acceleration (2) or jerk (3)."""
+        return (self.velocity, self.acceleration, self.jerk)[order - 1]
+
+    @property
+    def continuous(self) -> Array:
+        """True where a joint turns without end, so that a whole turn changes nothing."""
+        return np.asarray(np.isinf(self.lower) & np.isinf(self.upper) & ~self.slides)
+
+    def select(self, joint_names: Sequence[str], source: str = "motion") -> Limits:
+        if tuple(joint_names) == self.joint_names:
+            return self
+        for name in joint_names:
+            if name not in self.joint_names:
+                hint = suggest(name, self.joint_names)
+                raise InputError(f'{source}: the robot has no movable joint "{name}"; {hint}')
+        rows = [self.joint_names.index(name) for name in joint_names]
+        arrays: dict[str, Any] = {kind: frozen(getattr(self, kind)[rows]) for kind in _KINDS}
+        return replace(self, joint_names=tuple(joint_names), slides=self.slides[rows], **arrays)
+
+
+def robot_limits(robot: Robot, overrides: Mapping[str, JointLimits] | None = None) -> Limits:
+    """Limits for every one of `robot.axes`. A mimic joint and its leader bind each other."""
+    limits = _own_limits(robot, overrides or {})
+    mimics = _mimics(robot)
+    moving = {name: mimic for name, mimic in mimics.items() if mimic.multiplier}
+    for name, mimic in moving.items():
+        limits[mimic.leader] = _both(limits[mimic.leader], _for_leader(limits[name], mimic))
+    for name, mimic in moving.items():
+        leader = limits[mimic.leader]
+        if leader.lower <= leader.upper:
+            limits[name] = _both(limits[name], _scaled(leader, mimic.multiplier, mimic.offset))
+    slides = np.array([axis.slides for axis in robot.axes.values()], dtype=bool)
+    arrays: dict[str, Any] = {
+        kind: frozen([getattr(each, kind) for each in limits.values()]) for kind in _KINDS
+    }
+    return Limits(tuple(limits), slides=slides, mimics=mimics, **arrays)
+
+
+def mimic_conflicts(robot: Robot, overrides: Mapping[str, JointLimits]) -> Iterator[str]:
+    """A sentence for each mimic joint whose own limits take range away from its leader."""
+    limits = _own_limits(robot, overrides)
+    for name, mimic in _mimics(robot).items():
+        if not mimic.multiplier:
+            continue
+        own = limits[mimic.leader]
+        left = _both(own, _for_leader(limits[name], mimic))
+        if left.lower > left.upper + _ROUNDING:
+            yield (
+                f'no position of "{name}" keeps "{mimic.leader}" within its limits, so '
+                "every motion of them fails; correct the <mimic> or the limits"
+            )
+        elif left.upper - left.lower < _MIN_RANGE_LEFT * (own.upper - own.lower) < np.inf:
+            yield (
+                f'the limits of the mimic joint "{name}" hold its leader "{mimic.leader}" to '
+                f"{left.lower:g} to {left.upper:g}, of its own {own.lower:g} to "
+                f"{own.upper:g}; if that is not meant, correct its <limit> or its <mimic>"
+            )
+
+
+def _own_limits(robot: Robot, overrides: Mapping[str, JointLimits]) -> dict[str, JointLimits]:
+    return {name: overrides.get(name, axis.limits) for name, axis in robot.axes.items()}
+
+
+def _mimics(robot: Robot) -> dict[str, Mimic]:
+    return {
+        name: Mimic(robot.leader_of(name), axis.multiplier, axis.offset)
+        for name, axis in robot.axes.items()
+        if axis.joint.mimic
+    }
+
+
+def _for_leader(limits: JointLimits, mimic: Mimic) -> JointLimits:
+    """What a mimic joint's limits allow its leader."""
+    return _scaled(limits, 1 / mimic.multiplier, -mimic.offset / mimic.multiplier)
+
+
+def _scaled(limits: JointLimits, factor: float, offset: float) -> JointLimits:
+    """The limits of `factor * joint + offset`. They say nothing of its effort."""
+    lower, upper = sorted([limits.lower * factor + offset, limits.upper * factor + offset])
+    rates = {kind: getattr(limits, kind) * abs(factor) for kind in ORDERS[1:]}
+    return JointLimits(lower, upper, **rates)
+
+
+def _both(one: JointLimits, other: JointLimits) -> JointLimits:
+    """What both allow."""
+    largest = {kind: min(getattr(one, kind), getattr(other, kind)) for kind in _KINDS}
+    return JointLimits(**(largest | {"lower": max(one.lower, other.lower)}))

@@ -1,1 +1,0 @@
-"""What to send and when, with no clock and no ROS."""

@@ -1,1 +1,0 @@
-"""Readers of files and of the live socket."""

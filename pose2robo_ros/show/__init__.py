@@ -1,1 +1,0 @@
-"""A resident player: an idle that never stops, and clips on cue."""

@@ -1,0 +1,1 @@
+"""From a `Motion` to a curve that is safe to send."""

@@ -1,0 +1,87 @@
+"""A fitted motion, and what was done to get it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+
+from ...formats.tables.joint_csv_writer import write_table
+from ...model.arrays import Array
+from ...model.motion import Motion
+from ..curve.masks import runs
+from ..curve.rounding import ROUNDING
+from ..curve.time_map import TimeMap
+from ..curve.trajectory import Trajectory
+
+_NOTICED = 1.002  # a frame that takes this much longer counts as slowed
+_UNSEEN = 5e-4  # s: a change that three decimals do not show
+
+
+class Slowed(NamedTuple):
+    """A run of frames; seconds before and after; the lowest part of authored speed in a frame."""
+
+    first_frame: float
+    last_frame: float
+    authored: float
+    fitted: float
+    slowest: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """motion: the rows to write. trajectory: the same path for a robot, from rest to rest.
+
+    time_map: from the trajectory's times to `authored`'s, counted from its first frame.
+    frame_times: when `motion` shows each of `authored`'s frames.
+    """
+
+    motion: Motion
+    trajectory: Trajectory
+    time_map: TimeMap
+    authored: Motion
+    frame_times: Array
+    notes: tuple[str, ...]
+
+    @property
+    def slowed(self) -> list[Slowed]:
+        frames = self.authored.frame_numbers
+        before = np.diff(self.authored.times)
+        after = np.diff(self.frame_times)
+        return [
+            Slowed(
+                float(frames[run.start]),
+                float(frames[run.stop]),
+                float(before[run].sum()),
+                float(after[run].sum()),
+                float((before[run] / after[run]).min()),
+            )
+            for run in runs(after > _NOTICED * before)
+            if (after[run] - before[run]).sum() > ROUNDING
+        ]
+
+    def lines(self, most: int | None = 20) -> list[str]:
+        """The new length, the `most` runs of frames that gained most time, and the notes."""
+        before = self.authored.duration
+        after = float(self.frame_times[-1])
+        slowed = self.slowed
+        verdict = f"{before:.3f} s became {after:.3f} s"
+        if not slowed and after - before < _UNSEEN:
+            verdict = f"within limits; its timing of {before:.3f} s is unchanged"
+        shown = sorted(sorted(slowed, key=lambda run: run.authored - run.fitted)[:most])
+        lines = [f"{self.authored.source}: {verdict}"] + [
+            f"  frames {run.first_frame:.10g} to {run.last_frame:.10g} slowed from "
+            f"{run.authored:.3f} s to {run.fitted:.3f} s, down to {run.slowest:.1%} speed"
+            for run in shown
+        ]
+        if len(shown) < len(slowed):
+            lines.append(f"  and {len(slowed) - len(shown)} more; the time map has every frame")
+        return lines + list(self.notes)
+
+    def write_time_map(self, path: str | PathLike[str]) -> None:
+        """A CSV with a row per authored frame: `frame`, `authored_time`, `time`."""
+        authored = self.authored.times - self.authored.times[0]
+        columns = [self.authored.frame_numbers, authored, self.frame_times]
+        write_table(path, ("frame", "authored_time", "time"), columns)

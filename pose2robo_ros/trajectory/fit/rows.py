@@ -1,0 +1,105 @@
+"""A retimed path as the rows of a CSV, and what `check` will make of those."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.errors import InputError
+from ...model.motion import Motion
+from ...model.robot.limits import Limits
+from ..curve.root import root_at
+from ..curve.rounding import MAX_CHANGE, ROUNDING, plainly_within
+from ..curve.through_frames import mimic_positions, tidied
+from ..curve.time_map import Retimed
+from ..safety.check import check_motion
+from ..safety.report import Report
+
+_MAX_VALUES = 200_000_000  # rows times columns
+_OTHER_COLUMNS = 8  # the time and the root
+_PER_UNIT = 1e6  # a CSV has six decimals
+_DIFFERENCE_RATE = 100.0  # Hz: differences of rows this far apart keep the limits too
+_MAX_ROOM = 0.1  # of a limit
+
+
+def with_room_for_rounding(limits: Limits, rate: float) -> Limits:
+    """Each difference of rounded rows can double the rounding, and divides it by their spacing."""
+    gain = 2 * min(rate, _DIFFERENCE_RATE)
+
+    def reduced(order: int) -> Array:
+        limit = limits.rate(order)
+        return np.asarray(np.maximum(limit - ROUNDING / 2 * gain**order, (1 - _MAX_ROOM) * limit))
+
+    return replace(limits, velocity=reduced(1), acceleration=reduced(2), jerk=reduced(3))
+
+
+def rows_of(
+    motion: Motion, retimed: Retimed, limits: Limits, rate: float, soften: bool = False
+) -> Motion:
+    """Sample it as the CSV will hold it. `motion`'s root and markers keep in step."""
+    trajectory = retimed.trajectory
+    count = np.ceil((trajectory.duration - ROUNDING) * rate) + 1
+    if count * (len(motion.joint_names) + _OTHER_COLUMNS) > _MAX_VALUES:
+        raise InputError(
+            f"{motion.source}: fitted, it lasts {trajectory.duration:.4g} s, too many rows "
+            f"at {rate:g} Hz; check the limits and the units, or lower --rate"
+        )
+    times = np.arange(count) / rate
+    if trajectory.velocities[-1].any():  # a moving end cannot be held until the next row is due
+        times[-1] = trajectory.duration
+    root = None
+    if motion.root is not None:
+        root = root_at(motion, retimed.time_map.clip_time(times))
+    markers = tuple(
+        replace(marker, time=float(retimed.time_map.new_time(marker.time)))
+        for marker in motion.markers
+    )
+    positions = trajectory.sample(times)
+    if soften:
+        positions = _free_of_ringing(positions, limits)
+    positions = _rounded_inside(positions, limits)
+    return Motion(
+        motion.joint_names, times.round(6), positions, root, source=motion.source, markers=markers
+    )
+
+
+def _free_of_ringing(samples: Array, limits: Limits) -> Array:
+    """Rows whose cubic spline accelerates no harder than the curve that they were sampled from.
+
+    The spline through plain samples overshoots, by several percent, wherever the acceleration
+    meets a limit. The B-spline with the samples as its controls cannot: its acceleration is an
+    average of the true one. And it is the spline through the rows (q[i-1] + 4 q[i] + q[i+1]) / 6.
+    No row moves by more than MAX_CHANGE, and the first and last stay.
+    """
+    if len(samples) < 3:
+        return samples
+    change = np.diff(samples, 2, axis=0) / 6
+    most = MAX_CHANGE * limits.per_radian
+    samples[1:-1] += change * most / np.maximum(np.abs(change).max(axis=0), most)
+    return mimic_positions(samples, limits)
+
+
+def _rounded_inside(positions: Array, limits: Limits) -> Array:
+    """To six decimals, in place, and never across a position limit."""
+    float_error = 1e-3  # of the last decimal
+    lowest = np.ceil(limits.lower * _PER_UNIT - float_error)
+    highest = np.floor(limits.upper * _PER_UNIT + float_error)
+    positions *= _PER_UNIT
+    np.clip(np.rint(positions, out=positions), lowest, highest, out=positions)
+    positions /= _PER_UNIT
+    positions.flags.writeable = False  # so that a Motion takes them without a copy
+    return positions
+
+
+def failed_check(rows: Motion, limits: Limits) -> Report | None:
+    """The report of `check` on these rows, which keep the position limits; None if they pass."""
+    if not limits.constraints:  # those tie the joints together, so that none could be left out
+        tidy = tidied(rows, limits)
+        doubtful = np.flatnonzero(~plainly_within(tidy.times, tidy.positions, limits))
+        if not len(doubtful):
+            return None
+        rows = tidy.select([rows.joint_names[joint] for joint in doubtful])
+    report = check_motion(rows, limits)
+    return None if report.ok else report

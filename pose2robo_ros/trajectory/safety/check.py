@@ -1,0 +1,100 @@
+"""Judge the curve that a controller would run against every limit and constraint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.motion import Motion
+from ...model.robot.limits import ORDERS, Limits
+from ..curve.jumps import wraps
+from ..curve.peaks import breaches, constraint_usage
+from ..curve.stamps import is_noisy
+from ..curve.through_frames import tidied, trajectory_of
+from ..curve.trajectory import Trajectory
+from .finding import Finding
+from .judge import Judge
+from .report import Report
+
+_NOISE_ADVICE = (
+    "the frames or their time stamps jitter, as a recording's do; `pose2robo fit --smooth` "
+    "removes that"
+)
+
+
+def check_motion(motion: Motion, limits: Limits) -> Report:
+    """If the report is ok, `from_rest(report.trajectory, limits)` passes the gate."""
+    limits = limits.select(motion.joint_names, motion.source)
+    tidy = tidied(motion, limits)
+    curve = trajectory_of(motion, limits)
+    judge = Judge(tidy.times, tidy.frame_numbers, tidy.positions, limits)
+    found = [*judge.positions(curve), *judge.mimics(), *judge.constraints(curve)]
+    doubtful = []
+    for order in (1, 2, 3):
+        sure, unsure = judge.rates(curve, order)
+        found += sure
+        doubtful += unsure
+    # What rounding may explain is not listed beside real violations of the same joint. Alone, it
+    # must be: a curve that the gate would refuse must not pass.
+    failing = {violation.joint for violation in found}
+    found += [violation for violation in doubtful if violation.joint not in failing]
+
+    notes = [*_wrap_notes(motion, limits, failing), *_constraint_notes(motion, limits)]
+    too_fast = any(violation.kind != "position" for violation in found)
+    if too_fast and is_noisy(tidy.times, tidy.positions):
+        notes.append(_NOISE_ADVICE)
+    return Report(_worst_first(found), _unchecked(limits), curve, tuple(notes), motion.source)
+
+
+def check_poses(motion: Motion, curve: Trajectory, limits: Limits) -> Report:
+    """Only what slowing cannot cure. `curve` is the motion's."""
+    tidy = tidied(motion, limits)
+    judge = Judge(tidy.times, tidy.frame_numbers, tidy.positions, limits)
+    found = [*judge.frames_outside(), *judge.mimics()]
+    if np.isinf(constraint_usage(curve, limits)):
+        found += [finding for finding in judge.constraints(curve) if finding.cause == "static"]
+    notes = tuple(_constraint_notes(motion, limits))
+    return Report(_worst_first(found), _unchecked(limits), curve, notes, motion.source)
+
+
+def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
+    """Judge it exactly as it is. Frames are its points, counted from 1."""
+    limits = limits.select(trajectory.joint_names, "trajectory")
+    times = trajectory.times - trajectory.times[0]
+    judge = Judge(times, np.arange(1.0, len(times) + 1), trajectory.positions, limits)
+    trajectory = replace(trajectory, times=times)
+    found = [*judge.positions(trajectory), *judge.constraints(trajectory)]
+    for order in (1, 2, 3):
+        found += judge.runs(order, breaches(trajectory, limits, order))
+    return Report(_worst_first(found), _unchecked(limits), trajectory, source="trajectory")
+
+
+def _worst_first(violations: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(violations, key=lambda violation: violation.severity, reverse=True))
+
+
+def _unchecked(limits: Limits) -> dict[str, tuple[str, ...]]:
+    unknown = {}
+    for order in (1, 2, 3):
+        joints = np.flatnonzero(np.isinf(limits.rate(order)))
+        unknown[ORDERS[order]] = tuple(limits.joint_names[joint] for joint in joints)
+    unknown |= {constraint.kind: constraint.unjudged for constraint in limits.constraints}
+    return {kind: names for kind, names in unknown.items() if names}
+
+
+def _constraint_notes(motion: Motion, limits: Limits) -> Iterator[str]:
+    for constraint in limits.constraints:
+        yield from constraint.notes(has_root=motion.root is not None)
+
+
+def _wrap_notes(motion: Motion, limits: Limits, failing: set[str | None]) -> Iterator[str]:
+    turns = wraps(motion.times, motion.positions, limits)
+    for joint in np.flatnonzero(turns.any(axis=0)):
+        name = motion.joint_names[joint]
+        frame = motion.frame_numbers[np.flatnonzero(turns[:, joint])[0] + 1]
+        if limits.continuous[joint]:
+            yield f'continuous joint "{name}" wraps, first at frame {frame:.10g}; it was unwrapped'
+        elif name not in failing:
+            yield f'"{name}" wraps at frame {frame:.10g}, and would swing back a whole turn there'

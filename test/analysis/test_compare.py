@@ -1,0 +1,117 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from small_robots import JOINTS, URDF, positions_at, small_motion
+
+from pose2robo_ros import InputError, Motion
+from pose2robo_ros.analysis.compare.motions import compare_motions
+from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.formats.tables.joint_csv_writer import write_csv, write_table
+
+CLIP = small_motion(6)
+
+
+def run_of(offset, seconds, rate=100.0, speed=1.0, noise=0.0, seed=0):
+    """The robot drives to the clip's first pose, plays it from `offset`, then stands."""
+    random = np.random.default_rng(seed)
+    times = np.arange(0, seconds, 1 / rate)
+    times[1:] += random.uniform(-0.3, 0.3, len(times) - 1) / rate
+    positions = positions_at(np.clip((times - offset) * speed, 0, 6))
+    if offset > 1:
+        positions *= np.clip(times / (offset - 0.5), 0, 1)[:, None]
+    return times, positions + random.normal(0, noise, positions.shape)
+
+
+@settings(max_examples=25)
+@given(offset=st.floats(0, 20), rate=st.sampled_from([20, 100, 500]), seed=st.integers(0, 9))
+def test_the_offset_is_found_through_noise_and_sag(offset, rate, seed):
+    times, positions = run_of(offset, offset + 9, rate, noise=1e-3, seed=seed)
+    positions[:, 1] -= 0.05
+    result = compare_motions(CLIP, Motion(JOINTS, times + 77, positions))
+    assert result.offset == pytest.approx(offset, abs=3e-4)
+    assert result.covered == 1
+    assert result.joints[0].joint == "elbow"
+    assert result.joints[0].mean == pytest.approx(-0.05, abs=5e-4)
+    assert [error.rms for error in result.joints[1:]] == pytest.approx([1e-3] * 3, rel=0.3)
+
+
+def test_a_bump_is_found_at_its_time_in_the_clip():
+    times, positions = run_of(2, 16, speed=0.5)
+    positions[:, 3] += 0.004 * np.exp(-(((times - 10) / 0.1) ** 2))
+    run = Motion(JOINTS, times, positions)
+    result = compare_motions(CLIP, run, speed=0.5, tolerance=0.003)
+    worst = result.joints[0]
+    assert worst.joint == "grip"
+    assert (worst.max, worst.time) == pytest.approx((0.004, 4), rel=0.01)
+    assert not result.ok
+    assert compare_motions(CLIP, run, speed=0.5, tolerance=0.005).ok
+    assert compare_motions(CLIP, run, speed=0.5, offset=2.1).joints[0].max > 0.1
+
+
+@pytest.mark.parametrize(("offset", "seconds", "covered"), [(2, 5, 0.5), (-1.5, 8, 0.75)])
+def test_part_of_a_run_is_placed_and_does_not_pass(offset, seconds, covered):
+    result = compare_motions(CLIP, Motion(JOINTS, *run_of(offset, seconds)), tolerance=0.01)
+    assert result.offset == pytest.approx(offset, abs=1e-4)
+    assert result.covered == pytest.approx(covered, abs=0.01)
+    assert result.joints[0].max < 1e-3
+    assert not result.ok
+
+
+@pytest.mark.parametrize("followed", [1.0, 2.0, 3.0, 5.0])
+def test_a_run_that_stops_half_way_is_placed_by_what_it_followed(followed):
+    times, positions = run_of(2, 12, noise=1e-4)
+    positions[times > 2 + followed] = positions[times <= 2 + followed][-1]
+    result = compare_motions(CLIP, Motion(JOINTS, times, positions), tolerance=0.1)
+    assert result.offset == pytest.approx(2, abs=2e-3)
+    assert result.joints[0].time > followed
+    assert not result.ok
+
+
+@pytest.mark.parametrize("frames", [1, 2, 900])
+def test_a_robot_that_never_moved_does_not_pass(frames):
+    still = Motion(JOINTS, np.arange(frames) / 100, np.tile(CLIP.positions[0], (frames, 1)))
+    assert not compare_motions(CLIP, still, tolerance=0.1).ok
+    assert compare_motions(still, still, tolerance=1e-9).ok
+
+
+def test_whole_turns_of_a_wheel_do_not_count_but_missing_joints_do():
+    times, positions = run_of(2, 9)
+    positions[:, 2] %= 2 * np.pi
+    run, robot = Motion(JOINTS, times, positions), parse_urdf(URDF)
+    assert compare_motions(CLIP, run, robot, tolerance=1e-3).ok
+    partial = compare_motions(CLIP, run.select(JOINTS[:2]), robot, tolerance=1e-3)
+    assert (partial.ok, partial.missing) == (False, JOINTS[2:])
+    with pytest.raises(InputError, match="is it a run of this clip"):
+        compare_motions(CLIP.select(JOINTS[:2]), run.select(JOINTS[2:]))
+    with pytest.raises(InputError, match="correct --offset"):
+        compare_motions(CLIP, run, offset=99)
+
+
+def test_the_command_takes_a_logs_measured_columns(cli, tmp_path):
+    times, told = run_of(2, 9)
+    done = positions_at(np.clip(times - 2.08, 0, 6)) + np.array([0.01, 0, 0, 0])
+    header = ["time", *JOINTS, *(f"{joint} measured" for joint in JOINTS)]
+    write_table(tmp_path / "log.csv", header, [times, told, done])
+    write_csv(CLIP, tmp_path / "clip.csv")
+    words = ("compare", tmp_path / "clip.csv", tmp_path / "log.csv")
+    result = json.loads(cli(*words, "--json").out)
+    assert result["offset"] == pytest.approx(2.08, abs=1e-4)
+    assert result["joints"][0]["max"] == pytest.approx(0.01, abs=1e-4)
+    assert cli(*words).status == 0
+    failed = cli(*words, "--tolerance", 0.005)
+    assert failed.status == 1
+    assert "2.080 s into the run" in failed.out
+    assert "did not follow" in failed.out
+
+
+def test_a_log_against_itself_gives_the_tracking_error_of_a_slowed_run(cli, tmp_path):
+    times, log = np.arange(1500) / 100, tmp_path / "log.csv"
+    told, done = (positions_at(np.clip(0.5 * (times - at), 0, 6)) for at in (1, 1.08))
+    header = ["time", *JOINTS, *(f"{joint} measured" for joint in JOINTS)]
+    write_table(log, header, [times, told, done + np.array([0.01, 0, 0, 0])])
+    result = json.loads(cli("compare", log, log, "--json").out)
+    assert result["offset"] == pytest.approx(0.08, abs=1e-3)
+    assert result["joints"][0]["max"] == pytest.approx(0.01, abs=1e-3)

@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from ..model.errors import Pose2RoboError, Pose2RoboWarning
+from ..model.errors import Pose2RoboError, Pose2RoboWarning, as_flags
 
 # The package's messages name the command line's cures.
 _IN_PANEL_WORDS = {
@@ -34,6 +34,7 @@ _IN_PANEL_WORDS = {
 
 
 def in_panel_words(text: str) -> str:
+    text = as_flags(text)
     for pattern, words in _IN_PANEL_WORDS.items():
         text = re.sub(pattern, words, text)
     return text

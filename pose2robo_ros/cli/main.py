@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..model.errors import Pose2RoboError, Pose2RoboWarning
+from ..model.errors import Pose2RoboError, Pose2RoboWarning, as_flags
 
 COMMANDS = {
     "demo": "play the bundled clip on the bundled stand-in robot",
@@ -71,7 +71,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {as_flags(str(message))}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -87,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             return _dispatch(list(sys.argv[1:] if argv is None else argv))
         except Pose2RoboError as error:
-            print(f"error: {error}", file=sys.stderr)
+            print(f"error: {as_flags(str(error))}", file=sys.stderr)
             return error.exit_status
         except KeyboardInterrupt:
             return 130

@@ -1,10 +1,19 @@
-"""What can go wrong, and the words to say it with."""
+"""The errors and warnings that we raise, and helpers for writing their messages.
+
+The library's messages name Python arguments, in backticks and with an equals sign: `fps=`, or
+`degrees=True` with a value. The command line passes them through `as_flags` as it prints them.
+"""
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+_ARGUMENT = re.compile(r"`([a-z][a-z0-9_]*)=([^`\n]*)`")
+# The arguments whose flag is not their own name with dashes.
+_FLAGS = {"robot": "--urdf", "output": "-o"}
 
 
 class Pose2RoboError(Exception):
@@ -32,7 +41,32 @@ class Pose2RoboWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    """Issue a `Pose2RoboWarning`. A result that may be wrong is refused instead."""
     warnings.warn(message, Pose2RoboWarning, stacklevel=2)
+
+
+def flag(argument: str) -> str:
+    """Return the command line's name for a Python argument: `--limit-scale` for `limit_scale`."""
+    return _FLAGS.get(argument, "--" + argument.replace("_", "-"))
+
+
+def as_flags(message: str) -> str:
+    """Rewrite the arguments that a message names as the command line's flags.
+
+    `fps=` becomes --fps, `degrees=True` --degrees, `floor=False` --no-floor, and both
+    `skip="torque"` and `skip=["torque"]` become --skip torque.
+    """
+    return _ARGUMENT.sub(_as_flag, message)
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    argument, value = match.groups()
+    if value == "False":
+        return flag(f"no_{argument}")
+    if value in ("", "True"):
+        return flag(argument)
+    words = re.sub(r'[]["\s]', "", value)
+    return f"{flag(argument)} {words}"
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:
@@ -43,7 +77,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """The tail of a "no such name" message: the nearest valid name, or else the choices."""
+    """Return the end of a "no such name" message: the nearest valid name, or the choices."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in valid}

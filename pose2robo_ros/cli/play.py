@@ -113,6 +113,8 @@ def _preview(
     if args.loop:
         shown = closed_cycle(shown, limits) or shown
     script = _script(args, Poses(shown, limits), motion, fit)
+    if fit is not None:
+        script = replace(script, fit_map=fit.time_map)
     with (
         open_session(args.ros) as session,
         open_stage(session, robot, settings, limits) as stage,
@@ -146,7 +148,7 @@ def _fit(args: Namespace, motion: Motion, limits: Limits) -> Fit | None:
 def _script(args: Namespace, poses: Poses, motion: Motion, fit: Fit | None) -> Script:
     name = Path(args.motion).name.partition(".")[0]
     if not args.sound:
-        return Script(name, poses)
+        return Script(name, poses, speed=args.speed)
     played = motion.times if fit is None else fit.frame_times
     warn_of_drift(motion.source, played, authored=motion.times * args.speed)
-    return Script(name, poses, Path(args.sound))
+    return Script(name, poses, Path(args.sound), args.speed)

@@ -125,11 +125,13 @@ class Outputs:
         root: Array | None = None,
         measured: Measured | None = None,
         logged: bool = True,
+        clip_time: float | None = None,
     ) -> None:
         """Send one pose everywhere, without blocking. `at` is on the session's clock.
 
         With a URDF the names are among `robot.joint_names`; the message then has every joint,
-        with those not named at their measured or neutral positions.
+        with those not named at their measured or neutral positions. `clip_time` is for the log:
+        see `LogRows.add`.
         """
         names, values = joint_names, positions
         if self._robot is not None:
@@ -143,7 +145,7 @@ class Outputs:
             transform = transform_message(stamp, self._world, self._base, pose)
             self._tf.publish(TFMessage(transforms=[transform]))
         if self._rows is not None and logged:
-            self._rows.add(at, joint_names, positions, root, measured)
+            self._rows.add(at, joint_names, positions, root, measured, clip_time)
         if self.viewer is not None:
             self.viewer.show(names, values, root)
 

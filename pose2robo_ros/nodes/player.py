@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -44,7 +45,10 @@ def preview(stage: NodeContext, announcer: Announcer, script: Script, whole: Mot
         pose = player.step(now)
         _announce(announcer, script, player.state, player.time, player.passes > passes)
         if now != last and player.state is not PlayerState.STOPPED:
-            stage.outputs.show(now, pose.joint_names, pose.positions, pose.root)
+            clip_time = script.file_time(player.time)
+            stage.outputs.show(
+                now, pose.joint_names, pose.positions, pose.root, clip_time=clip_time
+            )
         stage.status.report(player.state.value, frame=pose.frame, progress=player.progress)
         last = now
         if player.state.is_final:
@@ -117,7 +121,12 @@ def _run(
             warn("this machine was too busy to send in time, so the robot stops and resumes")
         pose = player.pose(now)
         if is_shown or player.state.is_final:
-            stage.outputs.show(now, pose.joint_names, pose.positions, pose.root, link.measured)
+            clip_time = math.nan
+            if (curve_time := player.time_in_clip(now)) is not None:
+                clip_time = script.file_time(clip.authored_time(curve_time))
+            stage.outputs.show(
+                now, pose.joint_names, pose.positions, pose.root, link.measured, clip_time=clip_time
+            )
             stage.outputs.show_tracking(link.measured, drive.watch)
         if player.state is not PlayerState.FAILED:  # the stage reports that, with the whole message
             stage.status.report(

@@ -102,7 +102,10 @@ def _tick(
     drive = player.drive
     measured = None if link is None else link.measured
     if is_shown or player.has_ended:
-        stage.outputs.show(now, pose.joint_names, pose.positions, pose.root, measured)
+        clip_time = player.file_time(now)
+        stage.outputs.show(
+            now, pose.joint_names, pose.positions, pose.root, measured, clip_time=clip_time
+        )
     values: dict[str, Any] = {"clip": player.clip, "frame": pose.frame, "progress": player.progress}
     if isinstance(drive, Drive):
         stage.outputs.show_tracking(measured, drive.watch)

@@ -151,7 +151,8 @@ def test_the_log_is_whole_after_a_kill(ros):
     player.signal(signal.SIGKILL)
     player.wait()
     header, rows = read_table(log)
-    assert header == ["time", *JOINTS] and len(rows) > 200 and log.read_text().endswith("\n")
+    assert header == ["time", *JOINTS, "clip time"]
+    assert len(rows) > 200 and log.read_text().endswith("\n")
 
 
 def test_a_full_disk_does_not_end_the_clip(ros):

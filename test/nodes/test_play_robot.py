@@ -9,6 +9,7 @@ from reference import read_table
 from ros_harness import seconds, table, wait_for
 from ros_rig import JOINTS, VELOCITY, distance_from_path, wave, write_rig
 
+from pose2robo_ros import load_motion
 from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.model.resources import demo_urdf
@@ -80,8 +81,8 @@ def test_it_leads_in_plays_arrives_and_logs(ros):
     states = [report.status[0].message for report in reports]
     assert [*dict.fromkeys(states)][-3:] == ["lead-in", "playing", "done"]
     header, rows = read_table(ros.folder / "log.csv")
-    assert header == ["time", *JOINTS, *(f"{joint} measured" for joint in JOINTS)]
-    np.testing.assert_allclose(rows[[0, -1], 5:], [[-0.3, 0, 12.5, 0], path[-1]], atol=1e-5)
+    assert header == ["time", *JOINTS, *(f"{joint} measured" for joint in JOINTS), "clip time"]
+    np.testing.assert_allclose(rows[[0, -1], 5:-1], [[-0.3, 0, 12.5, 0], path[-1]], atol=1e-5)
 
 
 def test_arm_and_gripper_share_a_looped_clip_on_a_slowed_robot(ros):
@@ -99,6 +100,27 @@ def test_arm_and_gripper_share_a_looped_clip_on_a_slowed_robot(ros):
     np.testing.assert_allclose(thumb, -finger)
     np.testing.assert_allclose([finger.max(), elbow.max()], motion.positions.max(axis=0), 0.01)
     assert np.ptp(table(standin.states, ["shoulder"])[1]) < 1e-9
+
+
+def test_a_log_has_the_files_own_time_after_a_fit_a_pause_and_ctrl_c(ros):
+    motion = wave(20.0)
+    standin = rig_and_standin(ros, motion)
+    player = play(ros, "--speed", 4, "--fit", "--log", "log.csv")
+    wait_until_fast(player, standin)
+    assert ros.call("pose2robo/pause").success
+    player.says("paused")
+    assert ros.call("pose2robo/play").success
+    player.wait_for(lambda: player.out.count("playing") > 1, "the resume")
+    player.wait_for(lambda: abs(latest(standin, "velocity")[0]) > 0.6, "a fast shoulder")
+    player.signal(signal.SIGINT)
+    assert player.wait() == 130, player.err
+
+    rows = read_table(ros.folder / "log.csv")[1]
+    assert np.isnan(rows[0, -1])  # the lead-in
+    in_clip = rows[np.isfinite(rows[:, -1])]
+    assert in_clip[-1, -1] > 0.5
+    np.testing.assert_allclose(in_clip[:, 1:5], motion.positions_at(in_clip[:, -1]), atol=0.005)
+    assert load_motion(ros.folder / "log.csv").joint_names == JOINTS
 
 
 def test_pause_brakes_and_play_resumes(ros):

@@ -77,7 +77,7 @@ def test_joint_state_commands_without_feedback_start_from_the_stated_pose(ros):
         np.abs(np.diff(positions, axis=0)) <= (np.diff(stamps)[:, None] + 0.01) * VELOCITY
     ).all()
     assert not any(each.velocity or each.effort for each in commands)
-    assert read_table(ros.folder / "log.csv")[0] == ["time", *JOINTS]
+    assert read_table(ros.folder / "log.csv")[0] == ["time", *JOINTS, "clip time"]
 
 
 @pytest.mark.parametrize("interface", ["effort", None])

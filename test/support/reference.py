@@ -42,7 +42,7 @@ def example_urdf(filename):
 
 
 def read_table(path):
-    """A CSV's header and numbers, by the standard library."""
+    """A CSV's header and numbers, by the standard library. An empty cell is NaN."""
     with open(path, newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
-    return header, np.array(rows, dtype=float)
+    return header, np.array([[cell or "nan" for cell in row] for row in rows], dtype=float)

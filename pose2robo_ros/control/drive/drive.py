@@ -98,11 +98,16 @@ class Drive:
     @property
     def place(self) -> float:
         """The time of the path that the robot is at. In a brake it falls behind `time`."""
-        if self.phase in (Phase.IDLE, Phase.EASING_OFF):
+        return self.place_at(self.now())
+
+    def place_at(self, now: float) -> float:
+        """Return `place` for this moment, to go with `commanded(now)`."""
+        if self._sender is None or self.phase in (Phase.IDLE, Phase.EASING_OFF):
             return self._place
+        time = self._sender.clock.time_at(now)
         if self._brake is None:
-            return min(self.time, float(self.path.times[-1]))
-        return self._brake.place(self.time)
+            return min(time, float(self.path.times[-1]))
+        return self._brake.place(time)
 
     def commanded(self, now: float) -> Array:
         """The pose that the robot is told to be in, or else stands in."""

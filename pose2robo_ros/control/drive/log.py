@@ -44,7 +44,7 @@ class CsvLog:
         self._thread.start()
 
     def add(self, names: Sequence[str], row: Array) -> None:
-        """The first row's names become the header."""
+        """Queue a row. The first row's names become the header, and NaN is an empty cell."""
         self._names = self._names or names
         if self._failure is None:
             self._queue.append(row)
@@ -82,7 +82,8 @@ class CsvLog:
     def _flush(self) -> None:
         while self._queue:
             rows = [self._queue.popleft() for _ in range(min(len(self._queue), _ROWS_AT_ONCE))]
-            data = (b"" if self.rows else header_line(self._names)) + number_lines(np.array(rows))
+            lines = number_lines(np.array(rows)).replace(b"nan", b"")
+            data = (b"" if self.rows else header_line(self._names)) + lines
             written = 0
             while written < len(data):
                 written += os.write(self._file, data[written:])

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...formats.tables.joint_columns import MEASURED
+from ...formats.tables.joint_columns import CLIP_TIME, MEASURED
 from ...model.arrays import Array
 from ...model.geometry.turns import wrapped
 from ...model.mapping import ROOT_COLUMNS
@@ -24,7 +24,10 @@ _RESOLUTION = 2e-6  # s: rows any closer would be written with the same time
 
 
 class LogRows:
-    """The first row fixes the columns. A joint that later goes missing keeps its value."""
+    """Builds the log's rows.
+
+    The first row fixes the columns. A joint that later goes missing keeps its value.
+    """
 
     def __init__(self, log: CsvLog) -> None:
         self._log = log
@@ -32,9 +35,10 @@ class LogRows:
         self._names: Sequence[str] = ()
         self._values = np.zeros(0)
         self._has_root = False
+        self._has_clip_time = False
         self._measured_names: list[str] = []
         self._start = self._last = -np.inf
-        self._waiting: deque[tuple[float, Array]] = deque()
+        self._waiting: deque[tuple[float, Array, list[float]]] = deque()
         self._states: deque[Measured] = deque()
 
     def add(
@@ -44,12 +48,19 @@ class LogRows:
         positions: Array,
         root: Array | None,
         measured: Measured | None,
+        clip_time: float | None = None,
     ) -> None:
+        """Add the row for the moment `at`, in seconds on this node's clock.
+
+        `clip_time` is the place in the clip's file, in seconds from its first frame. It is NaN
+        while the robot is outside the clip, and None for a run that has no single clip.
+        """
         if at <= self._last + _RESOLUTION:
             return
         if not self._header:
             self._start = at
             self._values = positions
+            self._has_clip_time = clip_time is not None
             self._choose_columns(names, root is not None, measured)
         if names != self._names:
             given = dict(zip(names, positions, strict=True))
@@ -59,10 +70,13 @@ class LogRows:
         self._values = positions
         roots = [NO_ROOT if root is None else root] if self._has_root else []
         row = np.concatenate([[at - self._start], *roots, positions])
+        last_cells = []
+        if self._has_clip_time:
+            last_cells.append(np.nan if clip_time is None else clip_time)
         if measured is None or not self._measured_names:
-            self._log.add(self._header, row)
+            self._log.add(self._header, np.concatenate([row, last_cells]))
             return
-        self._waiting.append((at, row))
+        self._waiting.append((at, row, last_cells))
         self._states.append(measured.select(self._measured_names))
         self._write_until(max(float(self._states[-1].times.min()), at - _LONGEST_WAIT))
 
@@ -79,11 +93,13 @@ class LogRows:
             self._measured_names = [name for name in names if np.isfinite(heard.get(name, np.nan))]
         self._header = ["time", *(ROOT_COLUMNS if self._has_root else ()), *names]
         self._header += [name + MEASURED for name in self._measured_names]
+        if self._has_clip_time:
+            self._header.append(CLIP_TIME)
 
     def _write_until(self, time: float) -> None:
         while self._waiting and self._waiting[0][0] <= time:
-            at, row = self._waiting.popleft()
-            self._log.add(self._header, np.concatenate([row, self._measured_at(at)]))
+            at, row, last_cells = self._waiting.popleft()
+            self._log.add(self._header, np.concatenate([row, self._measured_at(at), last_cells]))
 
     def _measured_at(self, at: float) -> Array:
         states = self._states

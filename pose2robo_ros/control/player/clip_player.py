@@ -65,6 +65,14 @@ class Player:
         """From 0 to 1."""
         return self.clip_time / max(float(self._clip.curve.times[-1]), 1e-9)
 
+    def time_in_clip(self, now: float) -> float | None:
+        """The time of the clip's curve that the robot is told to be at; None in a lead-in."""
+        plan = self._last_plan
+        place = self.drive.place_at(now)
+        if plan is None or place < plan.lead_in:
+            return None
+        return plan.clip_time(place)
+
     def step(self) -> None:
         if self._controls.wish is not RequestedState.PLAY:
             self.drive.brake()

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import warn
+from ...trajectory.curve.time_map import TimeMap
 from .clip import Poses
 
 _DRIFT = 0.08  # s between picture and sound, from which people notice
@@ -29,11 +30,23 @@ class Speaker(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Script:
-    """All that is told of one clip. Times are those of `poses`, from its first frame."""
+    """All that is told of one clip. Times are those of `poses`, from its first frame.
+
+    speed: the factor by which the clip's file was sped up.
+    fit_map: from the times of `poses` to those before fitting, if `poses` is a fitted motion.
+    """
 
     name: str
     poses: Poses
     sound: Path | None = None
+    speed: float = 1.0
+    fit_map: TimeMap | None = None
+
+    def file_time(self, time: float) -> float:
+        """Convert a time of `poses` to seconds from the first frame of the clip's file."""
+        if self.fit_map is not None:
+            time = max(float(self.fit_map.clip_time(time)), 0.0)
+        return time * self.speed
 
 
 class Announcer:

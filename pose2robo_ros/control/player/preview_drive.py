@@ -35,7 +35,10 @@ class PreviewDrive:
 
     @property
     def place(self) -> float:
-        time = min(self.time, float(self.path.times[-1]))
+        return self.place_at(self.now())
+
+    def place_at(self, now: float) -> float:
+        time = min(now - self._began, float(self.path.times[-1]))
         if self._stop is None or time < self._stop.trajectory.times[0]:
             return time
         return float(self._stop.time_map.clip_time(time))

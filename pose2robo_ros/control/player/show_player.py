@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -87,6 +88,7 @@ class ShowPlayer:
         self._fault_place: str | None = None
         self._extra_notice = _MIN_EXTRA_NOTICE
         self._last_change = 0.0
+        self._file_time = math.nan
 
     @property
     def has_ended(self) -> bool:
@@ -103,6 +105,22 @@ class ShowPlayer:
     def clip(self) -> str:
         """The name of the clip that is playing, or that the robot is on its way to."""
         return self._segments[0].piece.name if self._segments else ""
+
+    def file_time(self, now: float) -> float | None:
+        """The robot's place in the clip's file, in seconds, for the log.
+
+        It is NaN on the way to the clip, and None in a show that has more than its idle.
+        """
+        if self._planner.clips:
+            return None
+        if self._segments:
+            segment = self._segments[0]
+            place = self.drive.place_at(now)
+            self._file_time = math.nan
+            if place >= segment.start:
+                authored = segment.piece.clip.authored_time(segment.clip_time(place))
+                self._file_time = segment.piece.script.file_time(authored)
+        return self._file_time
 
     def pose(self, now: float) -> Pose:
         segment = self._segments[0] if self._segments else None

@@ -25,6 +25,7 @@ from .table import Table
 
 MEASURED = " measured"  # a log's column `elbow measured` is what the robot did with `elbow`
 MEASURED_TIME = "measured time"  # when it did so, by the robot's own stamp
+CLIP_TIME = "clip time"  # where in its clip a log's row was, in seconds; empty outside the clip
 _LEROBOT_JOINT = re.compile(r"(action[._]|observation[._]state[._]|observation[._]|)(.+)(\.pos)")
 _LEROBOT_COUNTERS = ("frame_index", "episode_index", "index", "task_index")
 _LEROBOT_LISTS = ("action", "observation.state")
@@ -36,6 +37,7 @@ class Columns:
 
     clock: None where the rows are simply frames.
     measured, measured_times: by joint, where a log has them. unit: of joints that state none.
+    clip_time: a log's `CLIP_TIME`, if it has one.
     """
 
     clock: int | None
@@ -45,6 +47,7 @@ class Columns:
     measured: dict[str, int] = field(default_factory=dict)
     measured_times: dict[str, int] = field(default_factory=dict)
     unit: str = ""
+    clip_time: int | None = None
 
 
 def find_columns(table: Table, robot: Robot | None, needs_clock: bool = True) -> Columns:
@@ -53,6 +56,7 @@ def find_columns(table: Table, robot: Robot | None, needs_clock: bool = True) ->
     Each `_take` function removes the columns that it finds from `free`.
     """
     free = dict(enumerate(table.names or ()))
+    clip_time = _take_clip_time(free)
     clock, timed = _take_clock(table, free, robot)
     if clock is None and needs_clock:
         raise InputError(
@@ -83,7 +87,8 @@ def find_columns(table: Table, robot: Robot | None, needs_clock: bool = True) ->
     }
     times = {name: measured_times.get(folded(name), measured_times.get("")) for name in measured}
     stamped = {name: at for name, at in times.items() if at is not None}
-    return Columns(clock, timed, root, joints, measured, stamped, affix.unit if affix else "")
+    unit = affix.unit if affix else ""
+    return Columns(clock, timed, root, joints, measured, stamped, unit, clip_time)
 
 
 def _report_ignored(
@@ -193,6 +198,14 @@ def _groups_by_affix(
         if first != at:
             raise table.duplicate(name, first, at)
     return groups
+
+
+def _take_clip_time(free: dict[int, str]) -> int | None:
+    """Take a log's column of clip times. It is matched exactly: `clip_time` may be a clock."""
+    column = next((at for at, name in free.items() if name == CLIP_TIME), None)
+    if column is not None:
+        del free[column]
+    return column
 
 
 def _take_measured_times(free: dict[int, str]) -> dict[str, int]:

@@ -38,7 +38,7 @@ def test_the_python_page_names_all_that_is_public():
 
 
 def test_the_manuals_links_lead_somewhere():
-    for page in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:
+    for page in [*PROJECT.glob("*.md"), *(PROJECT / "docs").glob("*.md")]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.is_file(), f"{page.name}: {file}"

@@ -1,12 +1,13 @@
-"""Blender's operators and stored settings, and a .blend file that the first release saved."""
+"""Blender's operators and stored settings, and the .blend file that each release saved."""
 
 import json
 import shutil
 
 import numpy as np
+import pytest
 from inside_blender import bpy, export, ops, panel
 from reference import read_table
-from releases import FIRST, assert_still_offered
+from releases import FOLDER, RELEASES, assert_still_offered
 
 pytest_plugins = ["blender_harness"]
 
@@ -26,6 +27,7 @@ def test_operators_and_settings(blender):
                 if each.type == "COLLECTION":
                     yield from describe(name, each.fixed_type.properties)
                 elif each.type != "POINTER":
+                    # A .blend file stores only what differs from the default.
                     is_array = getattr(each, "is_array", False)
                     default = list(each.default_array) if is_array else each.default
                     yield f"{name} defaults to {default!r}"
@@ -39,9 +41,10 @@ def test_operators_and_settings(blender):
     assert_still_offered("blender", facts)
 
 
-def test_a_saved_scene_keeps_every_setting_and_exports_the_same_csv(blender, tmp_path):
-    folder = shutil.copytree(FIRST, tmp_path / "stored")
-    saved = json.loads((FIRST / "scene_settings.json").read_text())
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_saved_scene_keeps_every_setting_and_exports_the_same_csv(blender, tmp_path, release):
+    folder = shutil.copytree(FOLDER / release, tmp_path / "stored")
+    saved = json.loads((folder / "scene_settings.json").read_text())
 
     @blender.run
     def opened():
@@ -63,6 +66,6 @@ def test_a_saved_scene_keeps_every_setting_and_exports_the_same_csv(blender, tmp
 
     assert opened == saved
     header, rows = read_table(folder / "again.csv")
-    saved_header, saved_rows = read_table(FIRST / "scene.csv")
+    saved_header, saved_rows = read_table(folder / "scene.csv")
     assert header == saved_header
     np.testing.assert_allclose(rows, saved_rows, atol=1e-4)

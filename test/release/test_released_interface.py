@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: Python, the command line and JSON."""
+"""A program that follows the last release's manual keeps working: Python, commands and JSON."""
 
 import inspect
 import json
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from command_options import all_options
-from releases import FIRST, LAMP, REQUIRES, assert_still_offered
+from releases import FIRST, LAMP, assert_still_offered
 
 import pose2robo_ros as api
 from pose2robo_ros.model.resources import share_folder
@@ -24,10 +24,6 @@ def signature_facts(subject, function):
         yield f"{subject} takes {parameter.name}"
         if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
             yield f"{subject} takes {parameter.name} in place {index}"
-        if parameter.default is parameter.empty:
-            yield f"{subject}{REQUIRES}{parameter.name}"
-        else:
-            yield f"{subject} defaults {parameter.name} to {parameter.default!r}"
 
 
 def kind_of(value):
@@ -67,7 +63,7 @@ def test_functions_classes_and_their_arguments():
         if isinstance(thing, type) and issubclass(thing, Exception):
             facts += [f"{name} is a {base.__name__}" for base in thing.__mro__[1:-2]]
         else:
-            facts += signature_facts(name, thing)
+            facts += [f"{name} can be called", *signature_facts(name, thing)]
     assert_still_offered("python", facts)
 
 
@@ -85,7 +81,10 @@ def test_the_attributes_of_results(tmp_path):
     reading = servo.read([1, 0, 0, 0], [0, 0, 1], [0, 0, 0], dt=0.1)
     pair = api.OrientationServo(kp=2.0, kv=1.0).between(robot, "shade", "foot")
     results = {
-        "motion": (solution.motion, "joint_names times positions root frames duration select"),
+        "motion": (
+            solution.motion,
+            "joint_names times positions root frames markers duration select",
+        ),
         "robot": (robot, "name root joint_names link_names neutral poses"),
         "limits": (limits, "joint_names lower upper velocity acceleration jerk effort"),
         "solution": (solution, "motion mapping write_csv"),
@@ -115,14 +114,8 @@ def test_commands_options_and_defaults():
                 takes = "no value" if option.nargs == 0 else "a value"
                 facts.append(f"{command} {name} takes {takes}")
                 facts += [f"{command} {name} accepts {choice}" for choice in option.choices or ()]
-                if option.required:
-                    facts.append(f"{command}{REQUIRES}{name}")
-                else:
-                    facts.append(f"{command} {name} defaults to {option.default!r}")
                 if option.nargs in ("+", "*") or "Append" in type(option).__name__:
                     facts.append(f"{command} {name} takes several")
-                if option.nargs == "?" and option.const is not None:
-                    facts.append(f"{command} {name} alone means {option.const!r}")
     assert_still_offered("commands", facts)
 
 
@@ -176,10 +169,5 @@ def test_launch_files_and_their_arguments():
     facts = []
     for file in (share_folder() / "launch").glob("*.launch.py"):
         printed = subprocess.check_output([sys.executable, launch_arguments.__file__, file])
-        for name, default in json.loads(printed).items():
-            facts.append(f"{file.name} takes {name}")
-            if default is None:
-                facts.append(f"{file.name}{REQUIRES}{name}")
-            else:
-                facts.append(f"{file.name} defaults {name} to {default!r}")
+        facts += [f"{file.name} takes {name}" for name in json.loads(printed)]
     assert_still_offered("launch", facts)

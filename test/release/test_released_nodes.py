@@ -1,6 +1,5 @@
 """The topics, services and parameters of each node, as another node sees them."""
 
-import os
 import time
 
 import pytest
@@ -77,8 +76,6 @@ def test_topics_services_and_parameters(ros, mode):
         stand_still(ros)
     process = ros.start(*NODES[mode])
     process.wait_for(lambda: other_nodes(ros), "the node")
-    if "POSE2ROBO_RECORD" in os.environ:
-        time.sleep(5)  # a record must not be taken of a node that is half set up
     deadline = time.monotonic() + PATIENCE
 
     def all_offered():

@@ -1,31 +1,21 @@
-"""What each release offered, as lines of text that every later version must still produce.
+"""The two promises to users: documented names keep working, and stored files keep opening.
 
-A folder in test/release holds one release. Its records never change. To record a new release,
-make its folder and run test/release with POSE2ROBO_RECORD set to the folder's name.
+test/release/documented lists the names that the last release's manual shows. A name may leave a
+list only where users gain by that, and then CHANGELOG.md gives the upgrade step. Each numbered
+folder in test/release holds files as that release stored them, and never changes.
 """
-
-import os
 
 from reference import PROJECT
 
 FOLDER = PROJECT / "test" / "release"
-FIRST = FOLDER / "0.1.0" / "stored"
+RELEASES = sorted(folder.name for folder in FOLDER.glob("[0-9]*"))
+FIRST = FOLDER / "0.1.0"
+SECOND = FOLDER / "0.2.0"
 LAMP = FIRST / "lamp.urdf"
-REQUIRES = " requires "
 
 
 def assert_still_offered(part, facts):
-    """Every recorded fact still holds, and nothing that was offered requires more than it did."""
-    facts = set(facts)
-    if release := os.environ.get("POSE2ROBO_RECORD"):
-        record = FOLDER / release / "surface" / f"{part}.txt"
-        record.write_text("".join(f"{fact}\n" for fact in sorted(facts)), encoding="utf-8")
-    records = sorted(FOLDER.glob(f"*/surface/{part}.txt"))
-    assert records, f"no release has a record of {part}"
-    for record in records:
-        recorded = set(record.read_text(encoding="utf-8").splitlines())
-        lost = sorted(fact for fact in recorded - facts if REQUIRES not in fact)
-        assert not lost, f"release {record.parts[-3]} offered:\n" + "\n".join(lost)
-        subjects = {fact.split()[0] for fact in recorded}
-        demands = [fact for fact in facts - recorded if REQUIRES in fact]
-        assert not [fact for fact in demands if fact.split()[0] in subjects]
+    """Every line of the list `part` is among `facts`, which describe today's product."""
+    documented = (FOLDER / "documented" / f"{part}.txt").read_text(encoding="utf-8").splitlines()
+    lost = sorted(set(documented) - set(facts))
+    assert not lost, "the last release's manual shows:\n" + "\n".join(lost)

@@ -20,10 +20,14 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # The tests start hundreds of processes, which would each compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-all test-oldest test-newest bench clean
+.PHONY: demo quick test lint test-all test-oldest test-newest bench clean
 
 demo: .venv/standalone
 	$(BIN)/pose2robo demo $(ARGS)
+
+# What needs no ROS, browser or Blender.
+quick: .venv/develop
+	$(BIN)/python $(PYTEST) -m "not long and not needs_programs" --most-cases 3
 
 test: lint test-all test-oldest test-newest
 

@@ -31,6 +31,8 @@ EXTRAS["standalone"] = [
     *(f"ros-{messages}==5.3.6; {ROS_WHEELS}" for messages in MESSAGES),
     *sorted({package for packages in EXTRAS.values() for package in packages}),
 ]
+# colcon runs pytest only for a package that declares it.
+EXTRAS["test"] = ["hypothesis", "pytest", "pytest-timeout"]
 
 setup(
     name=NAME,

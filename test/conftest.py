@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import HealthCheck, settings
+from starvation import StallProbe, StarvedMachine
 
 from pose2robo_ros.cli.main import main
+
+REAL_TIME_FIXTURES = {"ros", "browser"}
+PROGRAM_FIXTURES = {*REAL_TIME_FIXTURES, "blender"}
 
 # Tests must never reach a real robot: loopback only, and a domain for each test process.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -37,8 +41,10 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
 def pytest_collection_modifyitems(config, items):
-    allow_reruns(items)
+    for item in items:
+        mark_by_fixtures(item)
     if most := config.getoption("--most-cases"):
         keep_first_cases(config, items, most)
 
@@ -57,15 +63,27 @@ def keep_first_cases(config, items, most):
     items[:] = kept
 
 
-def allow_reruns(items):
-    """Tests of real processes in real time get two more tries, and each try is reported.
+def mark_by_fixtures(item):
+    """Tests of real processes in real time get two more tries, but only on a starved machine."""
+    if PROGRAM_FIXTURES & set(item.fixturenames):
+        item.add_marker(pytest.mark.needs_programs)
+    if REAL_TIME_FIXTURES & set(item.fixturenames):
+        item.add_marker(pytest.mark.flaky(reruns=2, only_rerun=[StarvedMachine.__name__]))
 
-    A shared machine can hold a process up for longer than a robot may be silent, and the product
-    then rightly brakes. What these tests show of safety is also held on a made-up clock, once.
-    """
-    for item in items:
-        if {"ros", "browser"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.flaky(reruns=2))
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item):
+    if not REAL_TIME_FIXTURES & set(item.fixturenames):
+        yield
+        return
+    with StallProbe() as probe:
+        outcome = yield
+    failed = outcome.excinfo and not isinstance(outcome.excinfo[1], pytest.skip.Exception)
+    can_rerun = item.config.pluginmanager.hasplugin("rerunfailures")
+    if failed and can_rerun and probe.is_starved:
+        starved = StarvedMachine(probe.longest_stall)
+        starved.__cause__ = outcome.excinfo[1]
+        outcome.force_exception(starved)
 
 
 @dataclass

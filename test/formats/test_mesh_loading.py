@@ -1,5 +1,7 @@
 """Mesh files to triangles, and what the viewer draws for each link."""
 
+import os
+
 import numpy as np
 import pytest
 from reference import example_urdf
@@ -10,6 +12,7 @@ from pose2robo_ros.formats.description.urdf import load_urdf
 from pose2robo_ros.model.errors import InputError
 from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.model.resources import demo_urdf
+from pose2robo_ros.model.robot.packages import package_folders
 
 trimesh = pytest.importorskip("trimesh")
 robot_surfaces = pytest.importorskip("pose2robo_ros.view.surfaces").robot_surfaces
@@ -192,3 +195,41 @@ def test_the_pandas_collada_meshes_have_their_size_and_colours():
     parts = load_mesh(robot, visual)
     np.testing.assert_allclose(corners(parts), corners(load_mesh(robot, collision)), atol=0.003)
     assert len({part.rgba for part in parts}) > 2
+
+
+def test_a_gltf_mesh_is_rotated_from_y_up(tmp_path):
+    trimesh.Trimesh([(1, 0, 0), (0, 2, 0), (0, 0, 3)], [(0, 1, 2)]).export(tmp_path / "part.glb")
+    (part,) = read_mesh(tmp_path / "part.glb")
+    assert part.vertices.tolist() == [[1, 0, 0], [0, 0, 2], [0, -3, 0]]
+
+
+def test_an_obj_may_have_polygons_relative_indices_and_vertex_colours(tmp_path):
+    (tmp_path / "part.obj").write_text(
+        "v 0 0 0 1 0 0\nv\t1 0 0\n v 1 1 0 # a corner\nv 0 1 0\nf -4/1/1 -3//1 \\\n-2/1 -1\nv 9 9 9"
+    )
+    (part,) = read_mesh(tmp_path / "part.obj")
+    assert part.faces.tolist() == [[0, 1, 2], [0, 2, 3]]
+    assert corners([part]).tolist() == [[0, 0, 0], [1, 1, 0]]
+
+
+def test_a_binary_stl_may_begin_with_solid_and_a_cut_text_one_is_refused(tmp_path):
+    (tmp_path / "a.stl").write_bytes(b"solid " + BRICK.export(file_type="stl")[6:])
+    assert len(read_mesh(tmp_path / "a.stl")[0].faces) == 12
+    (tmp_path / "a.stl").write_text(BRICK.export(file_type="stl_ascii").rpartition("facet n")[0])
+    with pytest.raises(InputError, match="cut off"):
+        read_mesh(tmp_path / "a.stl")
+
+
+def test_a_folder_that_vanishes_does_not_end_the_search_for_a_package(tmp_path, monkeypatch):
+    for folder in ("clone/.git", "clone/build/x", "clone/src/parts"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "clone/src/parts/package.xml").write_text("<name>arm_parts</name>")
+    scandir = os.scandir
+
+    def vanishing(path):
+        if str(path).rstrip("/").endswith("build"):
+            raise FileNotFoundError(path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", vanishing)
+    assert tmp_path / "clone/src/parts" in list(package_folders("arm_parts", tmp_path / "clone"))

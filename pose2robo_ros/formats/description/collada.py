@@ -19,7 +19,7 @@ from ...model.geometry.rotations import rotvec_to_matrix, unit
 from ...model.geometry.transforms import transform
 from ..base.text import encoding_of, read_bytes
 from ..base.xml_file import MAX_NESTING, without_declaration
-from .mesh_part import MAX_BYTES, MeshPart, joined
+from .mesh_part import MAX_BYTES, MeshPart, joined, triangulated
 
 MAX_NODES = 20_000
 MAX_TRIANGLES = 10_000_000
@@ -187,22 +187,4 @@ def _triangles(faces: Element) -> Array:
         corner_counts = np.array([len(each) for each in lists], int)
     if corner_counts.sum() != len(corners) or (corner_counts < 0).any():
         raise ValueError("<vcount> does not add up")
-    return np.asarray(corners[_triangulated(corner_counts, as_strips=faces.tag == "tristrips")])
-
-
-def _triangulated(corner_counts: Array, as_strips: bool) -> Array:
-    """(triangles, 3): places in the list of all corners, for faces with this many corners each.
-
-    Triangle k of a fan or a polygon has its corners 0, k + 1 and k + 2. That of a strip has k,
-    k + 1 and k + 2, with the first two swapped for odd k, so that all face the same way.
-    """
-    triangle_counts = np.maximum(corner_counts - 2, 0)
-    first_corner = np.repeat(corner_counts.cumsum() - corner_counts, triangle_counts)
-    first_triangle = np.repeat(triangle_counts.cumsum() - triangle_counts, triangle_counts)
-    k = np.arange(triangle_counts.sum()) - first_triangle
-    if as_strips:
-        odd = k % 2
-        places = [k + odd, k + 1 - odd, k + 2]
-    else:
-        places = [np.zeros_like(k), k + 1, k + 2]
-    return np.asarray(first_corner[:, None] + np.column_stack(places))
+    return np.asarray(corners[triangulated(corner_counts, as_strips=faces.tag == "tristrips")])

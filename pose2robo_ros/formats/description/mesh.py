@@ -1,4 +1,7 @@
-"""Read a URDF's mesh files into triangles: COLLADA by our reader, the others by trimesh."""
+"""Read a URDF's mesh files into triangles.
+
+STL, OBJ and COLLADA need NumPy alone. PLY, glTF and OFF need trimesh.
+"""
 
 from __future__ import annotations
 
@@ -20,16 +23,22 @@ from ...model.robot.parts import Shape
 from ..base.text import read_bytes
 from .collada import read_collada
 from .mesh_part import MAX_BYTES, MeshPart
+from .obj import read_obj
+from .stl import read_stl
 
-_SUFFIXES = (".stl", ".dae", ".obj", ".ply", ".glb", ".gltf", ".off")
-_LARGEST_COORDINATE = 1e9  # m
+_READERS = {".stl": read_stl, ".dae": read_collada, ".obj": read_obj}
+_SUFFIXES = (*_READERS, ".ply", ".glb", ".gltf", ".off")
+_Y_UP_SUFFIXES = (".glb", ".gltf")
+_Z_UP_FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+_MAX_COORDINATE = 1e9  # m
 
 
-def load_mesh(robot: Robot, shape: Shape, extra: str = "view") -> list[MeshPart]:
-    """A mesh shape's triangles in the shape's own frame, with the URDF's scale applied.
+def load_mesh(robot: Robot, shape: Shape, textures: bool = True) -> list[MeshPart]:
+    """Load a mesh shape's triangles in the shape's own frame, with the URDF's scale applied.
 
-    Raises InputError if the file is missing or unreadable. `extra` is the pip extra to name if
-    trimesh is missing.
+    textures: whether to open the images that colour it.
+    Raises InputError if the file is missing or unreadable, and MissingDependencyError if its
+    format needs trimesh.
     """
     path = find_mesh(robot, shape.mesh)
     if path is None:
@@ -38,26 +47,33 @@ def load_mesh(robot: Robot, shape: Shape, extra: str = "view") -> list[MeshPart]
             "or add the folder that holds its package to ROS_PACKAGE_PATH"
         )
     scale = np.diag([*shape.size, 1.0])
-    return [part.transformed(scale) for part in read_mesh(path, extra)]
+    return [part.transformed(scale) for part in read_mesh(path, textures)]
 
 
-def read_mesh(path: Path, extra: str = "view") -> list[MeshPart]:
-    """As RViz does, this applies a COLLADA file's unit and ignores its up axis."""
+def read_mesh(path: Path, textures: bool = True) -> list[MeshPart]:
+    """Read a mesh file as RViz does. Arguments and errors are those of `load_mesh`.
+
+    A COLLADA file's unit applies and its up axis does not. glTF is rotated from Y up to Z up.
+    """
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: is no mesh that we read; convert it to {listing(_SUFFIXES)}")
     refuse_lfs_pointer(path)
-    if suffix == ".dae":
-        parts = [_in_its_textures_colour(part, path.parent) for part in read_collada(path)]
-    else:
-        parts = _read_with_trimesh(path, extra)
+    try:
+        parts = _READERS.get(suffix, _read_with_trimesh)(path)
+    except (ValueError, IndexError, OverflowError) as error:
+        raise _unreadable(path, str(error)[:200]) from error
     if not parts:
         raise _unreadable(path, "it holds no triangles")
     for part in parts:
-        if not (np.abs(part.vertices) < _LARGEST_COORDINATE).all():
+        if not -_MAX_COORDINATE < part.vertices.min() <= part.vertices.max() < _MAX_COORDINATE:
             raise _unreadable(path, "a vertex is not a finite number of sane size")
         if part.faces.min() < 0 or part.faces.max() >= len(part.vertices):
             raise _unreadable(path, "a face names a vertex that does not exist")
+    if suffix in _Y_UP_SUFFIXES:
+        parts = [part.transformed(_Z_UP_FROM_Y_UP) for part in parts]
+    if textures:
+        parts = [_in_its_textures_colour(part, path.parent) for part in parts]
     return parts
 
 
@@ -65,8 +81,8 @@ def _unreadable(path: Path, problem: str) -> InputError:
     return InputError(f"{path}: cannot be read ({problem}); export the mesh again")
 
 
-def _read_with_trimesh(path: Path, extra: str) -> list[MeshPart]:
-    with needs(extra, f"{path}: reading a mesh"):
+def _read_with_trimesh(path: Path) -> list[MeshPart]:
+    with needs("view", f"{path}: reading a mesh that is not STL, OBJ or COLLADA"):
         import trimesh
     content = read_bytes(path, MAX_BYTES)
     if b"\0" not in content:  # a text format, in which trimesh misreads lines that end in CR

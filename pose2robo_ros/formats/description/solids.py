@@ -1,4 +1,4 @@
-"""The shapes that stand for each link in a collision or on the floor."""
+"""Load the shapes that stand for each link in a collision or on the floor, with NumPy alone."""
 
 from __future__ import annotations
 
@@ -8,19 +8,33 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
-from ...model.arrays import Array
-from ...model.errors import InputError, listing
+from ...model.arrays import Array, frozen
+from ...model.errors import InputError, MissingDependencyError, listing
 from ...model.robot.meshes import find_mesh
 from ...model.robot.model import Robot
 from ...model.robot.parts import Shape
 from .mesh import load_mesh
 from .mesh_part import joined
 
-_THINNEST = 1e-4  # m: what a flat mesh is thickened to, so that it has a hull
 _RIM_POINTS = 48  # around each end of a cylinder
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+_BLOCK_POINTS = 1 << 16  # bounds the memory that one hull takes
+_HASH_WEIGHTS = np.array([73856093, 19349663, 83492791], np.uint32)
+
+
+def spread_directions(count: int) -> Array:
+    """Spread `count` unit vectors evenly over a sphere, and add the six along the axes."""
+    heights = (np.arange(count // 2) + 0.5) / (count // 2)
+    angles = _GOLDEN_ANGLE * np.arange(len(heights))
+    radii = np.sqrt(1 - heights**2)
+    upper = np.stack([radii * np.cos(angles), radii * np.sin(angles), heights], axis=1)
+    half = np.vstack([upper, np.eye(3)])
+    return frozen(np.vstack([half, -half]))
+
+
+DIRECTIONS = spread_directions(500)  # the second half is opposite to the first
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +52,14 @@ class Solid:
 
     @cached_property
     def outline(self) -> tuple[Array, float]:
-        """Points (n, 3) in the shape's frame and a radius: padded by it, they span its hull."""
+        """Its convex hull, as points (n, 3) in the shape's frame and a radius that pads them.
+
+        A mesh's points are its furthest vertices along each of `DIRECTIONS`.
+        """
         kind = self.shape.kind
         size = self.shape.size
         if kind == "mesh":
-            return _hull(self.vertices), 0.0
+            return _extreme_points(self.vertices), 0.0
         if kind == "box":
             return _CORNERS * size, 0.0
         if kind == "sphere":
@@ -56,7 +73,7 @@ class Solid:
 
 
 def shapes_of(robot: Robot) -> dict[str, tuple[Shape, ...]]:
-    """Each link's collision shapes. The end of a limb that has none is given its visual ones."""
+    """Choose each link's collision shapes. The end of a limb that has none uses its visuals."""
     bare = dict.fromkeys(robot.links, True)  # whether neither it nor any link below it has any
     chosen = {}
     for name, link in reversed(robot.links.items()):
@@ -70,14 +87,25 @@ def shapes_of(robot: Robot) -> dict[str, tuple[Shape, ...]]:
 def load_solids(
     robot: Robot, shapes: Mapping[str, Sequence[Shape]] | None = None
 ) -> tuple[list[Solid], list[str]]:
-    """The solids of each link's `shapes`, or of `shapes_of`, and what is left unjudged."""
+    """Load each link's `shapes`, by default those of `shapes_of`.
+
+    Returns the solids, and a sentence for everything that therefore cannot be checked.
+    """
+    if shapes is None:
+        shapes = shapes_of(robot)
+    solids, problems = read_solids(robot, shapes)
+    return solids, problems + shapeless_notes(robot, shapes)
+
+
+def read_solids(
+    robot: Robot, shapes: Mapping[str, Sequence[Shape]]
+) -> tuple[list[Solid], list[str]]:
+    """Load each link's `shapes`. Returns the solids, and why any others could not be loaded."""
     solids = []
-    notes = []
     nothing = np.zeros((0, 3))
     missing: dict[str, str] = {}
     unreadable: dict[str, str] = {}
-    if shapes is None:
-        shapes = shapes_of(robot)
+    meshes = {}
     for link, shape in ((name, each) for name in shapes for each in shapes[name]):
         if shape.kind != "mesh":
             if min(shape.size) > 0:
@@ -85,31 +113,66 @@ def load_solids(
         elif find_mesh(robot, shape.mesh) is None:
             missing[link] = shape.mesh
         else:
+            key = (shape.mesh, shape.size)
             try:
-                mesh = joined(load_mesh(robot, shape, "physics"))
-            except InputError as error:
+                if key not in meshes:
+                    meshes[key] = joined(load_mesh(robot, shape, textures=False))
+                solids.append(Solid(link, shape, meshes[key].vertices, meshes[key].faces))
+            except (InputError, MissingDependencyError) as error:
                 unreadable[link] = str(error)
-                continue
-            solids.append(Solid(link, shape, mesh.vertices, mesh.faces))
+    problems = []
     if missing:
-        notes.append(
+        problems.append(
             f"collisions of {listing(missing)}: missing meshes, such as "
             f'"{next(iter(missing.values()))}"; put them beside the URDF, or add the folder that '
             "holds their package to ROS_PACKAGE_PATH"
         )
-    notes += [f'collisions of "{link}": {problem}' for link, problem in unreadable.items()]
+    if unreadable:
+        problems.append(f"collisions of {listing(unreadable)}: {next(iter(unreadable.values()))}")
+    return solids, problems
+
+
+def shapeless_notes(robot: Robot, shapes: Mapping[str, Sequence[Shape]]) -> list[str]:
+    """Say which links the description gives no shape to collide with."""
     if not any(shapes.values()):
-        notes.append("collisions: the URDF has no <collision> or <visual> shapes")
-    elif bare := [name for name, link in robot.links.items() if link.visuals and not shapes[name]]:
-        notes.append(f"collisions of {listing(bare)}: they have no <collision> shape")
-    return solids, notes
+        return ["collisions: the URDF has no <collision> or <visual> shapes"]
+    if bare := [name for name, link in robot.links.items() if link.visuals and not shapes[name]]:
+        return [f"collisions of {listing(bare)}: they have no <collision> shape"]
+    return []
 
 
-def _hull(vertices: Array) -> Array:
-    # An STL file repeats each vertex about six times, and one sort finds the repeats.
-    vertices = vertices[np.unique(vertices @ (1.0, np.pi, np.e), return_index=True)[1]]
-    offsets = vertices - vertices.mean(axis=0)
-    normal = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
-    if np.ptp(offsets @ normal) < _THINNEST:
-        vertices = (vertices[:, None] + _THINNEST * _CORNERS).reshape(-1, 3)
-    return np.asarray(vertices[ConvexHull(vertices).vertices])
+def hull_points(solids: Sequence[Solid]) -> dict[str, tuple[Array, Array]]:
+    """Give each link's hull as points (n, 3) in its own frame, and the radius (n,) around each."""
+    points: dict[str, list[Array]] = {}
+    radii: dict[str, list[float]] = {}
+    for solid in solids:
+        own, radius = solid.outline
+        link_from_shape = solid.shape.link_from_shape
+        in_link = own @ link_from_shape[:3, :3].T + link_from_shape[:3, 3]
+        points.setdefault(solid.link, []).append(in_link)
+        radii.setdefault(solid.link, []).extend([radius] * len(own))
+    return {link: (np.vstack(points[link]), np.array(radii[link])) for link in points}
+
+
+def _extreme_points(vertices: Array) -> Array:
+    """Pick the vertices that are furthest along any of `DIRECTIONS`."""
+    vertices = _with_few_repeats(vertices)
+    half = DIRECTIONS[: len(DIRECTIONS) // 2].astype(np.float32)
+    kept = []
+    for start in range(0, len(vertices), _BLOCK_POINTS):
+        extents = half @ vertices[start : start + _BLOCK_POINTS].T.astype(np.float32)
+        kept += [start + extents.argmax(axis=1), start + extents.argmin(axis=1)]
+    return np.asarray(vertices[np.unique(np.concatenate(kept))])
+
+
+def _with_few_repeats(vertices: Array) -> Array:
+    """Drop most repeats, of which an STL file has five in six. Hashing is faster than sorting."""
+    bits = np.ascontiguousarray(vertices, np.float32).view(np.uint32)
+    keys = bits @ _HASH_WEIGHTS
+    slots = (keys % np.uint32(len(vertices) | 1)).astype(np.intp)
+    rows = np.arange(len(vertices))
+    table = np.zeros(len(vertices) + 1, np.intp)
+    table[slots] = rows
+    holders = table[slots]
+    differs = bits != bits.take(holders, axis=0)
+    return np.asarray(vertices[(holders == rows) | differs[:, 0] | differs[:, 1] | differs[:, 2]])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ _NAME = re.compile(rb"<name>\s*([^<\s]+)\s*</name>")
 
 
 def package_folders(package: str, near: Path) -> Iterator[Path]:
-    """The folders that may be the package that a file in the folder `near` names, best first.
+    """List the folders that may be the package that a file in the folder `near` names, best first.
 
     The package that holds the file wins over an installed copy, which may be another version.
     """
@@ -29,13 +30,13 @@ def package_folders(package: str, near: Path) -> Iterator[Path]:
 
 
 def installed_folders(package: str) -> list[Path]:
-    """The package's share folders in the sourced workspaces, which is where ROS itself looks."""
+    """List the package's share folders in the sourced workspaces, where ROS itself looks."""
     folders = [prefix / "share" / package for prefix in _search_path("AMENT_PREFIX_PATH")]
     return [folder for folder in folders if os.path.isdir(folder)]
 
 
 def _neighbours(above: list[Path]) -> Iterator[Path]:
-    """The packages in the same clone, and in the clones that lie beside it."""
+    """List the packages in the same clone, and in the clones that lie beside it."""
     clone = next((folder for folder in above if os.path.exists(folder / ".git")), None)
     package = next((folder for folder in above if _package_name(folder)), None)
     if clone is not None:
@@ -48,8 +49,9 @@ def _neighbours(above: list[Path]) -> Iterator[Path]:
         if folder == folder.parent:
             continue  # the whole disk is no workspace
         for pattern in _NEIGHBOURS:
-            manifests = sorted(islice(folder.glob(pattern), _MAX_NEIGHBOURS))
-            yield from (manifest.parent for manifest in manifests)
+            # Unlike `Path.glob`, this passes over a folder that vanishes or cannot be listed.
+            manifests = glob.iglob(os.path.join(glob.escape(str(folder)), pattern))
+            yield from (Path(each).parent for each in sorted(islice(manifests, _MAX_NEIGHBOURS)))
 
 
 def _package_name(folder: Path) -> str | None:

@@ -1,4 +1,7 @@
-"""Which bone drives which joint. `place` is where an entry was written, for messages."""
+"""A mapping: which bone drives which joint, and linkages that the URDF leaves out.
+
+Each entry's `place` is where it was written, for messages.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ ROOT_COLUMNS = (
 
 @dataclass(frozen=True)
 class ProjectedJoint:
-    """Solved by the projection formula. The axes are "X", "Y" or "Z"."""
+    """A joint that is solved by the projection formula. The axes are "X", "Y" or "Z"."""
 
     name: str
     base_bone: str
@@ -33,7 +36,7 @@ class ProjectedJoint:
 
 @dataclass(frozen=True)
 class ExactJoint:
-    """Solved about the URDF's axis. Joints that name one bone share its motion."""
+    """A joint that is solved about its own axis. Joints that name one bone share its motion."""
 
     name: str
     bone: str
@@ -42,7 +45,7 @@ class ExactJoint:
 
 @dataclass(frozen=True)
 class HeldJoint:
-    """Stays at `hold`, in rad or m."""
+    """A joint that stays at `hold`, in rad or m."""
 
     name: str
     hold: float
@@ -51,9 +54,9 @@ class HeldJoint:
 
 @dataclass(frozen=True)
 class PropertyJoint:
-    """position = scale * value + offset, for a custom property or a shape key.
+    """A joint that follows a custom property or a shape key: position = scale * value + offset.
 
-    What is None is found: a shape key spans the joint's range, and a property is the position.
+    With no scale given, a shape key spans the joint's range, and a property is the position.
     """
 
     name: str
@@ -68,7 +71,9 @@ JointEntry = ProjectedJoint | ExactJoint | HeldJoint | PropertyJoint
 
 @dataclass(frozen=True)
 class Root:
-    """Without `link`, the root pose is the bone's own, times the Euler correction.
+    """The bone that gives the robot's root pose.
+
+    Without `link`, the root pose is the bone's own, times the Euler correction.
 
     With `link`, the bone (None: the armature object) carries that link, and the root pose is that
     of the URDF's root link. `travel_scale` multiplies its position.
@@ -95,17 +100,58 @@ class Alignment:
 
 
 @dataclass(frozen=True)
+class StatedLoop:
+    """A joint that closes a loop: the point `xyz1` of `link1` stays on `xyz2` of `link2`, in m.
+
+    It is a ball joint, a hinge about `axis` (in `link1`), or a `weld`. What is not given, such as
+    `xyz2`, is as in the URDF's zero pose.
+    """
+
+    link1: str
+    link2: str
+    xyz1: tuple[float, ...]
+    xyz2: tuple[float, ...] | None = None
+    axis: tuple[float, ...] | None = None
+    weld: bool = False
+    name: str = ""
+    place: str = field(default="mapping", compare=False)
+
+
+@dataclass(frozen=True)
+class Differential:
+    """Motors that drive joints together. Their positions are `ratios` times the joints'."""
+
+    joints: tuple[str, ...]
+    motors: tuple[str, ...]
+    ratios: tuple[tuple[float, ...], ...] = ((1.0, 1.0), (1.0, -1.0))
+    place: str = field(default="mapping", compare=False)
+
+
+@dataclass(frozen=True)
+class StatedLinkages:
+    """The loops and differentials that a mapping adds to a robot, and the joints with motors."""
+
+    loops: tuple[StatedLoop, ...] = ()
+    driven: tuple[str, ...] = ()
+    differentials: tuple[Differential, ...] = ()
+    place: str = field(default="mapping", compare=False)
+
+
+@dataclass(frozen=True)
 class RigMapping:
+    """The contents of a mapping file. `rest` has the joints' positions in the rig's rest pose."""
+
     joints: tuple[JointEntry, ...] = ()
     root: Root | None = None
     unit: str = "radian"
     alignment: Alignment | None = None
     rest: dict[str, float] | None = None
     source: str = field(default="mapping", compare=False)
+    linkages: StatedLinkages | None = None
 
     @property
     def needs_robot(self) -> bool:
-        """Whether anything in it is more than the projection formula's settings."""
+        """Tell whether anything in it is more than the projection formula's settings."""
         return (
             self.alignment is not None
             or self.rest is not None

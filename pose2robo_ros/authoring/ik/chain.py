@@ -8,26 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.geometry.rotations import basis_about, matrix_to_rotvec
-from ...model.geometry.transforms import transform
+from ...model.geometry.rotations import matrix_to_rotvec
 from ...model.geometry.turns import TURN
+from ...model.robot.frame_tree import CROSS, branches_to
 from ...model.robot.limits import Limits, robot_limits
-from ...model.robot.model import Axis, Robot
+from ...model.robot.model import Robot
 
-# A node's own transform, about or along Z, is a sum of four matrices: these, times 1, the cosine,
-# the sine and the value itself. So one matrix product gives the transforms of all nodes.
-_HINGE = np.zeros((4, 4, 4))
-_HINGE[0] = np.diag([0, 0, 1, 1])
-_HINGE[1] = np.diag([1, 1, 0, 0])
-_HINGE[2, :2, :2] = [[0, -1], [1, 0]]
-_FIXED = np.zeros((4, 4, 4))
-_FIXED[0] = np.eye(4)
-_SLIDE = _FIXED.copy()
-_SLIDE[3, 2, 3] = 1
-
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)  # an outer product to a cross one
 # A rotation matrix to its axis times sin(angle), and to cos(angle) + 1/2.
-_SINE_COSINE = np.column_stack([-_CROSS, np.eye(3).ravel()]) / 2
+_SINE_COSINE = np.column_stack([-CROSS, np.eye(3).ravel()]) / 2
 _NEAR_HALF_TURN = -0.999  # the cosine beyond which the sine no longer gives the axis
 _ROUNDING = 1e-5  # rad beyond a limit that still counts as inside
 
@@ -75,10 +63,12 @@ class Chain:
         self.lower = own.lower
         self.upper = own.upper
         self.velocity = own.velocity
-        self.axes: list[Axis] = []
-        self._lay_out(robot)
+        self._frames, self.axes, above = branches_to(robot, links, robot.axes)
+        # Masks of 1 and 0: which of a link's six errors count, and which axes can change them.
+        self._error_mask = np.array([[1.0] * 3 + [float(counts)] * 3 for counts in self.oriented])
+        self._jacobian_mask = above[..., None] * self._error_mask
         # (free, nodes): how far each node moves with each free joint, mimic joints included.
-        self._gearing = np.zeros((len(columns), len(self._parents)))
+        self._gearing = np.zeros((len(columns), len(self._frames.parents)))
         for node, axis in enumerate(self.axes):
             if axis.column in self.columns:
                 self._gearing[self.columns.index(axis.column), node] = axis.multiplier
@@ -88,41 +78,9 @@ class Chain:
         drives_a_slide = self._gearing[:, self._sliding].any(axis=1) | own.slides
         self.periodic = whole_gearing & ~drives_a_slide  # where a whole turn changes nothing
 
-    def _lay_out(self, robot: Robot) -> None:
-        """Make the nodes. Each has a parent (-1 for the root) and the terms of its transform."""
-        node_of: dict[str, int] = {}
-        axis_nodes: list[tuple[int, Array]] = []
-        link_nodes: list[tuple[int, Array]] = []
-        nodes_above: list[list[int]] = []
-        for link in self.links:
-            parent = -1
-            parent_from_here = np.eye(4)
-            nodes_above.append([])
-            for joint in robot.chain(link):
-                parent_from_here = parent_from_here @ joint.parent_from_joint
-                for axis in robot.axes_of[joint.name]:
-                    here_from_node = transform(basis_about(axis.direction), np.zeros(3))
-                    if axis.name not in node_of:
-                        node_of[axis.name] = len(axis_nodes)
-                        self.axes.append(axis)
-                        terms = _SLIDE if axis.slides else _HINGE
-                        axis_nodes.append((parent, parent_from_here @ here_from_node @ terms))
-                    parent = node_of[axis.name]
-                    parent_from_here = here_from_node.T
-                    nodes_above[-1].append(parent)
-            link_nodes.append((parent, parent_from_here @ _FIXED))
-        nodes = axis_nodes + link_nodes
-        self._parents = [parent for parent, _ in nodes]
-        self._terms = np.array([terms for _, terms in nodes]).reshape(-1, 4, 16)
-        # Masks of 1 and 0: which of a link's six errors count, and which axes can change them.
-        self._error_mask = np.array([[1.0] * 3 + [float(counts)] * 3 for counts in self.oriented])
-        self._jacobian_mask = np.zeros((len(axis_nodes), len(link_nodes), 6))
-        for tip, above in enumerate(nodes_above):
-            self._jacobian_mask[above, tip] = self._error_mask[tip]
-
     def offsets(self, poses: Array) -> Array:
         """The goals' offsets, from whole pose vectors (frames, joints) with the held joints."""
-        offsets = np.zeros((len(poses), len(self._parents)))
+        offsets = np.zeros((len(poses), len(self._frames.parents)))
         for node, axis in enumerate(self.axes):
             held = 0.0 if axis.column in self.columns else poses[:, axis.column]
             offsets[:, node] = axis.offset + axis.multiplier * held
@@ -130,21 +88,8 @@ class Chain:
 
     def frames(self, poses: Array, offsets: Array) -> Array:
         """root_from_node (..., nodes, 4, 4), for one pose or (count, free)."""
-        values = (poses.dot(self._gearing) + offsets).T
-        factors = np.empty((*values.shape, 4))
-        factors[..., 0] = 1.0
-        factors[..., 1] = np.cos(values)
-        factors[..., 2] = np.sin(values)
-        factors[..., 3] = values
-        frames = factors.reshape(len(values), -1, 4) @ self._terms
-        frames = frames.reshape(*values.shape, 4, 4)
-        is_single = poses.ndim == 1
-        product = np.ndarray.dot if is_single else np.matmul  # `dot` is the quicker for one pose
-        nodes = list(frames)
-        for node, parent in enumerate(self._parents):
-            if parent >= 0:
-                nodes[node][...] = product(nodes[parent], nodes[node])
-        return np.asarray(frames if is_single else frames.swapaxes(0, 1))
+        frames = self._frames.frames(poses.dot(self._gearing) + offsets)
+        return frames if poses.ndim == 1 else frames.swapaxes(0, 1)
 
     def linearise(self, poses: Array, goals: ChainGoals) -> tuple[Array, Array]:
         """The error (..., 6 links) and the Jacobian's transpose (..., free, 6 links).
@@ -160,7 +105,7 @@ class Chain:
         levers = tips[..., None, :, :, 3] - axes[..., None, :, 3]
         twists = np.empty((*levers.shape[:-1], 6))
         outer = directions[..., :, None] * levers[..., None, :]
-        twists[..., :3] = outer.reshape(-1, 9).dot(_CROSS).reshape(levers.shape)
+        twists[..., :3] = outer.reshape(-1, 9).dot(CROSS).reshape(levers.shape)
         twists[..., 3:] = directions
         if self._sliding:
             twists[..., self._sliding, :, :3] = directions[..., self._sliding, :, :]

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.rotations import rotvec_to_matrix
 from ...model.geometry.transforms import transform
+from ...model.robot.frame_tree import FrameTree
 from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Axis, Robot
 from .robot_parts import ZeroPose
@@ -55,13 +57,28 @@ class Postures:
 class Placed:
     """The bodies in the world: rotations (frames, bodies, 3, 3), positions (frames, bodies, 3).
 
-    twists: (frames, 6, axes). For a unit rate of each axis, the base's six first: the velocity of
-    the point at the world's origin, and the angular velocity.
+    `directions` (axes, 3) has each axis in its body's frame, and `slides` which of them slide.
     """
 
     rotations: Array
     positions: Array
-    twists: Array
+    directions: Array
+    slides: Array
+
+    @cached_property
+    def twists(self) -> Array:
+        """The twist of a unit rate of each axis, the base's six first: (frames, 6, axes).
+
+        A twist is the velocity of the point at the world's origin, and the angular velocity.
+        """
+        axes = rotated(self.rotations[:, 1:], self.directions)
+        slides = self.slides[:, None]
+        twists = np.zeros((len(axes), BASE + len(slides), 6))
+        twists[:, :BASE] = np.eye(6)
+        twists[:, 3:BASE, :3] = cross(self.positions[:, :1], np.eye(3))
+        twists[:, BASE:, :3] = np.where(slides, axes, cross(self.positions[:, 1:], axes))
+        twists[:, BASE:, 3:] = np.where(slides, 0.0, axes)
+        return np.ascontiguousarray(twists.transpose(0, 2, 1))
 
     def points(self, bodies: Array, in_body: Array) -> Array:
         """(frames, points, 3), given each point's body and its place there."""
@@ -118,7 +135,12 @@ class Mechanism:
         self.origins = np.array(origins)
         self._directions = np.array(directions).reshape(-1, 3)
         self._slides = np.array([axis.slides for axis in axes], dtype=bool)
-        self._joint_terms = self._rodrigues_terms()
+        self._frame_tree = FrameTree(
+            self.parents,
+            transform(np.eye(3), self.origins - self.origins[[0, *self.parents[1:]]]),
+            np.vstack([np.zeros(3), self._directions]),
+            [False, *self._slides],
+        )
 
         # moves[body, axis] is 1 if that axis, counting the base's six first, moves that body.
         self.moves = np.zeros((len(origins), BASE + len(axes)))
@@ -126,9 +148,6 @@ class Mechanism:
         for body, parent in enumerate(self.parents[1:], 1):
             self.moves[body] = self.moves[parent]
             self.moves[body, BASE + body - 1] = 1.0
-        depths = self.moves[:, BASE:].sum(axis=1)
-        levels = [np.flatnonzero(depths == depth) for depth in np.unique(depths)[1:]]
-        self._levels = [(bodies, np.array(self.parents)[bodies]) for bodies in levels]
         self.unknowns = BASE + len(self.joint_names)
         self._axes_from_unknowns = np.zeros((BASE + len(axes), self.unknowns))
         self._axes_from_unknowns[:BASE, :BASE] = np.eye(BASE)
@@ -136,44 +155,19 @@ class Mechanism:
             column = self.joint_names.index(robot.joint_names[axis.column])
             self._axes_from_unknowns[row, BASE + column] = axis.multiplier
 
-    def _rodrigues_terms(self) -> Array:
-        """(axes, 4, 16): parent_from_body is their sum, weighted by 1, sin q, 1 - cos q and q."""
-        skew = cross(np.eye(3), self._directions[:, None])
-        terms = np.zeros((len(skew), 4, 4, 4))
-        terms[:, 0] = transform(np.eye(3), self.origins[1:] - self.origins[self.parents[1:]])
-        terms[:, 1, :3, :3] = skew
-        terms[:, 2, :3, :3] = skew @ skew
-        terms[:, 3, :3, 3] = self._directions * self._slides[:, None]
-        return terms.reshape(-1, 4, 16)
-
     def body_from_link(self, link: str) -> Array:
         shift = transform(np.eye(3), -self.origins[self.body_of_link[link]])
         return np.asarray(shift @ self.upright_from_link[link])
 
     def place(self, postures: Postures) -> Placed:
-        """Forward kinematics.
-
-        `link_poses` goes link by link, which suits thousands of frames. The fit asks again and
-        again for a few, so here all joints turn at once, and then all bodies of one depth.
-        """
-        values = postures.joints @ self._axes_from_unknowns[BASE:, BASE:].T
-        angles = np.where(self._slides, 0.0, values)
-        factors = np.stack([np.ones_like(angles), np.sin(angles), 1 - np.cos(angles), values], 2)
-        frames = np.empty((len(self.parents), len(postures), 4, 4))
-        frames[0] = transform(postures.rotation, postures.position)
-        frames[1:] = (factors.swapaxes(0, 1) @ self._joint_terms).reshape(frames[1:].shape)
-        for bodies, parents in self._levels:
-            frames[bodies] = frames[parents] @ frames[bodies]
-        rotations = np.ascontiguousarray(frames[..., :3, :3].swapaxes(0, 1))
-        positions = np.ascontiguousarray(frames[..., :3, 3].swapaxes(0, 1))
-        axes = rotated(rotations[:, 1:], self._directions)
-        slides = self._slides[:, None]
-        twists = np.zeros((len(postures), self.moves.shape[1], 6))
-        twists[:, :BASE] = np.eye(6)
-        twists[:, 3:BASE, :3] = cross(postures.position[:, None], np.eye(3))
-        twists[:, BASE:, :3] = np.where(slides, axes, cross(positions[:, 1:], axes))
-        twists[:, BASE:, 3:] = np.where(slides, 0.0, axes)
-        return Placed(rotations, positions, np.ascontiguousarray(twists.transpose(0, 2, 1)))
+        """Compute the bodies' poses in the world."""
+        # The base's own node is fixed, and takes the zeros of the row before the joints'.
+        values = postures.joints @ self._axes_from_unknowns[BASE - 1 :, BASE:].T
+        world_from_base = transform(postures.rotation, postures.position)
+        frames = self._frame_tree.frames(values, world_from_base).swapaxes(0, 1)
+        rotations = np.ascontiguousarray(frames[..., :3, :3])
+        positions = np.ascontiguousarray(frames[..., :3, 3])
+        return Placed(rotations, positions, self._directions, self._slides)
 
     def place_joints(self, joints: Array) -> Placed:
         """With the base at the origin."""

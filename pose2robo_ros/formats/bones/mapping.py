@@ -19,6 +19,7 @@ from ...model.mapping import (
 )
 from ..base.fields import Field
 from ..base.yaml_file import read_yaml
+from .mapping_linkages import SECTIONS, read_linkages
 
 VERSION = 1
 _REST_EXAMPLE = """'{"elbow": 1.57}'"""
@@ -27,24 +28,28 @@ _PROJECTION_KEYS = ("name", "base_bone", "target_bone", *_AXIS_KEYS)
 
 
 def read_mapping(path: str | PathLike[str]) -> RigMapping:
+    """Read a mapping file. Raises InputError with the file and the line."""
     return _mapping(read_yaml(path), str(path))
 
 
 def mapping_from_data(data: object, source: str) -> RigMapping:
-    """From plain data, as a dump's header carries it."""
+    """Read a mapping from plain data, as a dump's header carries it. Raises InputError."""
     return _mapping(Field.wrap(data, source), source)
 
 
 def read_rest(path: str | PathLike[str]) -> dict[str, float]:
-    """Joint name to position, in rad or m: a file, or the JSON that the solver's messages print."""
+    """Read joint positions by name, in rad or m. Raises InputError.
+
+    `path` is a YAML file, or else the JSON text that the solver's messages print.
+    """
     text = str(path)
     if not (text.startswith("{") and text.endswith("}")):
         return _positions(read_yaml(path))
     try:
-        return _positions(Field.wrap(json.loads(text), "--rest"))
+        return _positions(Field.wrap(json.loads(text), "`rest=`"))
     except ValueError as error:
         raise InputError(
-            f"--rest: {text} is not valid JSON ({error}); write it as {_REST_EXAMPLE}, with both "
+            f"`rest=`: {text} is not valid JSON ({error}); write it as {_REST_EXAMPLE}, with both "
             "kinds of quotes, or save it in a YAML file"
         ) from error
 
@@ -60,7 +65,7 @@ def _mapping(top: Field, source: str) -> RigMapping:
             f"mapping version {version.value}, but this release reads {VERSION}; "
             "upgrade pose2robo_ros"
         )
-    keys = top.entries(("version", "unit", "root", "joints", "alignment", "rest"))
+    keys = top.entries(("version", "unit", "root", "joints", "alignment", "rest", *SECTIONS))
     if not keys.keys() - {"version"}:
         raise top.error("the mapping is empty; give it `joints` or a `root`")
     joints: dict[str, JointEntry] = {}
@@ -77,6 +82,7 @@ def _mapping(top: Field, source: str) -> RigMapping:
         _alignment(keys["alignment"]) if "alignment" in keys else None,
         _positions(keys["rest"]) if "rest" in keys else None,
         source,
+        read_linkages(keys),
     )
 
 

@@ -25,13 +25,15 @@ def _changed_fields(entry: Any) -> dict[str, Any]:
         for field in fields(entry)
         if field.compare and getattr(entry, field.name) != field.default
     }
-    return {
-        key: list(value) if isinstance(value, tuple) else value for key, value in values.items()
-    }
+    return {key: _as_lists(value) for key, value in values.items()}
+
+
+def _as_lists(value: Any) -> Any:
+    return list(map(_as_lists, value)) if isinstance(value, tuple) else value
 
 
 def mapping_to_data(mapping: RigMapping) -> dict[str, Any]:
-    """What `mapping_from_data` reads back. Defaults are left out."""
+    """Convert a mapping to the plain data that `mapping_from_data` reads. Defaults are left out."""
     data: dict[str, Any] = {"version": VERSION, "unit": mapping.unit}
     if mapping.alignment is not None:
         data["alignment"] = _changed_fields(mapping.alignment)
@@ -39,11 +41,16 @@ def mapping_to_data(mapping: RigMapping) -> dict[str, Any]:
         data["rest"] = dict(mapping.rest)
     if mapping.root is not None:
         data["root"] = _changed_fields(mapping.root)
+    if stated := mapping.linkages:
+        data["loops"] = [_changed_fields(loop) for loop in stated.loops]
+        data["driven"] = list(stated.driven)
+        data["differentials"] = [_changed_fields(each) for each in stated.differentials]
     data["joints"] = [_changed_fields(joint) for joint in mapping.joints]
     return data
 
 
 def write_mapping(mapping: RigMapping, path: str | PathLike[str]) -> None:
+    """Write a mapping as YAML, with a comment above each section."""
     with needs("standalone", "writing YAML"):
         import yaml
 

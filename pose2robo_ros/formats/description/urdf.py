@@ -1,7 +1,8 @@
-"""URDF and xacro files to a `Robot`."""
+"""Read a `Robot` from a URDF, xacro or MJCF file."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from math import inf, isfinite
@@ -11,13 +12,18 @@ from pathlib import Path
 import numpy as np
 
 from ...model.arrays import Array, frozen
-from ...model.errors import InputError, listing, suggest, warn
+from ...model.errors import InputError, Pose2RoboWarning, listing, suggest, warn
 from ...model.geometry.rotations import quat_xyzw_to_matrix, rpy_to_matrix
 from ...model.geometry.transforms import transform
+from ...model.mapping import StatedLinkages
 from ...model.robot.model import Robot
 from ...model.robot.parts import Inertial, Joint, Link, Mimic, Shape
 from ..base.xml_file import Element, parse_xml, without_declaration
+from ..bones.mapping import read_mapping
+from .mjcf import is_mjcf, mjcf_to_urdf
+from .stated_linkages import text_with_linkages
 from .urdf_limits import LARGEST_NUMBER, command_interfaces, joint_limits
+from .urdf_mechanics import read_mechanics
 from .xacro_file import read_description
 
 MAX_LINKS = 4096
@@ -28,10 +34,22 @@ _ZERO = (0.0, 0.0, 0.0)
 _Colours = dict[str, tuple[float, ...]]
 
 
-def load_urdf(path: str | PathLike[str], *, xacro: Mapping[str, str] | None = None) -> Robot:
-    """Read a URDF or xacro file. Raises InputError with the file and line.
+def load_urdf(
+    path: str | PathLike[str],
+    *,
+    xacro: Mapping[str, str] | None = None,
+    mapping: str | PathLike[str] | None = None,
+) -> Robot:
+    """Read a robot from a URDF, xacro or MJCF file.
 
-    `xacro` gives the file's arguments, as in `{"ur_type": "ur5e"}`. Others keep their defaults.
+    Args:
+        path: The file. MJCF needs MuJoCo, which the `physics` extra brings.
+        xacro: The xacro file's arguments, as in `{"ur_type": "ur5e"}`. Others keep their defaults.
+        mapping: A mapping file, whose `loops`, `driven` and `differentials` are added to the robot.
+
+    Raises:
+        InputError: With the file and the line, if the description is wrong.
+        MissingDependencyError: If xacro or MuJoCo is needed and absent.
     """
     arguments = dict(xacro or {})
     description = read_description(path, arguments)
@@ -39,15 +57,40 @@ def load_urdf(path: str | PathLike[str], *, xacro: Mapping[str, str] | None = No
         if name not in description.arguments:
             hint = suggest(name, description.arguments) if description.arguments else "it has none"
             warn(f"{path}: --xacro {name} has no effect, as there is no such argument; {hint}")
-    return _robot(description.top, description.text, Path(path), description.arguments)
+    top = description.top
+    text = description.text
+    if is_mjcf(top):
+        text = mjcf_to_urdf(Path(path), top)
+        top = parse_xml(text, f"{path} (as URDF)")
+    stated = None if mapping is None else read_mapping(mapping).linkages
+    return _robot(top, text, Path(path), description.arguments, stated)
 
 
 def parse_urdf(text: str, source: str = "URDF") -> Robot:
-    """A plain URDF from elsewhere than a file, such as the `robot_description` topic."""
+    """Read a plain URDF from text, such as the `robot_description` topic's. Raises InputError."""
     return _robot(parse_xml(text, source), text, None, {})
 
 
-def _robot(top: Element, text: str, path: Path | None, xacro: Mapping[str, str]) -> Robot:
+def with_linkages(robot: Robot, stated: StatedLinkages | None) -> Robot:
+    """Add a mapping's linkages to a robot that may not have them yet. Raises InputError."""
+    if stated is None or (text := text_with_linkages(robot.tree, stated)) == robot.xml:
+        return robot
+    return _reread(text, robot.source, robot.path, robot.xacro)
+
+
+def _reread(text: str, source: str, path: Path | None, xacro: Mapping[str, str]) -> Robot:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", Pose2RoboWarning)  # given when the URDF was first read
+        return _robot(parse_xml(text, source), text, path, xacro)
+
+
+def _robot(
+    top: Element,
+    text: str,
+    path: Path | None,
+    xacro: Mapping[str, str],
+    stated: StatedLinkages | None = None,
+) -> Robot:
     _check_outline(top)
     colours: _Colours = {}
     for material in top.all("material"):
@@ -61,12 +104,22 @@ def _robot(top: Element, text: str, path: Path | None, xacro: Mapping[str, str])
     joints = [_with_leader_prefix(joint, joints, top) for joint in joints]
     _notice_zero_ranges(joints, top)
     name = top.attributes.get("name") or "robot"
-    return Robot(name, links, joints, path, without_declaration(text).strip(), xacro)
+    xml = without_declaration(text).strip()
+    if stated is not None:
+        # The URDF's own loops may be incomplete without the mapping, so they are not closed yet.
+        xml = text_with_linkages(Robot(name, links, joints, path, xml, xacro), stated)
+        return _reread(xml, top.place.rpartition(":")[0], path, xacro)
+    link_names = dict.fromkeys(link.name for link in links)
+    mechanics = read_mechanics(top, link_names, dict.fromkeys(joint.name for joint in joints))
+    return Robot(name, links, joints, path, xml, xacro, mechanics)
 
 
 def _check_outline(top: Element) -> None:
     if top.tag != "robot":
-        raise top.error(f"a URDF begins with <robot>, not <{top.tag}>; is it the right file?")
+        raise top.error(
+            f"a URDF begins with <robot> and MJCF with <mujoco>, not <{top.tag}>; "
+            "is it the right file?"
+        )
     if not top.all("link") and "(expanded)" in top.place:
         raise top.error(
             "it has no <link>, so it may only define macros; give the file that calls them, "
@@ -100,7 +153,7 @@ def _notice_zero_ranges(joints: list[Joint], top: Element) -> None:
 
 
 def _with_leader_prefix(joint: Joint, joints: list[Joint], top: Element) -> Joint:
-    """Tools that prefix a hand's joints with `left_` often forget the names in <mimic>."""
+    """Repair a <mimic> whose leader lacks the prefix, such as `left_`, of the other joints."""
     if joint.mimic is None or any(other.name == joint.mimic.leader for other in joints):
         return joint
     written = joint.mimic.leader
@@ -136,7 +189,7 @@ def _origin(element: Element) -> Array:
 
 
 def _colour(material: Element, colours: _Colours) -> tuple[float, ...] | None:
-    """The material's own colour, which `colours` then remembers, or else that of its name."""
+    """Read a material's colour and remember it in `colours`, or look it up there by its name."""
     name = material.attributes.get("name", "")
     try:
         rgba = material.first("color").numbers("rgba", (inf,) * 4)
@@ -161,7 +214,7 @@ def _shapes(link: Element, tag: str, colours: _Colours) -> tuple[Shape, ...]:
 
 
 def _shape_size(form: Element) -> tuple[float, ...] | None:
-    """As `Shape.size` has it. None for a kind of shape that we do not know."""
+    """Read a shape's `Shape.size`. None for a kind of shape that we do not know."""
     if form.tag == "box":
         return _finite(form, "size", _ZERO)
     if form.tag == "mesh":
@@ -218,11 +271,12 @@ def _joint(element: Element, interfaces: list[Element]) -> Joint:
         mimic,
         dynamics.number("damping", 0.0),
         dynamics.number("friction", 0.0),
+        _finite(dynamics, "armature", (0.0,))[0],
     )
 
 
 def _notice_degrees(element: Element, *attributes: str) -> None:
-    """Nobody means 90 or 180 radians."""
+    """Warn of angles that look like degrees, since nobody means 90 or 180 radians."""
     written = " ".join(element.attributes.get(name, "") for name in attributes).split()
     sizes = {abs(float(word)) for word in written} - {0.0}
     if sizes and all(size % _ROUND_DEGREES == 0 and size <= 360 for size in sizes):

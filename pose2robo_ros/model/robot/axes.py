@@ -21,6 +21,8 @@ class Axis:
     """One degree of freedom: a rotation about, or a slide along, `direction` in the joint's frame.
 
     Its value is `multiplier * pose[column] + offset`; only a mimic joint has other than 1 and 0.
+    A `passive` axis of a closed linkage has no such formula: `Robot.axis_values` solves for it.
+    Its multiplier is 0, and its column is that of one of the linkage's motors.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Axis:
     column: int
     multiplier: float
     offset: float
+    passive: bool = False
 
 
 class Freedom(NamedTuple):
@@ -55,16 +58,19 @@ class LeaderMap:
     offsets: Array
 
     def positions(self, values: Array) -> Array:
-        """(..., input joints) to (..., leaders)."""
+        """Convert positions (..., input joints) to the leaders' (..., leaders)."""
         return np.asarray((values[..., self.columns] - self.offsets) / self.multipliers)
 
     def rates(self, values: Array) -> Array:
-        """The same for velocities and accelerations, in which the offset has no part."""
+        """Convert velocities or accelerations, in which the offset has no part."""
         return np.asarray(values[..., self.columns] / self.multipliers)
 
 
 def freedoms_of(joint: Joint) -> list[Freedom]:
-    """In the order that they apply. A joint with several names each `JOINT/PART`."""
+    """List a joint's degrees of freedom in the order that they apply.
+
+    A joint that has several names each `JOINT/PART`.
+    """
     if joint.kind == "fixed":
         return []
     if joint.kind in ("revolute", "continuous", "prismatic"):
@@ -84,7 +90,7 @@ def freedoms_of(joint: Joint) -> list[Freedom]:
 
 
 def _direction_in_plane(normal: Array) -> Array:
-    """As near to X as the plane allows."""
+    """Find the direction in a plane that is nearest to X."""
     projected = _X - normal * normal[0]
     length = np.linalg.norm(projected)
     if length > _MIN_PROJECTION:

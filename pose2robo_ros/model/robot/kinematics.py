@@ -3,116 +3,99 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import InputError
-from ..geometry.rotations import basis_about, rotvec_to_matrix
+from ..geometry.rotations import rotvec_to_matrix
 from ..geometry.transforms import pose_to_matrix, transform
 from ..motion import Motion
+from .frame_tree import FrameTree
 from .model import Robot
 
-_BLOCK_FRAMES = 2048  # keeps one link's work in the processor's cache
-_UNTURNED = np.eye(3)
+_PATH_FRAMES = 2048  # bounds the memory for the links that `link_path` discards
 
 
 @dataclass(frozen=True, eq=False)
 class LinkPoses:
-    """In the world: rotations (frames, links, 3, 3) and positions (frames, links, 3)."""
+    """Links in the world: rotations (frames, links, 3, 3) and positions (frames, links, 3)."""
 
     rotations: Array
     positions: Array
 
     def matrices(self, link: int | slice = slice(None)) -> Array:
-        """world_from_link as (frames, 4, 4) for one link, or (frames, links, 4, 4)."""
+        """Return world_from_link as (frames, 4, 4) for one link, or (frames, links, 4, 4)."""
         return transform(self.rotations[:, link], self.positions[:, link])
 
 
 def link_poses(robot: Robot, poses: ArrayLike, root: Array | None = None) -> LinkPoses:
-    """Every link's pose, in the order of `robot.link_names`.
+    """Compute every link's pose in the world, in the order of `robot.link_names`.
 
-    poses: (frames, joints) pose vectors, or a single one. root: (frames, 7), or None for identity.
+    Args:
+        robot: The robot. Its linkages are closed.
+        poses: (frames, joints) pose vectors in rad or m, or a single one.
+        root: (frames, 7) poses of the root link, or None for the identity.
+
+    Raises:
+        InputError: If `poses` has another shape.
     """
     vectors = np.atleast_2d(np.asarray(poses, dtype=float))
     if vectors.ndim != 2 or vectors.shape[1] != len(robot.joint_names):
         wanted = len(robot.joint_names)
         raise InputError(f"{robot.source}: poses must be (frames, {wanted}), not {vectors.shape}")
-    count = len(vectors)
-    # Frames are last, so that each step is a few long vector operations.
-    result = np.empty((len(robot.links), 3, 4, count))
-    if root is None:
-        result[0] = np.eye(3, 4)[..., None]
-    else:
-        result[0] = pose_to_matrix(root)[:, :3].transpose(1, 2, 0)
-    link_rows = {name: row for row, name in enumerate(robot.link_names)}
-    joints = [robot.joint_above[link] for link in robot.link_names[1:]]
-    upright = [np.array_equal(joint.parent_from_joint[:3, :3], _UNTURNED) for joint in joints]
-    for start in range(0, count, _BLOCK_FRAMES):
-        block = result[..., start : start + _BLOCK_FRAMES]
-        rows = np.ascontiguousarray(robot.axis_values(vectors[start : start + _BLOCK_FRAMES]).T)
-        values = dict(zip(robot.axes, rows, strict=True))
-        for frame, joint, unturned in zip(block[1:], joints, upright, strict=True):
-            parent = block[link_rows[joint.parent]]
-            np.matmul(joint.parent_from_joint[:, 3], parent, out=frame[:, 3])
-            # `rotation` is the parent's own until a step writes the link's into `axes`.
-            axes = frame[:, :3]
-            rotation = parent[:, :3]
-            if not unturned:
-                rotation = np.matmul(joint.parent_from_joint[:3, :3].T, rotation, out=axes)
-            for axis in robot.axes_of[joint.name]:
-                if axis.slides:
-                    frame[:, 3] += axis.direction @ rotation * values[axis.name]
-                else:
-                    rotation = _turned(rotation, axis.direction.tolist(), values[axis.name], axes)
-            if rotation is not axes:
-                axes[...] = rotation
-    by_frame = result.transpose(3, 0, 1, 2)
+    frame_tree, axis_nodes, link_nodes = _layout(robot)
+    values = np.zeros((len(frame_tree.parents), len(vectors)))
+    values[axis_nodes] = robot.axis_values(vectors).T
+    frames = frame_tree.frames(values.T, None if root is None else pose_to_matrix(root))
+    if len(frames) > len(link_nodes):  # a joint with several axes has a node for each
+        frames = frames[link_nodes]
+    by_frame = frames.swapaxes(0, 1)
     by_frame.flags.writeable = False
-    return LinkPoses(by_frame[..., :3], by_frame[..., 3])
+    return LinkPoses(by_frame[..., :3, :3], by_frame[..., :3, 3])
 
 
-def _turned(rotation: Array, direction: list[float], angle: Array, out: Array) -> Array:
-    """Rotations (3, 3, frames) turned about one of their own directions; `out` may be the input."""
-    is_coordinate_axis = direction.count(0.0) == 2
-    if not is_coordinate_axis:
-        basis = basis_about(direction)
-        out[...] = basis @ _turned(basis.T @ rotation, [0.0, 0.0, 1.0], angle, out)
-        return out
-    along = next(index for index, part in enumerate(direction) if part)
-    first = (along + 1) % 3
-    second = (along + 2) % 3
-    # One tangent of the half angle is cheaper than a sine and a cosine.
-    tangent = np.tan(angle * (direction[along] / 2))
-    one_plus_cos = 2 / (1 + tangent * tangent)
-    sin = tangent * one_plus_cos
-    cos = one_plus_cos - 1
-    x = rotation[:, first]
-    y = rotation[:, second]
-    x_sin = x * sin
-    y_sin = y * sin
-    np.add(x * cos, y_sin, out=out[:, first])
-    np.subtract(y * cos, x_sin, out=out[:, second])
-    if rotation is not out:
-        out[:, along] = rotation[:, along]
-    return out
+@lru_cache(maxsize=16)
+def _layout(robot: Robot) -> tuple[FrameTree, list[int], list[int]]:
+    """Build a node for each axis and each fixed joint. Also lists the axes' and links' nodes."""
+    still = np.zeros(3)
+    nodes = [(-1, np.eye(4), still, False)]
+    link_nodes = {robot.root: 0}
+    axis_nodes = {}
+    for link in robot.link_names[1:]:
+        joint = robot.joint_above[link]
+        parent = link_nodes[joint.parent]
+        placement = joint.parent_from_joint
+        if not robot.axes_of[joint.name]:
+            nodes.append((parent, placement, still, False))
+        for axis in robot.axes_of[joint.name]:
+            nodes.append((parent, placement, axis.direction, axis.slides))
+            parent = axis_nodes[axis.name] = len(nodes) - 1
+            placement = np.eye(4)
+        link_nodes[link] = len(nodes) - 1
+    frame_tree = FrameTree(*zip(*nodes, strict=True))
+    return frame_tree, [axis_nodes[name] for name in robot.axes], list(link_nodes.values())
 
 
 def link_path(robot: Robot, motion: Motion, link: str) -> Array:
-    """world_from_link (frames, 4, 4) through a motion, its root pose included."""
+    """Compute world_from_link (frames, 4, 4) through a motion, its root pose included.
+
+    Raises InputError if the robot has no such link, or lacks a joint of the motion.
+    """
     index = robot.link_index(link)
     poses = robot.poses(motion)
     parts = []
-    for start in range(0, len(motion), 4 * _BLOCK_FRAMES):
-        frames = slice(start, start + 4 * _BLOCK_FRAMES)
+    for start in range(0, len(motion), _PATH_FRAMES):
+        frames = slice(start, start + _PATH_FRAMES)
         root = None if motion.root is None else motion.root[frames]
         parts.append(link_poses(robot, poses[frames], root).matrices(index))
     return np.concatenate(parts)
 
 
 def axis_lines(robot: Robot, poses: ArrayLike, links: LinkPoses) -> dict[str, tuple[Array, Array]]:
-    """For each of `robot.axes`, a point on it and its direction in the world: (frames, 3) each."""
+    """Compute a point on each of `robot.axes` and its direction in the world, (frames, 3) each."""
     values = dict(zip(robot.axes, robot.axis_values(np.atleast_2d(poses)).T, strict=True))
     lines = {}
     for name, axes in robot.axes_of.items():
@@ -130,7 +113,17 @@ def axis_lines(robot: Robot, poses: ArrayLike, links: LinkPoses) -> dict[str, tu
 
 
 def jacobian(robot: Robot, poses: ArrayLike, link: str, root: Array | None = None) -> Array:
-    """(frames, 6, joints): the link origin's linear, then angular, velocity in world axes."""
+    """Compute a link's Jacobian (frames, 6, joints) for pose vectors (frames, joints).
+
+    The rows are the linear, then the angular, velocity of the link's origin in world axes. `root`
+    is as for `link_poses`. Raises InputError if the robot has no such link.
+    """
+    if robot.linkages:
+        vectors = np.atleast_2d(np.asarray(poses, dtype=float))
+        coupling = robot.axis_states(np.stack([vectors, 0 * vectors, 0 * vectors]))[1]
+        rows = [list(robot.axes).index(name) for name in robot.tree.joint_names]
+        of_tree = jacobian(robot.tree, robot.tree_poses(vectors), link, root)
+        return np.asarray(of_tree @ coupling[:, rows])
     links = link_poses(robot, poses, root)
     tip = links.positions[:, robot.link_index(link)]
     lines = axis_lines(robot, poses, links)

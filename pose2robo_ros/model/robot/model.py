@@ -1,28 +1,34 @@
-"""A robot as a tree, and its pose vector."""
+"""A robot: a tree of joints, and the linkages that close loops in it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, frozen
-from ..errors import InputError, listing, suggest
-from ..motion import Motion
 from .axes import Axis as Axis
-from .axes import LeaderMap, freedoms_of
-from .parts import Joint, Link, Mimic
+from .linkage import Linkage, find_linkages
+from .mechanics import Mechanics
+from .parts import Joint, Link
+from .tree import Tree
+
+_NO_MECHANICS = Mechanics()
 
 
-class Robot:
-    """A tree of links and joints.
+class Robot(Tree):
+    """A robot's links and joints, as `load_urdf` reads them.
 
-    A pose vector has one value for each of `joint_names`: the movable joints that mimic none, in
-    the URDF's order. A planar joint gives three (`NAME/x`, `/y`, `/theta`), a spherical one three
-    (`/yaw`, `/pitch`, `/roll`) and a floating one six (`/x`, `/y`, `/z`, then as spherical).
-    `links` is depth-first from the root; `joints` and `axes` keep the URDF's order.
+    A pose vector has one value, in rad or m, for each of `joint_names`: the joints that can be
+    commanded, in the description's order. Mimic joints and the passive joints of a closed linkage
+    are not among them. They follow, and `axis_values` gives their positions.
+
+    Attributes:
+        mechanics: The loops, couplings and contact exclusions of the description.
+        linkages: The closed linkages. An open tree has none.
+        tree: This robot with its loops cut, so that the passive joints are in its pose vector.
     """
 
     def __init__(
@@ -33,179 +39,73 @@ class Robot:
         path: Path | None = None,
         xml: str = "",
         xacro: Mapping[str, str] | None = None,
+        mechanics: Mechanics = _NO_MECHANICS,
     ) -> None:
-        self.name = name
-        self.path = path
-        self.xml = xml
-        self.xacro = dict(xacro or {})  # its arguments, with which its SRDF is expanded too
-        self.source = str(path) if path else name
-        self.joints = {joint.name: joint for joint in joints}
-        self.joint_above: dict[str, Joint] = {}
-        self.joints_below: dict[str, list[Joint]] = {link.name: [] for link in links}
-        self.links = self._grow_tree({link.name: link for link in links})
-        self.link_names = tuple(self.links)
-        self.root = self.link_names[0]
-        self.joint_names = tuple(
-            freedom.name for joint in joints if not joint.mimic for freedom in freedoms_of(joint)
-        )
-        self.axes_of = {joint.name: self._axes(joint) for joint in joints}
-        self.axes = {axis.name: axis for axes in self.axes_of.values() for axis in axes}
-        self._columns = np.array([axis.column for axis in self.axes.values()], dtype=int)
-        self._multipliers = frozen([axis.multiplier for axis in self.axes.values()])
-        self._offsets = frozen([axis.offset for axis in self.axes.values()])
+        self.mechanics = mechanics
+        self.tree: Robot = self
+        self.linkages: tuple[Linkage, ...] = ()
+        if mechanics.loops or mechanics.couplings:
+            self.tree = Robot(name, links, joints, path, xml, xacro)
+            self.linkages = find_linkages(self.tree, mechanics)
+        passive = {name: each.driven[0] for each in self.linkages for name in each.passive}
+        super().__init__(name, links, joints, path, xml, xacro, passive)
+        self._tree_columns = [self.tree.joint_names.index(name) for name in self.joint_names]
+        gearing = np.zeros((len(self.axes), len(self.joint_names)))
+        for row, axis in enumerate(self.axes.values()):
+            gearing[row, axis.column] = axis.multiplier
+        self._gearing = frozen(gearing)
 
-    def _grow_tree(self, links: dict[str, Link]) -> dict[str, Link]:
-        """Fill `joint_above` and `joints_below`, and return the links depth-first."""
-        for joint in self.joints.values():
-            for end in (joint.parent, joint.child):
-                if end not in links:
-                    raise self._error(
-                        f'joint "{joint.name}": no link "{end}"; {suggest(end, links)}'
-                    )
-            if joint.child in self.joint_above:
-                both = listing([self.joint_above[joint.child].name, joint.name])
-                raise self._error(f'link "{joint.child}" is the child of both {both}; remove one')
-            self.joint_above[joint.child] = joint
-            self.joints_below[joint.parent].append(joint)
-        waiting = [name for name in links if name not in self.joint_above]
-        if len(waiting) != 1:
-            raise self._error(
-                f"a URDF is one tree with one root link, but the links with no parent are "
-                f"{listing(waiting)}; correct the joints' <parent> and <child>"
-            )
-        ordered = {}
-        while waiting:
-            name = waiting.pop()
-            ordered[name] = links[name]
-            waiting += [joint.child for joint in reversed(self.joints_below[name])]
-        if len(ordered) < len(links):
-            loop = listing(name for name in links if name not in ordered)
-            raise self._error(f"links {loop} form a loop; remove one of its joints")
-        return ordered
+    def motor_columns(self, linkage: Linkage) -> list[int]:
+        """Find the places of a linkage's motors in the pose vector."""
+        return [self.joint_names.index(name) for name in linkage.driven]
 
-    def _axes(self, joint: Joint) -> tuple[Axis, ...]:
-        axes = []
-        for name, direction, slides in freedoms_of(joint):
-            mimic = self._final_leader(joint) if joint.mimic else Mimic(name)
-            column = self.joint_names.index(mimic.leader)
-            axis = Axis(
-                name, joint, direction, slides, joint.limits, column, mimic.multiplier, mimic.offset
-            )
-            axes.append(axis)
-        return tuple(axes)
-
-    def _final_leader(self, joint: Joint) -> Mimic:
-        """Follow a chain of mimic joints to the one that mimics none."""
-        leader = joint
-        multiplier = 1.0
-        offset = 0.0
-        seen = [joint.name]
-        while mimic := leader.mimic:
-            where = f'joint "{leader.name}" mimics "{mimic.leader}"'
-            if mimic.leader not in self.joints:
-                hint = suggest(mimic.leader, self.joints)
-                raise self._error(f"{where}, which is no joint; {hint}")
-            if mimic.leader in seen:
-                raise self._error(f"mimic joints {listing(seen)} form a loop; remove one <mimic>")
-            leader = self.joints[mimic.leader]
-            if len(freedoms_of(joint)) != 1 or len(freedoms_of(leader)) != 1:
-                raise self._error(f"{where}; both must be revolute, continuous or prismatic")
-            offset += multiplier * mimic.offset
-            multiplier *= mimic.multiplier
-            seen.append(leader.name)
-        return Mimic(leader.name, multiplier, offset)
-
-    def _error(self, problem: str) -> InputError:
-        return InputError(f"{self.source}: {problem}")
-
-    def link_index(self, link: str) -> int:
-        if link not in self.links:
-            raise self._error(f'no link "{link}"; {suggest(link, self.links)}')
-        return self.link_names.index(link)
-
-    def chain(self, link: str) -> list[Joint]:
-        """The joints from the root down to this link, fixed ones included."""
-        self.link_index(link)
-        joints = []
-        while link != self.root:
-            joints.append(self.joint_above[link])
-            link = joints[-1].parent
-        return joints[::-1]
+    def tree_poses(self, poses: ArrayLike) -> Array:
+        """Complete pose vectors (..., joints) to those of `tree`, with every loop closed."""
+        given = np.asarray(poses, dtype=float)
+        if not self.linkages:
+            return given
+        rows = given.reshape(-1, len(self.joint_names))
+        whole = np.empty((len(rows), len(self.tree.joint_names)))
+        whole[:, self._tree_columns] = rows
+        for linkage in self.linkages:
+            whole[:, linkage.columns] = linkage.complete(rows[:, self.motor_columns(linkage)]).poses
+        return whole.reshape(*given.shape[:-1], whole.shape[1])
 
     def axis_values(self, poses: ArrayLike) -> Array:
-        """Pose vectors (..., joints) to a value for each of `axes`, mimic joints included."""
-        values = np.asarray(poses, dtype=float)[..., self._columns]
-        return np.asarray(values * self._multipliers + self._offsets)
+        """Compute a position for each of `axes` from pose vectors (..., joints).
 
-    def neutral(self) -> Array:
-        """The pose vector nearest to zero inside the position limits."""
-        limits = [self.axes[name].limits for name in self.joint_names]
-        return np.array([min(max(0.0, limit.lower), limit.upper) for limit in limits])
-
-    def check_joint_names(self, names: Sequence[str], source: str) -> None:
-        for name in names:
-            if name not in self.axes:
-                hint = suggest(name, self.axes)
-                raise InputError(f'{source}: {self.source} has no movable joint "{name}"; {hint}')
-
-    def poses(self, motion: Motion) -> Array:
-        """The motion as pose vectors (frames, joints). Joints that it lacks stay at `neutral`."""
-        self.check_joint_names(motion.joint_names, motion.source)
-        poses = np.tile(self.neutral(), (len(motion), 1))
-        leaders = self.leader_map(motion.joint_names)
-        columns = [self.joint_names.index(name) for name in leaders.joint_names]
-        poses[:, columns] = leaders.positions(motion.positions)
-        return poses
-
-    def leader_of(self, name: str) -> str:
-        """The joint of the pose vector that moves this one: itself, unless it mimics."""
-        return self.joint_names[self.axes[name].column]
-
-    def leaders(self, names: Iterable[str]) -> tuple[str, ...]:
-        """The joints of the pose vector that move these joints, in the URDF's order."""
-        columns = {self.axes[name].column for name in names}
-        return tuple(self.joint_names[column] for column in sorted(columns))
-
-    def leader_map(self, names: Sequence[str]) -> LeaderMap:
-        """How values of these joints give their leaders', in the order of first mention.
-
-        A leader's own value wins over that of a joint that mimics it. A mimic joint with the
-        multiplier 0 says nothing of its leader, and is left out.
+        Mimic joints follow their leaders, and passive joints close their loops.
         """
-        sources: dict[str, int] = {}
-        for column, name in enumerate(names):
-            leader = self.leader_of(name)
-            if name == leader or (leader not in names and self.axes[name].multiplier):
-                sources[leader] = column
-        axes = [self.axes[names[column]] for column in sources.values()]
-        return LeaderMap(
-            tuple(sources),
-            list(sources.values()),
-            frozen([axis.multiplier for axis in axes]),
-            frozen([axis.offset for axis in axes]),
-        )
+        if not self.linkages:
+            return super().axis_values(poses)
+        return self.tree.axis_values(self.tree_poses(poses))
 
-    def merged_links(self, link: str) -> list[str]:
-        """This link, and those below it that cannot move against it."""
-        links = [link]
-        for above in links:
-            links += [joint.child for joint in self.joints_below[above] if joint.kind == "fixed"]
-        return links
+    def axis_states(self, states: Array) -> tuple[Array, Array]:
+        """Compute the state of each of `axes` from that of the pose vector.
 
-    @property
-    def floating_base(self) -> Joint | None:
-        """The floating joint by which some URDFs hang all that moves from a `world` link."""
-        below = [
-            joint for link in self.merged_links(self.root) for joint in self.joints_below[link]
-        ]
-        movable = [joint for joint in below if joint.kind != "fixed"]
-        if len(movable) == 1 and movable[0].kind == "floating":
-            return movable[0]
-        return None
+        Args:
+            states: (3, states, joints) positions, velocities and accelerations.
 
-    def root_from_joint(self, joint: Joint) -> Array:
-        """The joint's frame (4, 4) in the root link's, with all joints above it at zero."""
-        frame: Array = np.eye(4)
-        for above in self.chain(joint.child):
-            frame = frame @ above.parent_from_joint
-        return frame
+        Returns:
+            The states (3, states, axes), and the coupling: each axis's velocity per unit velocity
+            of each joint. That is (axes, joints) for an open tree, and (states, axes, joints)
+            with linkages. By virtual work, its transpose takes the axes' torques to the motors'.
+        """
+        if not self.linkages:
+            rates = states[1:] @ self._gearing.T
+            return np.stack([self.axis_values(states[0]), *rates]), self._gearing
+        poses = self.tree_poses(states[0])
+        ratios = np.zeros((*poses.shape, len(self.joint_names)))
+        ratios[:, self._tree_columns] = np.eye(len(self.joint_names))
+        for linkage in self.linkages:
+            rows = np.array(linkage.columns)[:, None]
+            own_ratios = linkage.transmission(poses[:, linkage.columns])
+            ratios[:, rows, self.motor_columns(linkage)] = own_ratios
+        velocities, accelerations = (ratios @ states[1:, ..., None])[..., 0]
+        for linkage in self.linkages:
+            own = linkage.columns
+            accelerations[:, own] += linkage.passive_accelerations(
+                poses[:, own], velocities[:, own]
+            )
+        axes, gearing = self.tree.axis_states(np.stack([poses, velocities, accelerations]))
+        return axes, gearing @ ratios

@@ -10,7 +10,7 @@ from ..arrays import Array
 
 @dataclass(frozen=True)
 class JointLimits:
-    """Infinite means unbounded (positions) or unknown (the others)."""
+    """A joint's limits in SI units. Infinite means unbounded (positions) or unknown (others)."""
 
     lower: float = -inf
     upper: float = inf
@@ -22,6 +22,8 @@ class JointLimits:
 
 @dataclass(frozen=True)
 class Mimic:
+    """The rule of a joint whose position is `multiplier * leader + offset`."""
+
     leader: str
     multiplier: float = 1.0
     offset: float = 0.0
@@ -29,7 +31,15 @@ class Mimic:
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """kind: revolute, continuous, prismatic, fixed, planar, floating or spherical."""
+    """A joint between two links.
+
+    Attributes:
+        kind: revolute, continuous, prismatic, fixed, planar, floating or spherical.
+        axis: A unit vector in the joint's frame.
+        damping: Viscous friction, in N m s/rad or N s/m.
+        friction: Dry friction, in N m or N.
+        armature: The inertia of the motor's rotor as the joint feels it, in kg m^2 or kg.
+    """
 
     name: str
     kind: str
@@ -41,12 +51,16 @@ class Joint:
     mimic: Mimic | None = None
     damping: float = 0.0
     friction: float = 0.0
+    armature: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """`size` by kind: box (x, y, z), cylinder and capsule (radius, length), sphere (radius,),
-    mesh (its scale in x, y, z). `mesh` is the file name as the URDF writes it."""
+    """A visual or collision shape of a link.
+
+    `size` depends on the kind: box (x, y, z), cylinder and capsule (radius, length), sphere
+    (radius,), mesh (its scale in x, y, z). `mesh` is the file name as the URDF writes it.
+    """
 
     kind: str
     size: tuple[float, ...]
@@ -57,6 +71,8 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Inertial:
+    """A link's mass in kg, and its inertia (3, 3) in kg m^2 about the centre of mass."""
+
     mass: float
     link_from_centre: Array
     inertia: Array
@@ -64,6 +80,8 @@ class Inertial:
 
 @dataclass(frozen=True, eq=False)
 class Link:
+    """A rigid body, with its mass and its shapes."""
+
     name: str
     inertial: Inertial | None = None
     visuals: tuple[Shape, ...] = ()

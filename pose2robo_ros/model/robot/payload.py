@@ -53,7 +53,7 @@ def carrying(robot: Robot, payload: Payload | None) -> Robot:
     joint = Joint(_NAME, "fixed", payload.link_on(robot), _NAME, np.eye(4), np.eye(3)[0])
     links = [*robot.links.values(), link]
     joints = [*robot.joints.values(), joint]
-    return Robot(robot.name, links, joints, robot.path, robot.xml, robot.xacro)
+    return Robot(robot.name, links, joints, robot.path, robot.xml, robot.xacro, robot.mechanics)
 
 
 def _end_of_arm(robot: Robot) -> str:

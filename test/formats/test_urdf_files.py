@@ -69,7 +69,7 @@ def test_a_messy_urdf_reads_as_the_clean_one(load, content):
         ('mimic joint="grip"', 'mimic joint="grip_mirror"', r"mimic joints .* form a loop"),
         ("</robot>", "", r"not valid XML"),
         ("</robot>", "<!-- </robot>", r"not valid XML"),
-        (URDF, "<mujoco/>", r"begins with <robot>, not <mujoco>"),
+        (URDF, "<sdf/>", r"begins with <robot> and MJCF with <mujoco>, not <sdf>"),
         (URDF, "<!--\n\n-->\n<robot/>", r"robot.urdf:4: a URDF needs 1 to 4096 <link>"),
         ("</robot>", "<link/>" * 4096 + "</robot>", r"1 to 4096 <link>"),
         ("</robot>", "<a>" * 100_000, r"nested deeper than 64"),

@@ -1,24 +1,21 @@
-"""List where a motion breaks a position, velocity, acceleration, jerk or effort limit."""
+"""List where a motion breaks a limit, overloads a motor, collides or loses its balance."""
 
 from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 
 from ..control.player.show_file import is_show_file
-from ..trajectory.safety.check import check_motion
 from .inputs import Inputs
-from .options import add_limit_options, add_motion_options
-from .torque import add_torque_options, torque_advice, torque_from
+from .options import add_motion_options
+from .safety_options import add_safety_options, preparation_from
 
 _MAX_LINES = 40
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser, urdf_required=True)
-    add_limit_options(parser)
-    add_torque_options(parser)
+    add_safety_options(parser)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--all", action="store_true", help=f"list more than the worst {_MAX_LINES}")
     parser.add_argument("--plot", metavar="FILE", help="draw each joint against its limits")
@@ -30,15 +27,13 @@ def run(args: Namespace) -> int:
 
         return check_show(args)
     inputs = Inputs(args)
-    robot = inputs.required_robot
-    limits = torque_from(args, robot, inputs.limits)
+    preparation = preparation_from(args, inputs.required_robot)
     motion = inputs.motion()
-    report = check_motion(motion, limits)
-    report = replace(report, notes=report.notes + torque_advice(robot, limits, motion.joint_names))
+    report = preparation.check(motion)
     if args.plot:
         from ..view.plots import plot_check
 
-        plot_check(motion, report, limits, args.plot)
+        plot_check(motion, report, preparation.limits, args.plot)
     if args.json:
         print(json.dumps(report.to_json()))
     else:

@@ -6,11 +6,11 @@ import json
 from argparse import Namespace
 
 from ..control.drive.own_moves import TransitionPlanner
-from ..control.player.repertoire import Preparation
+from ..control.player.repertoire import ClipBuilder
 from ..control.player.sound import read_sound
 from ..model.errors import InputError, SafetyError
+from .safety_options import preparation_from
 from .show_input import read_show
-from .torque import torque_from
 
 
 def check_show(args: Namespace) -> int:
@@ -20,13 +20,13 @@ def check_show(args: Namespace) -> int:
     for sound in {entry.sound for entry in show.entries if entry.sound}:
         read_sound(sound)
     robot = inputs.required_robot
-    own_moves = TransitionPlanner(robot)
+    own_moves = TransitionPlanner(robot, args.srdf)
     notes = own_moves.lines()
-    limits = torque_from(args, robot, inputs.limits)
+    preparation = preparation_from(args, robot)
     durations = {}
     problems = []
     try:
-        repertoire = Preparation(robot, limits, own_moves, notes.append).repertoire(show, motions)
+        repertoire = ClipBuilder(preparation, own_moves, notes.append).repertoire(show, motions)
         durations = {piece.name: round(piece.duration, 6) for piece in repertoire.pieces}
     except SafetyError as error:
         problems = str(error).splitlines()

@@ -11,18 +11,17 @@ from ..control.drive.own_moves import TransitionPlanner
 from ..control.drive.settings import Controller, NodeSettings, standin_namespace
 from ..control.player.clip import checked_clip
 from ..control.player.events import Announcer, Script
-from ..control.player.repertoire import Preparation
+from ..control.player.repertoire import ClipBuilder
 from ..control.player.show_file import read_show_file
 from ..control.player.sound import SoundPlayer
 from ..control.player.states import PlayerState
 from ..control.player.tour import Tour
 from ..control.standin import Standin
-from ..formats.description.limits import load_limits
 from ..formats.description.urdf import load_urdf
 from ..model.errors import InputError, needs
 from ..model.resources import DEMO_ROBOTS, demo_clip, demo_show, demo_urdf, share_folder
-from ..model.robot.limits import Limits
-from ..model.robot.model import Robot
+from ..trajectory.preparation.options import SafetyOptions
+from ..trajectory.preparation.preparation import Preparation
 from .node_options import add_output_options
 
 if TYPE_CHECKING:
@@ -52,7 +51,8 @@ def run(args: Namespace) -> int:
     ros = demo.isolated(args.ros, standin_namespace())
     demo.keep_on_this_machine()
     robot = load_urdf(demo_urdf(args.robot))
-    limits = load_limits(robot, share_folder() / "config" / f"demo_{args.robot}_limits.yaml")
+    limit_file = share_folder() / "config" / f"demo_{args.robot}_limits.yaml"
+    preparation = Preparation(robot, SafetyOptions(limits=limit_file))
     settings = NodeSettings(
         controllers=(Controller(_CONTROLLER),),
         rate=args.rate,
@@ -65,11 +65,11 @@ def run(args: Namespace) -> int:
     with (
         demo.running_standin(standin, ros),
         open_session(ros) as session,
-        open_stage(session, robot, settings, limits) as stage,
+        open_stage(session, robot, settings, preparation.limits) as stage,
         open_announcer(session, SoundPlayer([])) as announcer,
     ):
         play = _run_show if args.show else _play_clip
-        outcome = play(args, stage, announcer, robot, limits)
+        outcome = play(args, stage, announcer, preparation)
     ending = "arrived at the last pose" if outcome.state is PlayerState.DONE else "is at rest"
     say(f"the stand-in kept within {outcome.tracking_error:.1g} rad of the path, and {ending}")
     if (log := stage.outputs.log) and log.rows:
@@ -80,31 +80,35 @@ def run(args: Namespace) -> int:
 
 
 def _play_clip(
-    args: Namespace, stage: NodeContext, announcer: Announcer, robot: Robot, limits: Limits
+    args: Namespace, stage: NodeContext, announcer: Announcer, preparation: Preparation
 ) -> Outcome:
     from ..nodes.player import perform
     from ..nodes.session import say
 
+    robot = preparation.robot
     motion = load_motion(demo_clip(args.robot), robot)
-    clip, _ = checked_clip(motion, robot, limits)
+    clip, _ = checked_clip(motion, preparation)
     say(
         f"solved {len(motion)} Blender frames ({motion.duration:.1f} s) for the "
         f"{len(motion.joint_names)} joints of {robot.name}: within limits"
     )
     script = Script("demo", clip.poses)
-    return perform(stage, announcer, script, clip, robot, limits, TransitionPlanner(robot))
+    return perform(
+        stage, announcer, script, clip, robot, preparation.limits, TransitionPlanner(robot)
+    )
 
 
 def _run_show(
-    args: Namespace, stage: NodeContext, announcer: Announcer, robot: Robot, limits: Limits
+    args: Namespace, stage: NodeContext, announcer: Announcer, preparation: Preparation
 ) -> Outcome:
     from ..nodes.session import say
     from ..nodes.show import run_show
 
+    robot = preparation.robot
     show = read_show_file(demo_show(args.robot)).complete(actions=())
     motions = [load_motion(entry.motion, robot) for entry in show.entries]
-    preparation = Preparation(robot, limits, TransitionPlanner(robot), say)
-    repertoire = preparation.repertoire(show, motions)
+    builder = ClipBuilder(preparation, TransitionPlanner(robot), say)
+    repertoire = builder.repertoire(show, motions)
     # With --loop it stays up, and the keys cue further clips.
     tour = Tour(repertoire.clips, say, finish=None if args.loop else stage.controls.stop)
-    return run_show(stage, announcer, repertoire, preparation, show.clips, tour)
+    return run_show(stage, announcer, repertoire, builder, show.clips, tour)

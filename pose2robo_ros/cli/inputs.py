@@ -35,6 +35,7 @@ _OTHER_INPUTS = (
     "rest",
     "limits",
     "srdf",
+    "obstacles",
     "start",
     "poses",
     "token_file",

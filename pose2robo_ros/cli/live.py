@@ -15,7 +15,8 @@ from ..model.mapping import RigMapping
 from ..model.robot.model import Robot
 from .inputs import Inputs
 from .node_options import add_node_options, described_robot, node_settings
-from .options import add_limit_options, add_rig_options, positive
+from .options import add_rig_options, positive
+from .safety_options import add_safety_options, preparation_from, require_robot_for_safety_options
 
 TOKEN_VARIABLE = "POSE2ROBO_TOKEN"
 _MAX_TOKEN_BYTES = 1 << 20
@@ -29,7 +30,7 @@ def _port(text: str) -> int:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_rig_options(parser)
-    add_limit_options(parser)
+    add_safety_options(parser)
     add_node_options(parser)
     parser.add_argument(
         "--host",
@@ -65,7 +66,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="in a preview, publish the rest pose until the first frame, so that RViz has a robot",
     )
-    parser.add_argument("--srdf", help="link pairs that may touch on the way to the first pose")
     parser.add_argument("--take", metavar="DUMP", help="record what is sent to this file")
 
 
@@ -74,7 +74,8 @@ def run(args: Namespace) -> int:
     _check_options(args)
     inputs = Inputs(args, robot=described_robot(args))
     robot = inputs.robot
-    limits = inputs.limits if robot else None
+    preparation = preparation_from(args, robot) if robot else None
+    limits = preparation.limits if preparation else None
     live = LiveSettings(
         host=args.host,
         port=args.port,
@@ -90,7 +91,7 @@ def run(args: Namespace) -> int:
         from ..authoring.retarget.humanoid import prepare_humanoid
 
         # Now, so that the wrong robot is refused at once, and the first frame need not wait.
-        prepare_humanoid(inputs.required_robot, limits, args.mapping)
+        prepare_humanoid(inputs.required_robot, inputs.limits, args.mapping)
         live = replace(live, retarget=True, body_map=args.mapping)
     else:
         live = replace(live, mapping=_mapping(args.mapping, robot), rest=inputs.rest)
@@ -107,9 +108,8 @@ def _check_options(args: Namespace) -> None:
         raise InputError("--retarget needs a humanoid to adapt the motion to; give one with --urdf")
     if args.retarget and args.rest:
         warn("--rest has no effect on retargeting")
-    if args.limits and not has_robot:
-        warn("--limits has no effect without --urdf")
-    for name in ("armed", "no_prediction", "ignore", "srdf"):
+    require_robot_for_safety_options(args)
+    for name in ("armed", "no_prediction", "ignore"):
         if getattr(args, name) and not args.controller:
             warn(f"--{name.replace('_', '-')} has no effect without --controller")
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 
 from ..formats.base.options import ASSUMED_FPS
+
+Options = _ActionsContainer  # a parser, or one of its groups
 
 
 def positive(text: str) -> float:
@@ -91,8 +93,15 @@ def add_reading_options(parser: ArgumentParser, urdf_required: bool = False) -> 
     parser.add_argument("--topic", help="which of a recording's topics has the joint states")
 
 
-def add_limit_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--limits", help="a MoveIt or ros2_control limit file, over the URDF's")
+def add_limit_options(parser: Options) -> None:
+    parser.add_argument(
+        "--limits", help="a MoveIt or ros2_control limit file; the tighter of it and the URDF holds"
+    )
+    parser.add_argument(
+        "--trust-limits",
+        action="store_true",
+        help="let the limit file hold even where it is looser than the URDF",
+    )
     parser.add_argument(
         "--limit-scale",
         type=positive,

@@ -16,20 +16,19 @@ from ..control.player.repertoire import ClipLibrary
 from ..control.player.sound import SoundPlayer
 from ..model.errors import InputError, needs, warn
 from ..model.motion import Motion
-from ..model.robot.limits import Limits
-from ..trajectory.safety.check import check_motion
+from ..trajectory.preparation.preparation import Preparation
 from ..trajectory.safety.moves import DEFAULTS
 from .inputs import Inputs
 from .node_options import described_robot
 from .options import add_motion_options
 from .player_options import (
     add_player_options,
+    clip_builder,
     exit_status,
     player_settings,
-    preparation_from,
     require_rehearsal,
 )
-from .torque import torque_from
+from .safety_options import preparation_from, require_robot_for_safety_options
 
 if TYPE_CHECKING:
     from ..nodes.performance import Outcome
@@ -65,19 +64,20 @@ def _play_on_robot(
     from ..nodes.show import run_show
     from ..nodes.stage import open_stage
 
-    preparation = preparation_from(args, inputs, settings.ignore)
+    builder = clip_builder(args, inputs, settings.ignore)
+    preparation = builder.preparation
     robot = preparation.robot
     limits = preparation.limits
-    fit = _fit(args, to_send(motion, robot, limits, settings.ignore), limits)
+    fit = _fit(args, to_send(motion, robot, limits, settings.ignore), preparation)
     if fit is None:
-        clip, lines = checked_clip(motion, robot, limits, settings.ignore)
+        clip, lines = checked_clip(motion, preparation, settings.ignore)
         print("\n".join(lines))
     else:
         clip = fitted_clip(motion, robot, limits, fit)
     if args.rehearse:
         require_rehearsal(args, inputs, motion if fit is None else fit.motion)
     script = _script(args, clip.poses, motion, fit)
-    cycle = preparation.cycle(script, motion, may_fit=args.fit) if args.loop else None
+    cycle = builder.cycle(script, motion, may_fit=args.fit) if args.loop else None
     print(DEFAULTS, flush=True)
     with (
         open_session(args.ros) as session,
@@ -85,8 +85,8 @@ def _play_on_robot(
         open_announcer(session, jukebox) as announcer,
     ):
         if cycle is not None:
-            return run_show(stage, announcer, ClipLibrary(cycle, {}), preparation, entries=None)
-        return perform(stage, announcer, script, clip, robot, limits, preparation.own_moves)
+            return run_show(stage, announcer, ClipLibrary(cycle, {}), builder, entries=None)
+        return perform(stage, announcer, script, clip, robot, limits, builder.own_moves)
 
 
 def _preview(
@@ -102,10 +102,11 @@ def _preview(
     fit = None
     whole = motion
     if robot is not None:
-        limits = torque_from(args, robot, inputs.limits)
-        if fit := _fit(args, motion, limits):
+        preparation = preparation_from(args, robot)
+        limits = preparation.limits
+        if fit := _fit(args, motion, preparation):
             whole = fit.motion
-        elif motion.joint_names and (violations := check_motion(motion, limits).violations):
+        elif motion.joint_names and (violations := preparation.check(motion).violations):
             warn(f"a robot would refuse this: {violations[0].line()}; see `pose2robo check`")
         if args.rehearse:
             require_rehearsal(args, inputs, whole)
@@ -125,22 +126,19 @@ def _preview(
 
 def _check_options(args: Namespace) -> None:
     has_robot = args.urdf or args.controller  # a robot gives its own description
-    for option in ("fit", "rehearse", "limits", "torque"):
+    for option in ("fit", "rehearse"):
         if getattr(args, option) and not has_robot:
             raise InputError(f"--{option} needs --urdf; add it")
     for option in ("clamp", "smooth"):
         if getattr(args, option) and not args.fit:
             raise InputError(f"--{option} needs --fit; add it")
-    if args.srdf and not (args.rehearse or args.controller):
-        raise InputError("--srdf needs --rehearse or --controller; add one")
+    require_robot_for_safety_options(args)
 
 
-def _fit(args: Namespace, motion: Motion, limits: Limits) -> Fit | None:
+def _fit(args: Namespace, motion: Motion, preparation: Preparation) -> Fit | None:
     if not args.fit:
         return None
-    from ..trajectory.fit.fit import fit_motion
-
-    fit = fit_motion(motion, limits, clamp=args.clamp, smooth=args.smooth)
+    fit = preparation.fit(motion, clamp=args.clamp, smooth=args.smooth)
     print("\n".join(fit.lines()))
     return fit
 

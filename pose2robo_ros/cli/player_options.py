@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING
 
 from ..control.drive.own_moves import TransitionPlanner
 from ..control.drive.settings import NodeSettings
-from ..control.player.repertoire import Preparation
+from ..control.player.repertoire import ClipBuilder
 from ..control.player.states import PlayerState
 from ..model.errors import InputError, SafetyError
 from ..model.motion import Motion
 from .inputs import Inputs
 from .node_options import add_node_options, node_settings
-from .options import add_fit_options, add_limit_options, positive
-from .torque import add_torque_options, loaded_robot, torque_from
+from .options import add_fit_options, positive
+from .safety_options import add_safety_options, loaded_robot, preparation_from
 
 if TYPE_CHECKING:
     from ..nodes.performance import Outcome
 
 
 def add_player_options(parser: ArgumentParser, fit_condition: str = "") -> None:
-    add_limit_options(parser)
-    add_torque_options(parser)
+    add_safety_options(parser)
     add_node_options(parser)
     parser.add_argument(
         "--goal-tolerance",
@@ -46,7 +45,6 @@ def add_player_options(parser: ArgumentParser, fit_condition: str = "") -> None:
     parser.add_argument("--paused", action="store_true", help="move nothing until ~/play is called")
     add_fit_options(parser, fit_condition)
     parser.add_argument("--rehearse", action="store_true", help="refuse what fails in physics")
-    parser.add_argument("--srdf", help="link pairs that may touch, in rehearsal and our own moves")
 
 
 def player_settings(args: Namespace) -> NodeSettings:
@@ -60,17 +58,17 @@ def player_settings(args: Namespace) -> NodeSettings:
     )
 
 
-def preparation_from(args: Namespace, inputs: Inputs, ignore: tuple[str, ...]) -> Preparation:
+def clip_builder(args: Namespace, inputs: Inputs, ignore: tuple[str, ...]) -> ClipBuilder:
     """Says at once what our own moves cannot be checked for."""
     robot = inputs.required_robot
-    limits = torque_from(args, robot, inputs.limits)
+    preparation = preparation_from(args, robot)
     own_moves = TransitionPlanner(robot, args.srdf)
     say = partial(print, flush=True)
     for line in own_moves.lines():
         say(line)
     rehearse = partial(require_rehearsal, args, inputs) if args.rehearse else None
-    return Preparation(
-        robot, limits, own_moves, say, ignore, args.speed, args.clamp, args.smooth, rehearse
+    return ClipBuilder(
+        preparation, own_moves, say, ignore, args.speed, args.clamp, args.smooth, rehearse
     )
 
 

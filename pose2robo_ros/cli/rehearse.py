@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from .inputs import Inputs
 from .options import add_limit_options, add_motion_options, positive
 from .progress import progress_bar
-from .torque import add_payload_options, loaded_robot
+from .safety_options import add_payload_options, loaded_robot
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from ..control.player.sound import SoundPlayer
 from ..model.errors import InputError, needs
 from .node_options import described_robot
 from .options import add_reading_options
-from .player_options import add_player_options, exit_status, player_settings, preparation_from
+from .player_options import add_player_options, clip_builder, exit_status, player_settings
 from .show_input import read_show
 
 
@@ -33,12 +33,12 @@ def run(args: Namespace) -> int:
 
     show, motions, inputs = read_show(args, args.show, described_robot(args), args.rehearse)
     jukebox = SoundPlayer(entry.sound for entry in show.entries if entry.sound)
-    preparation = preparation_from(args, inputs, settings.ignore)
-    repertoire = preparation.repertoire(show, motions)
+    builder = clip_builder(args, inputs, settings.ignore)
+    repertoire = builder.repertoire(show, motions)
     with (
         open_session(args.ros) as session,
-        open_stage(session, preparation.robot, settings, preparation.limits) as stage,
+        open_stage(session, builder.robot, settings, builder.limits) as stage,
         open_announcer(session, jukebox) as announcer,
     ):
-        outcome = run_show(stage, announcer, repertoire, preparation, show.clips)
+        outcome = run_show(stage, announcer, repertoire, builder, show.clips)
     return exit_status(outcome, settings)

@@ -8,22 +8,20 @@ from contextlib import suppress
 
 from ..api.load import has_measurements
 from ..model.errors import warn
-from ..trajectory.safety.check import check_motion
 from ..view.recording import DEFAULT_TOLERANCE, align_run
 from ..view.review import Review
 from ..view.viewer import DEFAULT_PORT, Viewer
 from .inputs import Inputs
-from .options import add_limit_options, add_motion_options, positive
+from .options import add_motion_options, positive
 from .progress import progress_bar
-from .torque import add_torque_options, loaded_robot, torque_from
+from .safety_options import add_safety_options, loaded_robot, preparation_from
 
 _RUN_OPTIONS = ("offset", "speed", "tolerance")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser, urdf_required=True)
-    add_limit_options(parser)
-    add_torque_options(parser)
+    add_safety_options(parser)
     parser.add_argument(
         "--measured", metavar="RUN", help="a log or rosbag of this motion, to show beside it"
     )
@@ -42,7 +40,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--rehearse", action="store_true", help="also mark the faults that a rehearsal finds"
     )
-    parser.add_argument("--srdf", help="for --rehearse: an SRDF's disabled pairs are ignored")
     parser.add_argument(
         "--port",
         type=int,
@@ -53,12 +50,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if args.srdf:
-        args.rehearse = True
     inputs = Inputs(args, rehearses=args.rehearse)
     motion = inputs.motion()
-    limits = torque_from(args, inputs.required_robot, inputs.limits)
-    review = Review.of_check(motion, check_motion(motion, limits))
+    preparation = preparation_from(args, inputs.required_robot)
+    review = Review.of_check(motion, preparation.check(motion))
     review = _with_run(review, args, inputs)
     if args.rehearse:
         review = _with_rehearsal(review, args, inputs)
@@ -66,7 +61,9 @@ def run(args: Namespace) -> int:
         warn(warning)
     handler_before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        viewer = Viewer(inputs.required_robot, port=args.port, limits=inputs.limits, review=review)
+        viewer = Viewer(
+            inputs.required_robot, port=args.port, limits=preparation.limits, review=review
+        )
         with viewer, suppress(KeyboardInterrupt):
             print(f"{motion.source}: {review.verdict}")
             print(f"Showing it at {viewer.url} until Ctrl-C.", flush=True)

@@ -17,7 +17,7 @@ from ..control.player.events import Announcer
 from ..control.player.keyboard import keyboard
 from ..control.player.planner import Planner
 from ..control.player.preview_drive import PreviewDrive
-from ..control.player.repertoire import ClipLibrary, Preparation
+from ..control.player.repertoire import ClipBuilder, ClipLibrary
 from ..control.player.show_file import Entry
 from ..control.player.show_player import ShowPlayer
 from ..control.player.states import PlayerState
@@ -40,7 +40,7 @@ def run_show(
     stage: NodeContext,
     announcer: Announcer,
     repertoire: ClipLibrary,
-    preparation: Preparation,
+    builder: ClipBuilder,
     entries: Sequence[Entry] | None,
     director: Director | None = None,
 ) -> Outcome:
@@ -60,7 +60,7 @@ def run_show(
     def run(drive: Drive | PreviewDrive) -> ShowPlayer:
         others = None if link is None else link.standing()
         planner = Planner(
-            repertoire.clips, repertoire.idle, drive.limits, preparation.own_moves, others
+            repertoire.clips, repertoire.idle, drive.limits, builder.own_moves, others
         )
         player = ShowPlayer(planner, cues, drive, stage.controls, announcer, resident)
         with closing(player), _keys(stage, cues, entries) as take_keys:
@@ -74,14 +74,14 @@ def run_show(
         return player
 
     if stage.settings.controllers:
-        link = RobotLink(session, preparation.robot, preparation.limits, stage.settings)
+        link = RobotLink(session, builder.robot, builder.limits, stage.settings)
         if not connect(stage, link, repertoire.joint_names, repertoire.moving):
             return Outcome(PlayerState.STOPPED, session.interrupted)
         return run_on_robot(stage, link, run, Timing(horizon=_HORIZON))
 
     session.wait_for_clock(stage.settings.timeout)
     stage.outputs.wait_for_subscribers()
-    limits = preparation.limits.select(repertoire.joint_names)
+    limits = builder.limits.select(repertoire.joint_names)
     player = run(PreviewDrive(limits, repertoire.first_pose(limits), session.now))
     if player.fault:
         raise SafetyError(player.fault)

@@ -13,6 +13,7 @@ from pose2robo_ros.control.player.clip import Poses, checked_clip
 from pose2robo_ros.control.player.preview import Preview
 from pose2robo_ros.model.errors import SafetyError
 from pose2robo_ros.model.motion import Motion
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 
 
 @pytest.mark.parametrize("limits", [LIMITS, FULL_LIMITS])
@@ -130,7 +131,7 @@ def test_a_wrap_never_reaches_a_robot_even_with_no_velocity_limit():
     wide = replace(LIMITS, lower=-seven, upper=seven, velocity=seven * np.inf)
     motion = Motion(("elbow",), np.arange(4) / 30, np.array([[3.08], [3.12], [-3.12], [-3.08]]))
     with pytest.raises(SafetyError, match='"elbow" jumps a whole turn at frame 3'):
-        checked_clip(motion, ROBOT, wide)
+        checked_clip(motion, Preparation(ROBOT, limits=wide))
     assert Poses(motion).at(0.05).positions == pytest.approx([np.pi])
 
 

@@ -13,6 +13,7 @@ from pose2robo_ros.control.player.clip import checked_clip
 from pose2robo_ros.control.player.clip_player import Player
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.model.robot.limits import robot_limits
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 
 ROBOT = parse_urdf(URDF)
 LIMITS = robot_limits(ROBOT)
@@ -25,7 +26,7 @@ class PlayBench:
     def __init__(self, motion=None, start=(0, 0, 0, 0), limits=LIMITS, robot=None, **settings):
         self.motion = wave() if motion is None else motion
         settings = NodeSettings(**settings)
-        clip, _ = checked_clip(self.motion, ROBOT, limits, settings.ignore)
+        clip, _ = checked_clip(self.motion, Preparation(ROBOT, limits=limits), settings.ignore)
         self.robot = MadeUpRobot(limits.select(JOINTS), start, settings, **(robot or {}))
         self.controls = Controls()
         self.drive = Drive(self.robot, settings)

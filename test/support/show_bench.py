@@ -16,10 +16,11 @@ from pose2robo_ros.control.drive.settings import NodeSettings
 from pose2robo_ros.control.player.cues import Cues
 from pose2robo_ros.control.player.events import Announcer
 from pose2robo_ros.control.player.planner import Planner
-from pose2robo_ros.control.player.repertoire import Preparation
+from pose2robo_ros.control.player.repertoire import ClipBuilder
 from pose2robo_ros.control.player.show_file import Entry, ShowFile, WhenBusy
 from pose2robo_ros.control.player.show_player import ShowPlayer
 from pose2robo_ros.formats.base.fields import Field
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 
 PERIOD = 2.0
 
@@ -100,7 +101,9 @@ class ShowBench:
         own_moves = own_moves or TransitionPlanner(ROBOT)
         self.said, self.events, self.sounds = [], [], HeardSounds()
         motions = [idle, *clips.values()] if idle else list(clips.values())
-        preparation = Preparation(ROBOT, FULL_LIMITS, own_moves, self.said.append)
+        preparation = ClipBuilder(
+            Preparation(ROBOT, limits=FULL_LIMITS), own_moves, self.said.append
+        )
         self.repertoire = repertoire = preparation.repertoire(show, motions)
         limits, settings = FULL_LIMITS.select(JOINTS), NodeSettings()
         self.robot = MadeUpRobot(limits, (0.3, -0.2, 0, 0), settings, **(robot or {}))

@@ -17,7 +17,7 @@ from ...trajectory.curve.jumps import wraps
 from ...trajectory.curve.root import RootCurve
 from ...trajectory.curve.time_map import TimeMap
 from ...trajectory.curve.trajectory import Trajectory
-from ...trajectory.safety.check import check_motion
+from ...trajectory.preparation.preparation import Preparation
 
 if TYPE_CHECKING:
     from ...trajectory.fit.result import Fit
@@ -120,11 +120,12 @@ def to_send(motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] 
 
 
 def checked_clip(
-    motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] = ()
+    motion: Motion, preparation: Preparation, ignore: Sequence[str] = ()
 ) -> tuple[Clip, list[str]]:
     """The clip, and what a person should know of it. Raises SafetyError, naming joint and frame."""
-    sent = to_send(motion, robot, limits, ignore)
-    report = check_motion(sent, limits)
+    robot = preparation.robot
+    limits = preparation.limits
+    report = preparation.check(to_send(motion, robot, limits, ignore))
     report.require()
     curve = leader_curve(report.trajectory, robot)
     return Clip(Poses(in_leaders(motion, robot), limits), curve), report.lines()

@@ -14,6 +14,7 @@ from ...model.errors import SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
+from ...trajectory.preparation.preparation import Preparation
 from ..drive.own_moves import TransitionPlanner
 from ..drive.plan import on_robot
 from .clip import Clip, at_speed, checked_clip, fitted_clip, to_send
@@ -56,11 +57,10 @@ class ClipLibrary:
 
 
 @dataclass(frozen=True, eq=False)
-class Preparation:
+class ClipBuilder:
     """How clips are made ready for one robot. `say` gets what a person should know."""
 
-    robot: Robot
-    limits: Limits
+    preparation: Preparation
     own_moves: TransitionPlanner
     say: Callable[[str], None]
     ignore: tuple[str, ...] = ()
@@ -68,6 +68,14 @@ class Preparation:
     clamp: bool = False
     smooth: float | None = None
     rehearse: Callable[[Motion], None] | None = None
+
+    @property
+    def robot(self) -> Robot:
+        return self.preparation.robot
+
+    @property
+    def limits(self) -> Limits:
+        return self.preparation.limits
 
     def repertoire(self, show: ShowFile, motions: Sequence[Motion]) -> ClipLibrary:
         """`motions` are those of `show.entries`. Raises SafetyError, for all that fail."""
@@ -124,7 +132,7 @@ class Preparation:
         """A clip that passes the check keeps its ends in motion, which a fit would ease."""
         if self.smooth is None:
             try:
-                clip, lines = checked_clip(motion, self.robot, self.limits, self.ignore)
+                clip, lines = checked_clip(motion, self.preparation, self.ignore)
             except SafetyError:
                 pass
             else:
@@ -135,9 +143,7 @@ class Preparation:
         return fitted_clip(motion, self.robot, self.limits, fit), fit
 
     def _fit(self, motion: Motion) -> Fit:
-        from ...trajectory.fit.fit import fit_motion
-
-        return fit_motion(motion, self.limits, clamp=self.clamp, smooth=self.smooth)
+        return self.preparation.fit(motion, clamp=self.clamp, smooth=self.smooth)
 
     def _require_ways(self, repertoire: ClipLibrary) -> None:
         """The robot must get from the idle's first pose to each clip, and back from its last."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
@@ -20,7 +21,9 @@ from ..curve.time_map import Retimed
 from ..curve.trajectory import Trajectory
 from ..safety.check import check_poses
 from ..safety.ease import cautious_length, eased, from_rest, settled
+from ..safety.finding import Finding
 from ..safety.gate import approve
+from ..safety.report import worst_first
 from .path import clean_path
 from .reshape import reshaped
 from .result import Fit
@@ -53,17 +56,22 @@ def fit_motion(
     rate: float = 100.0,
     clamp: bool = False,
     smooth: float | None = None,
+    check_path: Callable[[Motion, Trajectory], Iterable[Finding]] | None = None,
 ) -> Fit:
     """The same path within all limits, never faster than authored, as rows at `rate` Hz.
 
     `clamp` rounds positions into their limits; without it they raise SafetyError.
-    `smooth` first removes jitter above that many Hz.
+    `smooth` first removes jitter above that many Hz. `check_path` is given the path that
+    results, before it is retimed; what it finds raises SafetyError.
     """
     _check_arguments(motion, rate, smooth)
     limits = limits.select(motion.joint_names, motion.source)
     shaped, notes = reshaped(tidied(motion, limits), limits, clamp, smooth)
     curve = trajectory_of(shaped, limits)
     report = check_poses(shaped, curve, limits)
+    if check_path is not None:
+        found = [*report.violations, *check_path(shaped, curve)]
+        report = replace(report, violations=worst_first(found))
     report.require()
 
     authored_times = motion.times - motion.times[0]
@@ -77,9 +85,14 @@ def fit_motion(
     much_longer = timing.rows.duration > _MUCH_LONGER * motion.duration
     if much_longer and smooth is None and is_noisy(shaped.times, shaped.positions):
         notes.append(_NOISE_ADVICE)
-    notes += [f"note: {note}" for note in report.notes] + report.unchecked_lines()
     return Fit(
-        timing.rows, trajectory, timing.retimed.time_map, motion, timing.frame_times, tuple(notes)
+        timing.rows,
+        trajectory,
+        timing.retimed.time_map,
+        motion,
+        timing.frame_times,
+        tuple(notes),
+        report,
     )
 
 

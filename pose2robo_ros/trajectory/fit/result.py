@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ..curve.masks import runs
 from ..curve.rounding import ROUNDING
 from ..curve.time_map import TimeMap
 from ..curve.trajectory import Trajectory
+from ..safety.report import Report
 
 _NOTICED = 1.002  # a frame that takes this much longer counts as slowed
 _UNSEEN = 5e-4  # s: a change that three decimals do not show
@@ -36,6 +37,7 @@ class Fit:
 
     time_map: from the trajectory's times to `authored`'s, counted from its first frame.
     frame_times: when `motion` shows each of `authored`'s frames.
+    changes: what was done besides slowing. report: what was assumed or could not be checked.
     """
 
     motion: Motion
@@ -43,7 +45,29 @@ class Fit:
     time_map: TimeMap
     authored: Motion
     frame_times: Array
-    notes: tuple[str, ...]
+    changes: tuple[str, ...]
+    report: Report
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was changed besides the timing, and what was assumed or not checked."""
+        return (*self.changes, *self.report.closing_lines())
+
+    def of_original(self, original: Motion, time_map: TimeMap | None) -> Fit:
+        """Refer the frame times to the motion from which `authored` was made.
+
+        `time_map` leads from the times of `authored` to the original's; None if they are the same.
+        """
+        if original is self.authored:
+            return self
+        times = original.times - original.times[0]
+        whole_map = self.time_map
+        if time_map is not None:
+            times = time_map.new_time(times)
+            whole_map = self.time_map.after(time_map)
+        own_times = self.authored.times - self.authored.times[0]
+        frame_times = np.interp(times, own_times, self.frame_times)
+        return replace(self, authored=original, frame_times=frame_times, time_map=whole_map)
 
     @property
     def slowed(self) -> list[Slowed]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,8 @@ from ..curve.peaks import breaches, constraint_usage
 from ..curve.stamps import is_noisy
 from ..curve.through_frames import tidied, trajectory_of
 from ..curve.trajectory import Trajectory
-from .finding import Finding
 from .judge import Judge
-from .report import Report
+from .report import Report, worst_first
 
 _NOISE_ADVICE = (
     "the frames or their time stamps jitter, as a recording's do; `pose2robo fit --smooth` "
@@ -45,7 +44,7 @@ def check_motion(motion: Motion, limits: Limits) -> Report:
     too_fast = any(violation.kind != "position" for violation in found)
     if too_fast and is_noisy(tidy.times, tidy.positions):
         notes.append(_NOISE_ADVICE)
-    return Report(_worst_first(found), _unchecked(limits), curve, tuple(notes), motion.source)
+    return Report(worst_first(found), _unchecked(limits), curve, tuple(notes), motion.source)
 
 
 def check_poses(motion: Motion, curve: Trajectory, limits: Limits) -> Report:
@@ -56,7 +55,7 @@ def check_poses(motion: Motion, curve: Trajectory, limits: Limits) -> Report:
     if np.isinf(constraint_usage(curve, limits)):
         found += [finding for finding in judge.constraints(curve) if finding.cause == "static"]
     notes = tuple(_constraint_notes(motion, limits))
-    return Report(_worst_first(found), _unchecked(limits), curve, notes, motion.source)
+    return Report(worst_first(found), _unchecked(limits), curve, notes, motion.source)
 
 
 def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
@@ -68,11 +67,7 @@ def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
     found = [*judge.positions(trajectory), *judge.constraints(trajectory)]
     for order in (1, 2, 3):
         found += judge.runs(order, breaches(trajectory, limits, order))
-    return Report(_worst_first(found), _unchecked(limits), trajectory, source="trajectory")
-
-
-def _worst_first(violations: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(violations, key=lambda violation: violation.severity, reverse=True))
+    return Report(worst_first(found), _unchecked(limits), trajectory, source="trajectory")
 
 
 def _unchecked(limits: Limits) -> dict[str, tuple[str, ...]]:

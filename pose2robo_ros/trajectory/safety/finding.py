@@ -86,7 +86,7 @@ class Finding:
         if self.kind == "position":
             return True, abs(self.value - self.limit)
         multiple = abs(self.value) / self.limit if self.limit else math.inf
-        return self.cause == "static", multiple
+        return self.cause == "static" or self.joint is None, multiple
 
     @property
     def cure(self) -> str:

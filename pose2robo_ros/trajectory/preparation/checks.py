@@ -1,0 +1,7 @@
+"""The checks that every preparation makes, beyond the limits."""
+
+from __future__ import annotations
+
+from .motion_check import MotionCheck
+
+CHECKS: tuple[type[MotionCheck], ...] = ()

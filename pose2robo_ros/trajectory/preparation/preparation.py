@@ -1,0 +1,213 @@
+"""Check and fit motions for one robot. Every command, and the Blender panel, goes through here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from ...model.errors import InputError, SafetyError
+from ...model.motion import Motion
+from ...model.robot.limits import Limits
+from ...model.robot.model import Robot
+from ..curve.through_frames import trajectory_of
+from ..curve.trajectory import Trajectory
+from ..safety.check import check_motion, check_trajectory
+from ..safety.finding import Finding, frame_number
+from ..safety.report import Report, worst_first
+from .checks import CHECKS
+from .effective_limits import effective_limits
+from .motion_check import CheckResult, Correction, MotionCheck
+from .options import BALANCE, SafetyOptions
+from .root_motion import unperformed_root_motion
+
+if TYPE_CHECKING:
+    from ..fit.result import Fit
+
+Check = TypeVar("Check", bound=MotionCheck)
+Standing = Mapping[str, float]
+
+
+class Preparation:
+    """All that a motion must pass before one robot performs it.
+
+    Making one loads the limits and the shapes, so make it once and use it for every motion.
+
+    Args:
+        robot: The robot.
+        options: By default, everything that can be known is checked.
+        on_robot: A real robot will move. What would refuse a robot then raises SafetyError;
+            otherwise the report only mentions it.
+        limits: The effective limits, if the caller has them already.
+
+    Attributes:
+        limits: The effective limits of all `robot.axes`: known, assumed and torque.
+        checks: The checks beyond the limits that apply to this robot and are not skipped.
+
+    Raises:
+        InputError: If a file of the options is wrong.
+        SafetyError: With `on_robot`, if a check cannot be made that must be.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        options: SafetyOptions | None = None,
+        *,
+        on_robot: bool = False,
+        limits: Limits | None = None,
+    ) -> None:
+        self.robot = robot
+        self.options = options or SafetyOptions()
+        self.on_robot = on_robot
+        self.limits = limits or effective_limits(robot, self.options)
+        wanted = [kind for kind in CHECKS if kind.name not in self.options.skip]
+        made = [kind.for_robot(robot, self.limits, self.options) for kind in wanted]
+        self.checks = tuple(check for check in made if check is not None)
+        self._robot_refusals = [line for check in self.checks for line in check.robot_refusals]
+        if on_robot and self._robot_refusals:
+            raise SafetyError(f"{robot.source}: {'; '.join(self._robot_refusals)}")
+
+    def find_check(self, kind: type[Check]) -> Check | None:
+        """Return the check of this class, or None if it is skipped or does not apply."""
+        return next((check for check in self.checks if isinstance(check, kind)), None)
+
+    def check(self, motion: Motion, standing: Standing | None = None) -> Report:
+        """Check a motion against everything, between its frames too.
+
+        Args:
+            motion: The motion, with any of the robot's joints.
+            standing: Positions of joints that the motion lacks. Any others are at neutral.
+
+        Raises:
+            InputError: If the robot lacks one of the motion's joints.
+            SafetyError: With `on_robot`, if nothing would perform the base's motion.
+        """
+        refusals = self._refusals(motion)
+        report = check_motion(motion, self.limits)
+        results = [check.check(motion, report.trajectory, standing or {}) for check in self.checks]
+        return self._completed(report, results, refusals)
+
+    def check_move(self, move: Trajectory, standing: Standing | None = None) -> Report:
+        """Check a move that we add, such as a lead-in, exactly as it is."""
+        report = check_trajectory(move, self.limits)
+        results = [check.check_move(report.trajectory, standing or {}) for check in self.checks]
+        return self._completed(report, results, self._robot_refusals)
+
+    def fit(
+        self,
+        motion: Motion,
+        standing: Standing | None = None,
+        *,
+        rate: float = 100.0,
+        clamp: bool = False,
+        smooth: float | None = None,
+        balance: bool = False,
+    ) -> Fit:
+        """Slow a motion wherever it breaks a limit, so that it passes `check`.
+
+        Args:
+            motion: The motion, with any of the robot's joints.
+            standing: As for `check`.
+            rate: Rows a second of the result's `motion`.
+            clamp: Round positions into their limits.
+            smooth: First remove jitter above this frequency, in Hz.
+            balance: First change the motion so that a legged robot stays up.
+
+        Raises:
+            InputError: If an argument is wrong.
+            SafetyError: For what slowing cannot cure, such as a collision.
+        """
+        from ..fit.fit import fit_motion  # late, since it needs SciPy
+
+        refusals = self._refusals(motion)
+        correction = self._balanced(motion) if balance else Correction(motion)
+        results = [CheckResult(notes=correction.notes)]
+
+        def check_path(path: Motion, curve: Trajectory) -> list[Finding]:
+            for check in self.checks:
+                if not check.depends_on_timing:
+                    results.append(check.check(path, curve, standing or {}))
+            return [finding for result in results for finding in result.findings]
+
+        fit = fit_motion(
+            correction.motion,
+            self.limits,
+            rate=rate,
+            clamp=clamp,
+            smooth=smooth,
+            check_path=check_path,
+        )
+        fit = fit.of_original(motion, correction.time_map)
+        if timed := [check for check in self.checks if check.depends_on_timing]:
+            curve = trajectory_of(fit.motion, self.limits.select(motion.joint_names))
+            for check in timed:
+                result = check.check(fit.motion, curve, standing or {})
+                results.append(_in_authored_frames(result, fit))
+        report = self._completed(fit.report, results, refusals)
+        report.require()
+        return replace(fit, report=report)
+
+    def lines(self) -> list[str]:
+        """Say what is assumed, skipped or cannot be checked, whatever the motion."""
+        names = self.robot.joint_names
+        rest = Motion(names, np.zeros(1), self.robot.neutral()[None])
+        report = self._completed(check_motion(rest, self.limits), [], self._robot_refusals)
+        return report.closing_lines()
+
+    def _balanced(self, motion: Motion) -> Correction:
+        for check in self.checks:
+            if check.name == BALANCE:
+                return check.correct(motion)
+        cause = "it is skipped" if BALANCE in self.options.skip else "it stands on no legs"
+        raise InputError(f"{self.robot.source}: its balance cannot be corrected, since {cause}")
+
+    def _refusals(self, motion: Motion) -> list[str]:
+        """Why a real robot must not be given this motion. Raises SafetyError if there is one."""
+        self.robot.check_joint_names(motion.joint_names, motion.source)
+        problem = None if self.options.ignore_root else unperformed_root_motion(self.robot, motion)
+        if problem is None:
+            return self._robot_refusals
+        if self.on_robot:
+            raise SafetyError(f"{motion.source}: {problem}")
+        return [*self._robot_refusals, problem]
+
+    def _completed(
+        self, report: Report, results: Sequence[CheckResult], refusals: Iterable[str]
+    ) -> Report:
+        """Add the checks' results, and what was left out, to a report of the limits."""
+        findings = [finding for result in results for finding in result.findings]
+        notes = [note for result in results for note in result.notes]
+        not_checked = [line for check in self.checks for line in check.not_checked]
+        not_checked += [line for result in results for line in result.not_checked]
+        return replace(
+            report,
+            violations=worst_first([*report.violations, *findings]),
+            notes=(*report.notes, *notes),
+            not_checked=(*report.not_checked, *not_checked),
+            skipped=tuple(self.options.skip),
+            robot_refusals=tuple(refusals),
+        )
+
+
+def _in_authored_frames(result: CheckResult, fit: Fit) -> CheckResult:
+    """Renumber findings from the rows of a fitted motion to the frames that the author knows."""
+    authored = fit.authored
+
+    def nearest(row: float) -> int:
+        time = np.interp(row, fit.motion.frame_numbers, fit.motion.times)
+        return int(np.abs(fit.frame_times - time).argmin())
+
+    findings = [
+        replace(
+            finding,
+            frame=frame_number(authored.frame_numbers[nearest(finding.frame)]),
+            first_frame=frame_number(authored.frame_numbers[nearest(finding.first_frame)]),
+            last_frame=frame_number(authored.frame_numbers[nearest(finding.last_frame)]),
+            time=float(authored.times[nearest(finding.frame)] - authored.times[0]),
+        )
+        for finding in result.findings
+    ]
+    return replace(result, findings=tuple(findings))

@@ -1,4 +1,4 @@
-"""Any readable file to a `Motion`: read it, and solve or retarget it if it holds bones."""
+"""Load a `Motion` from any file that we read, solving or retargeting it if it holds bones."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..formats.base.options import ASSUMED_FPS, CHOICES, Progress
+from ..formats.base.options import CHOICES, Progress
 from ..formats.base.options import File as File
 from ..formats.base.options import ReadOptions as ReadOptions
 from ..model.errors import InputError, warn
@@ -38,20 +38,20 @@ def report_idle_options(
     for name in chosen:
         if any(name in reader.options for reader in readers):
             if name == "rest" and all(retargets(path, options) for path in paths):
-                warn(f"{paths[0]}: --rest has no effect on retargeting")
+                warn(f"{paths[0]}: `rest=` has no effect on retargeting")
             continue
         if name in ("mapping", "rest", "pin"):
             raise InputError(
-                f"{paths[0]}: holds no bones, so --{name} does not apply and would have no effect; "
-                "leave it out"
+                f"{paths[0]}: holds no bones, so `{name}=` does not apply and would have no "
+                "effect; leave it out"
             )
-        warn(f"{paths[0]}: --{name} has no effect on {readers[0].kind}")
+        warn(f"{paths[0]}: `{name}=` has no effect on {readers[0].kind}")
 
 
 def open_bones(
     path: File, options: ReadOptions | None = None
 ) -> AbstractContextManager[tuple[Rig, Iterator[BoneFrames]]]:
-    """The file's rig, and its frames in chunks."""
+    """Open a file of bones, as its rig and its frames in chunks. Raises InputError."""
     reader = reader_for(path)
     if not reader.bones:
         raise InputError(
@@ -72,7 +72,7 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
 
     if options.retarget:
         raise InputError(
-            f"{path}: --retarget gives no mapping or residuals; use `pose2robo retarget`"
+            f"{path}: `retarget=True` gives no mapping or residuals; use `pose2robo retarget`"
         )
     mapping = None if options.mapping is None else read_mapping(options.mapping)
     rest = None if options.rest is None else read_rest(options.rest)
@@ -95,7 +95,7 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
 
 
 def retargets(path: File, options: ReadOptions) -> bool:
-    """Whether the file's bones are a human's, and not a rig of the robot."""
+    """Return whether the file's bones are a human's, and not a rig of the robot."""
     reader = reader_for(path)
     return reader.human or (reader.bones and options.retarget)
 
@@ -104,9 +104,9 @@ def read_retargeting(path: File, robot: Robot | None, options: ReadOptions) -> R
     from ..authoring.retarget.clip import retarget_clip
 
     if robot is None:
-        raise InputError(f"{path}: human motion needs a robot to adapt to; give one with --urdf")
+        raise InputError(f"{path}: human motion needs a robot to adapt to; give `robot=`")
     if options.pin:
-        warn(f"{path}: --pin has no effect on retargeting")
+        warn(f"{path}: `pin=` has no effect on retargeting")
     limits = _limits(options, robot)
     with open_bones(path, replace(options, progress=None)) as (rig, chunks):
         return retarget_clip(
@@ -120,13 +120,19 @@ def _limits(options: ReadOptions, robot: Robot | None) -> Limits | None:
     if not isinstance(options.limits, str | os.PathLike):
         return options.limits
     if robot is None:
-        warn(f"{options.limits}: --limits has no effect without --urdf")
+        warn(f"{options.limits}: `limits=` has no effect without `robot=`")
         return None
     return load_limits(robot, options.limits)
 
 
 def read_motion(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
-    """Read any format, with those of the options that apply to it."""
+    """Read a motion to be timed, in any format. Raises InputError, also for an unknown rate."""
+    motion = _read(path, robot, options)
+    motion.require_rate()
+    return motion
+
+
+def _read(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
     reader = reader_for(path)
     if retargets(path, options):
         retargeting = read_retargeting(path, robot, options)
@@ -142,7 +148,7 @@ def read_motion(path: File, robot: Robot | None, options: ReadOptions) -> Motion
     is_timed_csv = "degrees" in reader.options and motion.frames is None
     # Beside a run there is a clip, which the option may be meant for.
     if "fps" in options.given() and is_timed_csv and not options.measured:
-        warn(f"{path}: --fps has no effect on a CSV that has times")
+        warn(f"{path}: `fps=` has no effect on a CSV that has times")
     if robot is not None:
         robot.check_joint_names(motion.joint_names, motion.source)
     return motion
@@ -215,8 +221,14 @@ def load_motion(
     *,
     mapping: File | None = None,
     rest: File | None = None,
-    fps: float = ASSUMED_FPS,
+    fps: float | None = None,
     degrees: bool = False,
+    percent: bool = False,
+    columns: str | None = None,
+    episode: int | None = None,
+    input_joint_order: str | Sequence[str] | None = None,
+    input_quaternion_order: str | None = None,
+    measured: bool = False,
     topic: str | None = None,
     pin: Sequence[str] = (),
     retarget: bool = False,
@@ -226,17 +238,38 @@ def load_motion(
     limits: Limits | None = None,
     progress: Progress | None = None,
 ) -> Motion:
-    """Read a motion in any format that we read, told apart by its name. Raises InputError.
+    """Read a motion from a file in any format that we read, in seconds, rad and m.
 
-    `mapping`, `rest`, `pin` and `retarget` apply to files of bones; `action` and `scene` to those
-    with several clips; `degrees` to a CSV; `topic` to a recording. `fps` is the rate of a CSV
-    that has no times, in place of the one stored with it. An option with no effect is warned of.
+    robot: needed to solve bones, to place unnamed joints and to check the units.
+    mapping, rest, pin: for a rig, as in `solve_dump`. retarget: the bones are a human's.
+    action, scene, armature: choose within a file that has several.
+    fps: the rate of a file that counts frames, in place of the stored one. With neither, the
+        motion opens but is not `rate_is_known`, and whatever depends on timing refuses it.
+    degrees: a CSV's angles are in degrees. percent: its values run from -100 to 100 over each
+        joint's range, and a gripper's from 0. A unit that the file states wins over both.
+    columns: the pattern of a CSV's position columns, such as `"left/NAME_cmd"`.
+    episode: which of LeRobot's episodes. topic: which of a recording's topics.
+    input_joint_order: of joints that the file does not name: `"urdf"`, `"depth-first"`,
+        `"breadth-first"`, or the names. input_quaternion_order: `"wxyz"` or `"xyzw"`.
+    measured: from a log, return what the robot did and not what it was told. That is also the
+        `measured` attribute of the commands.
+    limits: replace the URDF's where a turn or a branch is chosen.
+    progress: is called with the share that is done, from 0 to 1.
+
+    Raises InputError for a bad file, and for one that leaves a unit or an order in doubt; the
+    message then names the argument that settles it.
     """
     options = ReadOptions(
         mapping=mapping,
         rest=rest,
         fps=fps,
         degrees=degrees,
+        percent=percent,
+        columns=columns,
+        episode=episode,
+        input_joint_order=input_joint_order,
+        input_quaternion_order=input_quaternion_order,
+        measured=measured,
         topic=topic,
         pin=pin,
         retarget=retarget,
@@ -247,11 +280,16 @@ def load_motion(
         progress=progress,
     )
     report_idle_options([path], options)
-    return read_motion(path, robot, options)
+    motion = _read(path, robot, options)
+    try:
+        motion.require_rate()
+    except InputError as unknown_rate:
+        warn(f"{unknown_rate}. Until then its times are only nominal")
+    return motion
 
 
 def has_measurements(path: File) -> bool:
-    """Whether the file tells what a robot did: a recording, or a log of a run with a robot."""
+    """Return whether the file holds what a robot did: a recording, or a log of a real run."""
     from ..formats.tables.joint_csv import has_measured_columns
 
     reader = reader_for(path)

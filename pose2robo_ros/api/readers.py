@@ -59,6 +59,8 @@ class Reader:
 
 _TEXT = ".csv .tsv .txt"
 _BLENDER = "action scene armature progress"
+_ARRAYS = "fps input_joint_order input_quaternion_order"
+_TABLE = f"{_ARRAYS} degrees percent columns episode measured"
 _GLTF = ".gltf .glb .vrm .vrma"
 _YAML = ".yaml .yml"
 
@@ -92,15 +94,15 @@ READERS = (
     _echo(_TEXT, "formats.recordings.topic_echo:read_ros1_echo", signatures.ROS1_CSV),
     _echo(_TEXT, "formats.recordings.topic_echo:read_ros2_echo", signatures.ROS2_CSV),
     _echo(f"{_TEXT} {_YAML}", "formats.recordings.topic_echo:read_yaml_echo", signatures.ROS_YAML),
-    Reader("a CSV", _TEXT, "formats.tables.joint_csv:read_joint_csv", "fps degrees measured"),
-    Reader("an .npz file", ".npz", "formats.learning.learning:read_npz", "fps"),
-    Reader("a pickle", ".pkl .pickle", "formats.learning.learning:read_pickle", "fps"),
+    Reader("a CSV", _TEXT, "formats.tables.joint_csv:read_joint_csv", _TABLE),
+    Reader("an .npz file", ".npz", "formats.learning.learning:read_npz", _ARRAYS),
+    Reader("a pickle", ".pkl .pickle", "formats.learning.learning:read_pickle", _ARRAYS),
     Reader("a key file", _YAML, "authoring.keys.key_file:read_keys", "limits"),
 )
 
 
 def reader_for(path: File) -> Reader:
-    """By the ending of the file's name. Raises InputError for a format that we do not read."""
+    """Choose a file's reader by its name. Raises InputError for a format that we do not read."""
     if os.path.isdir(path):
         return _BAG
     with reading(path):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from ..analysis.export.formats import FORMATS, export_motion
-from ..analysis.export.learning import QUATERNION_ORDERS
-from ..formats.base.name_list import read_name_list
+from ..formats.base.options import QUATERNION_ORDERS
 from ..model.robot.orders import ORDERS
 from .inputs import Inputs
 from .options import add_limit_options, add_motion_options, positive
@@ -17,45 +16,38 @@ from .progress import progress_bar
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser, urdf_required=True)
     add_limit_options(parser)
-    parser.add_argument("--format", required=True, choices=FORMATS, type=_format_name)
-    parser.add_argument("-o", "--output", required=True, help="the file, or the bag's folder")
-    parser.add_argument(
+    group = parser.add_argument_group("the export")
+    group.add_argument("--format", required=True, choices=FORMATS, type=_format_name)
+    group.add_argument("-o", "--output", required=True, help="the file, or the bag's folder")
+    group.add_argument(
         "--rate",
         type=positive,
         metavar="HZ",
         help="default: 30 for unitree, 50 for beyondmimic and mjlab, otherwise the motion's own",
     )
     for what in ("joint", "body"):
-        parser.add_argument(
+        group.add_argument(
             f"--{what}-order",
             metavar="ORDER",
             help=f"{', '.join(ORDERS)}, or {what} names, in a file or with commas between "
             "(default: the tool's own order)",
         )
-    parser.add_argument(
+    group.add_argument(
         "--com-velocity",
-        action="store_true",
-        help="give each body's linear velocity at its centre of mass (default: beyondmimic, amp)",
+        action=BooleanOptionalAction,
+        help="give each body's linear velocity at its centre of mass, and not at its link's origin "
+        "(default: yes for beyondmimic and amp, no for mjlab)",
     )
-    parser.add_argument(
-        "--origin-velocity",
-        action="store_true",
-        help="give it at the link's origin (default: mjlab)",
-    )
-    parser.add_argument(
+    group.add_argument(
         "--quaternion-order",
         choices=QUATERNION_ORDERS,
-        help="in an .npz file: wxyz (the default), or xyzw for Isaac Lab 3",
+        help="in an .npz file: wxyz, or xyzw for Isaac Lab 3 (needed for amp; otherwise wxyz)",
     )
-    parser.add_argument("--name", help="of a play_motion2 motion (default: the file's name)")
+    group.add_argument("--name", help="of a play_motion2 motion (default: the file's name)")
 
 
 def _format_name(text: str) -> str:
     return text.lower().replace("-", "_")
-
-
-def _order(text: str | None) -> str | list[str] | None:
-    return text if text is None or text in ORDERS else read_name_list(text)
 
 
 def run(args: Namespace) -> int:
@@ -68,10 +60,9 @@ def run(args: Namespace) -> int:
             args.format,
             args.output,
             rate=args.rate,
-            joint_order=_order(args.joint_order),
-            body_order=_order(args.body_order),
+            joint_order=args.joint_order,
+            body_order=args.body_order,
             com_velocity=args.com_velocity,
-            origin_velocity=args.origin_velocity,
             quaternion_order=args.quaternion_order,
             name=args.name,
             limits=inputs.limits,
@@ -81,8 +72,7 @@ def run(args: Namespace) -> int:
     pace = "the motion's own times" if done.rate is None else f"{done.rate:g} Hz"
     print(f"{args.output}: {done.frames} frames at {pace}", file=report)
     if done.body_names:
-        order = args.quaternion_order or "wxyz; Isaac Lab 3 needs --quaternion-order xyzw"
-        print(f"quaternions are {order}", file=report)
+        print(f"quaternions are {args.quaternion_order or 'wxyz'}", file=report)
     for what, names in (("joints", done.joint_names), ("bodies", done.body_names)):
         if names:
             print(f"{len(names)} {what}, in this order: {', '.join(names)}", file=report)

@@ -54,6 +54,7 @@ def _overview() -> argparse.ArgumentParser:
 def _dispatch(words: list[str]) -> int:
     name = _overview().parse_args(words[:1]).command
     from .inputs import protected_files  # only now, so that --help needs no NumPy
+    from .outputs import require_writable_outputs
 
     command = import_module(f".{name.replace('-', '_')}", __package__)
     parser = argparse.ArgumentParser(
@@ -67,6 +68,7 @@ def _dispatch(words: list[str]) -> int:
     else:
         args = parser.parse_args(words[1:])
     with protected_files(args):
+        require_writable_outputs(name, args)
         return int(command.run(args))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 
-from ..formats.base.options import ASSUMED_FPS
+from .table_options import add_table_options
 
 Options = _ActionsContainer  # a parser, or one of its groups
 
@@ -83,14 +83,7 @@ def add_reading_options(parser: ArgumentParser, urdf_required: bool = False) -> 
     add_rig_options(parser, urdf_required)
     add_clip_options(parser)
     add_pin_option(parser)
-    parser.add_argument(
-        "--fps",
-        type=positive,
-        default=ASSUMED_FPS,
-        help="of a CSV that has no times (default: the rate stored with it, or else 30)",
-    )
-    parser.add_argument("--degrees", action="store_true", help="the CSV's angles are in degrees")
-    parser.add_argument("--topic", help="which of a recording's topics has the joint states")
+    add_table_options(parser)
 
 
 def add_limit_options(parser: Options) -> None:

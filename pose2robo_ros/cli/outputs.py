@@ -1,16 +1,40 @@
-"""What an output's name means: a file, a folder, or the command's own standard output."""
+"""Check a command's outputs before its work, and keep its report out of them."""
 
 from __future__ import annotations
 
 import os
 import sys
+from argparse import Namespace
 from typing import TextIO
 
+from ..formats.base.atomic import require_writable
+from ..formats.base.output_kinds import JOINT_CSV, LOG
+from ..formats.base.protected import require_no_input
 from ..model.errors import InputError
+
+_OUTPUTS = ("output", "plot", "time_map", "residuals", "log", "take")
+_CLIP_LISTS = ("dumps", "clips")
+
+
+def require_writable_outputs(command: str, args: Namespace) -> None:
+    """Raise InputError for an output that cannot be written, or that would replace other work."""
+    clips = [clip for name in _CLIP_LISTS for clip in getattr(args, name, ())]
+    makes_folders = len(clips) > 1 or any(map(os.path.isdir, clips))
+    for name in _OUTPUTS:
+        path = getattr(args, name, None)
+        if not isinstance(path, str) or not path or makes_folders or (clips and is_folder(path)):
+            continue
+        require_no_input(path)
+        if name == "log":
+            require_writable(path, LOG, JOINT_CSV)
+        elif name == "output" and command == "retarget":  # the others lose only seconds of work
+            require_writable(path, JOINT_CSV)
+        elif name != "take" or not os.path.exists(path):  # a take goes beside an earlier one
+            require_writable(path)
 
 
 def is_folder(output: str) -> bool:
-    """It is one already, or its name asks for one."""
+    """Return whether an output is a folder already, or its name asks for one."""
     return output.endswith(("/", os.sep)) or os.path.isdir(output)
 
 
@@ -21,7 +45,7 @@ def require_folder(output: str) -> None:
 
 
 def report_stream(*outputs: str | None) -> TextIO:
-    """Where a command says what it did. With `-o /dev/stdout`, that must not enter the result."""
+    """Return the stream for a command's report, which must not enter an `-o /dev/stdout`."""
     if any(output and _is_standard_output(output) for output in outputs):
         return sys.stderr
     return sys.stdout

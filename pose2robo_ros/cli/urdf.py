@@ -16,11 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from ..formats.base.atomic import replacing
+    from ..formats.base.output_kinds import URDF_LABEL
     from ..formats.description.urdf_writer import viewable_description
 
     robot = Inputs(args).required_robot
     with replacing(args.output) as draft:
-        draft.write_text(viewable_description(robot) + "\n", encoding="utf-8")
+        draft.write_text(f"{viewable_description(robot)}\n{URDF_LABEL}\n", encoding="utf-8")
     summary = f"{args.output}: {len(robot.links)} links, {len(robot.axes)} movable joints"
     print(summary, file=report_stream(args.output))
     return 0

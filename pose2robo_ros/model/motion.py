@@ -31,6 +31,9 @@ class Motion:
     frames: (frames,) Blender's frame numbers, or None where the source has only times.
     source: what messages call this motion.
     markers: named moments, in the order of their times.
+    rate_is_known: False if the file has frames and no frame rate. `times` is then only nominal,
+        and whatever depends on timing refuses the motion; see `require_rate`.
+    measured: if the motion is the commands in a log, what the robot did; otherwise None.
     """
 
     joint_names: tuple[str, ...]
@@ -40,6 +43,8 @@ class Motion:
     frames: Array | None = None
     source: str = "motion"
     markers: tuple[Marker, ...] = ()
+    rate_is_known: bool = True
+    measured: Motion | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "joint_names", tuple(self.joint_names))
@@ -75,6 +80,14 @@ class Motion:
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def require_rate(self) -> None:
+        """Raise InputError if `times` is only nominal. Call it wherever timing matters."""
+        if not self.rate_is_known and len(self) > 1:
+            raise InputError(
+                f"{self.source}: its frame rate is not stored with it; give it with `fps=` "
+                "(Blender's default is 24, and Unitree's clips have 30)"
+            )
 
     @property
     def duration(self) -> float:

@@ -26,6 +26,8 @@ def export(cli, tmp_path):
         (tmp_path / "robot.urdf").write_text(urdf, encoding="utf-8")
         write_csv(small_motion(root=True) if motion is None else motion, tmp_path / "clip.csv")
         files = (tmp_path / "clip.csv", "--urdf", tmp_path / "robot.urdf", "-o", tmp_path / name)
+        if kind == "amp" and status == 0:
+            options = ("--quaternion-order", "wxyz", *options)
         export.outcome = cli("export", *files, "--format", kind, *options)
         assert export.outcome.status == status, export.outcome.err
         return tmp_path / name
@@ -65,7 +67,7 @@ def assert_bodies_agree_with_mujoco(urdf, joints, bodies, arrays, at_centre=Fals
         ("mjlab", [], False),
         ("mjlab", ["--com-velocity"], True),
         ("beyondmimic", [], True),
-        ("beyondmimic", ["--origin-velocity"], False),
+        ("beyondmimic", ["--no-com-velocity"], False),
     ],
 )
 def test_tracking_files_agree_with_mujoco(export, kind, options, at_centre):
@@ -82,7 +84,7 @@ def test_amp_has_velocities_of_centres_of_mass_and_either_quaternion_order(expor
     keys = ("dof_positions", "dof_velocities", "body_positions", "body_rotations")
     arrays = [data[key] for key in (*keys, "body_linear_velocities", "body_angular_velocities")]
     assert_bodies_agree_with_mujoco(URDF, data["dof_names"], data["body_names"], arrays, True)
-    assert "Isaac Lab 3 needs --quaternion-order xyzw" in export.outcome.out
+    assert "quaternions are wxyz" in export.outcome.out
     for_lab_3 = np.load(export("amp", "--quaternion-order", "xyzw"))["body_rotations"]
     assert for_lab_3.dtype == np.float32
     assert np.array_equal(for_lab_3, np.roll(data["body_rotations"], -1, axis=2))
@@ -91,7 +93,7 @@ def test_amp_has_velocities_of_centres_of_mass_and_either_quaternion_order(expor
 def test_a_humanoid_for_mjlab_is_in_mujocos_order(cli, tmp_path):
     urdf, clip = robot_path("g1"), reference_path("cases", "truth", "g1_links", "expected.csv")
     options = ("--urdf", urdf, "--format", "mjlab", "--rate", 30, "-o", tmp_path / "out.npz")
-    assert cli("export", clip, *options).status == 0
+    assert cli("export", clip, "--fps", 30, *options).status == 0
     data, model = np.load(tmp_path / "out.npz"), mujoco_model(urdf.read_text())[1]
     joints = [model.joint(at).name for at in range(1, model.njnt)]
     bodies = [model.body(at).name for at in range(1, model.nbody)]
@@ -120,7 +122,7 @@ def test_breadth_first_is_the_order_that_isaac_lab_prints():
 def test_any_rate_gives_the_true_positions_and_velocities(export, rate, monkeypatch):
     monkeypatch.setattr(sampled.Sampled.blocks, "__defaults__", (16,))
     data = np.load(
-        export("amp", "--rate", rate, "--origin-velocity", "--joint-order", ",".join(JOINTS))
+        export("amp", "--rate", rate, "--no-com-velocity", "--joint-order", ",".join(JOINTS))
     )
     times = np.arange(int(3 * rate) + 1) / rate
     assert data["fps"].shape == ()
@@ -175,11 +177,21 @@ def test_a_unitree_clip_has_no_header_and_reads_back(export, tmp_path, urdf):
     assert np.abs(np.abs(back.root) - np.abs(motion.root)).max() < 1e-5
 
 
-def test_links_that_isaac_may_keep_are_pointed_out(export):
+def test_a_unitree_clip_reads_back_at_any_rate_and_in_any_order(export, tmp_path):
+    path = export(
+        "unitree", "--rate", 60, "--joint-order", "grip,wheel,elbow,shoulder", name="a.csv"
+    )
+    back = load_motion(path, load_urdf(tmp_path / "robot.urdf"))
+    assert back.duration == pytest.approx(3)
+    assert back.select(JOINTS).positions[::2] == pytest.approx(small_motion().positions, abs=2e-6)
+
+
+def test_links_that_isaac_may_keep_need_a_body_order(export):
     urdf = URDF.replace('type="fixed"', 'type="fixed" dont_collapse="true"')
-    for options, warned in (([], True), (["--body-order", "base,hand"], False)):
-        export("beyondmimic", *options, urdf=urdf)
-        assert ("dont_collapse" in export.outcome.err) == warned
+    export("beyondmimic", urdf=urdf, status=2)
+    assert "--body-order breadth-first" in export.outcome.err
+    path = export("beyondmimic", "--body-order", "base,hand", urdf=urdf)
+    assert np.load(path)["body_names"].tolist() == ["base", "hand"]
 
 
 def test_a_wrapped_wheel_is_not_spun_back(export):
@@ -242,7 +254,7 @@ def test_a_broken_limit_stops_play_motion2_and_warns_elsewhere(export, tmp_path)
     (tmp_path / "out").write_text("before")
     hurried = Motion(JOINTS, small_motion().times / 10, small_motion().positions)
     assert export("play_motion2", motion=hurried, status=1).read_text() == "before"
-    export("mjlab", motion=hurried)
+    export("mjlab", motion=hurried, name="hurried.npz")
     assert "breaks the limits" in export.outcome.err
 
 
@@ -255,7 +267,7 @@ def test_a_broken_limit_stops_play_motion2_and_warns_elsewhere(export, tmp_path)
         (["mjlab", "--body-order", ","], "must be one of"),
         (["unitree", "--body-order", "urdf"], "has no bodies"),
         (["bag", "--quaternion-order", "xyzw"], "leave out --quaternion-order"),
-        (["amp", "--com-velocity", "--origin-velocity"], "keep one"),
+        (["amp", "--rate", "50"], "--quaternion-order wxyz for Isaac Lab 2"),
         (["mjlab", "--rate", "1e9"], "at most 100000 Hz"),
         (["play_motion2", "--name", "a.b"], "use letters"),
         (["bvh"], "invalid choice"),

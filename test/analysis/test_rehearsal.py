@@ -256,15 +256,16 @@ def test_the_command_fails_with_json_and_a_plot(cli, tmp_path):
     urdf.write_text(two_link_arm(shoulder=10))
     rows = (f"{101 + row},{angle:.6f}\n" for row, angle in enumerate(1.5 * swell()))
     csv.write_text("frame,shoulder\n" + "".join(rows))
-    outcome = cli("rehearse", csv, "--urdf", urdf, "--json", "--plot", plot)
+    outcome = cli("rehearse", csv, "--urdf", urdf, "--fps", 30, "--json", "--plot", plot)
     worst = json.loads(outcome.out)["violations"][0]
     assert outcome.status == 1
     assert (worst["joint"], worst["kind"], worst["limit"]) == ("shoulder", "torque", 10)
     assert worst["first_frame"] < worst["frame"] < worst["last_frame"]
     assert worst["first_frame"] + worst["last_frame"] == 2 * 191
     assert "torque: shoulder" in plot.read_text()
-    assert 'torque: "shoulder" needs 11.' in cli("rehearse", csv, "--urdf", urdf).out
-    assert cli("rehearse", csv, "--urdf", urdf, "--plot", tmp_path / "plot.doc").status == 2
+    assert 'torque: "shoulder" needs 11.' in cli("rehearse", csv, "--urdf", urdf, "--fps", 30).out
+    other = cli("rehearse", csv, "--urdf", urdf, "--fps", 30, "--plot", tmp_path / "plot.doc")
+    assert "end it in .png" in other.err
 
 
 def test_the_physics_stand_in_holds_sags_and_takes_torques():

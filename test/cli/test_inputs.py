@@ -147,7 +147,7 @@ def test_options_for_bones_are_refused_on_a_table(cli):
     outcome = cli("check", "clip.csv", "--urdf", "r.urdf", "--pin", "hand")
     assert outcome.status == 2
     assert "holds no bones" in outcome.err
-    with pytest.warns(Pose2RoboWarning, match="--topic has no effect on a CSV"):
+    with pytest.warns(Pose2RoboWarning, match="`topic=` has no effect on a CSV"):
         load_motion("clip.csv", topic="/joint_states")
 
 
@@ -174,7 +174,7 @@ def test_a_reader_takes_the_options_that_its_line_declares(reader):
         ("run.bag", b"#ROSBAG V2.0\n", "a ROS 1 bag.*rosbags-convert"),
         ("episode.parquet", b"PAR1", "a Parquet table"),
         ("clip.xlsx", b"PK\x03\x04", "a workbook"),
-        ("r.urdf", URDF.encode(), "a robot's description.*--urdf"),
+        ("r.urdf", URDF.encode(), "a robot's description.*`robot=`"),
         ("clip.dat", b"time,elbow\n0,1\n", r"not a format that pose2robo reads.*\.csv"),
         ("walk.npz", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     ],

@@ -65,7 +65,6 @@ def test_a_negative_deceleration_is_its_size(fitted):
         (("swing.csv", *ARM, "--limits", "looser_limits.yaml"), "warning.*shoulder_pan"),
         (("curl.csv", "--urdf", "hand.urdf"), "unchecked.*velocity"),
         (("close.csv", "--urdf", "gripper.urdf"), "other_finger"),
-        (("cut_mid_number.csv", *ARM), "cut off"),
     ],
 )
 def test_check_names_what_is_odd(cli, words, said):
@@ -90,6 +89,12 @@ def test_lerobot_columns(fitted):
     assert 1.95 <= table["time"][-1] <= 2.3
     last = [table["shoulder_pan"][-1], table["gripper"][-1]]
     assert last == pytest.approx([0.523599, 1.745329], abs=1e-3)
+
+
+def test_a_file_that_ends_inside_a_number_is_refused(cli):
+    outcome = cli("check", "cut_mid_number.csv", *ARM)
+    assert outcome.status == 2
+    assert ":4: the file is cut off" in outcome.err
 
 
 def test_a_velocity_column_is_no_misspelt_joint(fitted):

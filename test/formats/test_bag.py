@@ -207,7 +207,7 @@ def test_a_hole_in_a_recording_is_named(tmp_path):
 def test_of_two_robots_one_must_be_chosen(tmp_path):
     messages = [(f"/{side}/joint_states", 1, 1, {side: 0.0}) for side in ("left", "right")]
     path = record(tmp_path / "run.mcap", messages)
-    with pytest.raises(InputError, match="choose one with --topic"):
+    with pytest.raises(InputError, match="choose one with `topic=`"):
         read_bag(path)
     with pytest.raises(InputError, match='did you mean "/right/joint_states"'):
         read_bag(path, topic="/rigth/joint_states")

@@ -9,7 +9,7 @@ from reference import REFERENCE, reference_path, robot_path
 from reference import read_table as plain_table
 from small_robots import JOINTS, URDF, small_motion
 
-from pose2robo_ros import InputError, Motion, Pose2RoboWarning, load_urdf
+from pose2robo_ros import InputError, Motion, Pose2RoboWarning, compare_motions, load_urdf
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.formats.tables import table_file
 from pose2robo_ros.formats.tables.joint_csv import read_joint_csv
@@ -179,14 +179,13 @@ def test_a_root_is_found_under_any_names(tmp_path, robot):
         rows = [line.split(",")[::-1] for line in path.read_text().splitlines()]
         path.write_text("\n".join(",".join(row[3::-1] + row[4:]) for row in rows))
         check()
+        path.unlink()
     write_csv(motion, path, CsvLayout(tuple("abcdefg")))
-    with pytest.warns(Pose2RoboWarning, match='taking "a", "b"'):
-        check()
+    check()
 
 
 def test_a_root_with_w_first_goes_by_its_names(read):
-    with pytest.warns(Pose2RoboWarning, match="for the root"):
-        motion = read("frame,hip_x,hip_y,hip_z,hip_rw,hip_rx,hip_ry,hip_rz\n1,1,2,3,0.8,0.6,0,0\n")
+    motion = read("frame,hip_x,hip_y,hip_z,hip_rw,hip_rx,hip_ry,hip_rz\n1,1,2,3,0.8,0.6,0,0\n")
     assert motion.root[0] == pytest.approx([1, 2, 3, 0.6, 0, 0, 0.8])
 
 
@@ -197,7 +196,7 @@ def test_a_headerless_unitree_clip(read):
     assert motion.times == pytest.approx([0, 1 / 30])
     assert motion.root[1] == pytest.approx([1, 2, 4, 0, 0, 0.6, 0.8])
     assert motion.positions[1].tolist() == [0.6, -1, 2, 0.01]
-    with pytest.raises(InputError, match="pass --urdf"):
+    with pytest.raises(InputError, match="pass `robot=`"):
         read(text, None)
     with pytest.raises(InputError, match=":1: column 8 is empty"):
         read(text.replace("0.5", ""))
@@ -205,26 +204,34 @@ def test_a_headerless_unitree_clip(read):
         read(text.replace("3,0,0,0.6", "3,1,0,0.6"))
 
 
-def test_degrees(tmp_path):
+def test_degrees_that_no_file_states(tmp_path):
     motion, path = small_motion(), tmp_path / "clip.csv"
-    write_csv(motion, path, CsvLayout(in_degrees=frozenset(JOINTS[:3])))
+
+    def write_alone(motion, in_degrees):
+        write_csv(motion, path, CsvLayout(in_degrees=frozenset(in_degrees)))
+        (tmp_path / "clip.csv.pose2robo.json").unlink()
+
+    write_alone(motion, JOINTS[:3])
     found = read_joint_csv(path, ROBOT, degrees=True)
     assert found.positions == pytest.approx(motion.positions, abs=1e-6)
-    with pytest.raises(InputError, match=r'look like degrees.*"elbow".*pass --degrees'):
+    with pytest.raises(InputError, match=r'look like degrees.*"elbow".*pass `degrees=True`'):
         read_joint_csv(path, ROBOT)
-    write_csv(motion.select(["wheel"]), path, CsvLayout(in_degrees=frozenset(JOINTS)))
-    with pytest.warns(Pose2RoboWarning, match=r'look like degrees.*"wheel" turns at'):
+    write_alone(motion.select(["wheel"]), JOINTS)
+    with pytest.raises(InputError, match=r'look like degrees.*"wheel" turns at'):
         read_joint_csv(path, ROBOT)
     write_csv(motion, path)
-    with pytest.raises(InputError, match="leave out --degrees"):
+    with pytest.raises(InputError, match="leave out `degrees=True`"):
         read_joint_csv(path, ROBOT, degrees=True)
 
 
-def test_one_wild_joint_is_left_to_the_limit_check(read):
-    with pytest.warns(Pose2RoboWarning, match="look like degrees"):
-        assert read("frame,shoulder\n1,0\n2,90\n").positions[1, 0] == 90
+def test_one_joint_beyond_a_turn_needs_its_unit(read):
+    with pytest.raises(InputError, match="look like degrees"):
+        read("frame,shoulder\n1,0\n2,90\n")
+    assert read("frame,shoulder (rad)\n1,0\n2,90\n").positions[1, 0] == 90
     assert read("frame,shoulder\n1,0\n2,2.5\n").positions[1, 0] == 2.5
     assert read("frame,shoulder (deg)\n1,90\n").positions[0, 0] == pytest.approx(np.pi / 2)
+    nod = read("frame,shoulder\n1,2\n", degrees=True)
+    assert nod.positions[0, 0] == pytest.approx(np.radians(2))
 
 
 @pytest.mark.parametrize("robot", [ROBOT, None])
@@ -233,10 +240,14 @@ def test_a_log_gives_commanded_or_measured_values(read, robot):
         "time,elbow,grip,elbow measured,grip measured\n0,-1,0,nan,nan\n1,-2,0,-1.9,\n2,-1,0,-1.1,\n"
     )
     assert read(log, robot).positions.tolist() == [[-1, 0], [-2, 0], [-1, 0]]
-    with pytest.warns(Pose2RoboWarning, match="1 rows"):
-        run = read(log, robot, measured=True)
-    assert run.joint_names == ("elbow",)
-    assert (run.times.tolist(), run.positions.tolist()) == ([1, 2], [[-1.9], [-1.1]])
+    for run in (read(log, robot, measured=True), read(log, robot).measured):
+        assert run.joint_names == ("elbow",)
+        assert (run.times.tolist(), run.positions.tolist()) == ([1, 2], [[-1.9], [-1.1]])
+
+
+def test_a_joint_that_never_moved_does_not_compare_as_perfect(read):
+    log = read("time,elbow,elbow measured\n0,-1,-1\n1,-2,-1\n2,-1,-1\n")
+    assert compare_motions(log, log, offset=0).joints[0].max == pytest.approx(1)
 
 
 NAMES = st.lists(

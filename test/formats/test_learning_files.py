@@ -4,13 +4,14 @@ import os
 import pickle
 import warnings
 import zipfile
+from collections import defaultdict, deque
 from random import Random
 
 import numpy as np
 import pytest
 from small_robots import JOINTS, URDF, small_motion
 
-from pose2robo_ros import InputError, Pose2RoboWarning, export_motion, load_motion
+from pose2robo_ros import InputError, export_motion, load_motion
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.formats.learning import named_arrays
 from pose2robo_ros.model.robot.kinematics import link_poses
@@ -81,7 +82,7 @@ def test_unnamed_joints_that_fit_in_no_order_are_refused(tmp_path, npz):
     arrays = exported(tmp_path, "mjlab", joint_order=["elbow", "wheel", "shoulder", "grip"])
     with pytest.raises(InputError, match="in any usual order"):
         load_motion(npz(arrays, ["joint_names"]), ROBOT)
-    with pytest.raises(InputError, match="pass --urdf"):
+    with pytest.raises(InputError, match="pass `robot=`"):
         load_motion(npz(arrays, ["joint_names"]))
 
 
@@ -90,16 +91,53 @@ def test_holosomas_files_begin_with_the_free_joint(tmp_path, npz):
     with pytest.raises(InputError, match="object's quaternion"):
         load_motion(npz({"qpos": np.hstack([QPOS, QPOS[:, 5:]]), "fps": 50}), ROBOT)
     for qpos in (QPOS, np.hstack([QPOS, QPOS[:, :7]])):
-        with pytest.warns(Pose2RoboWarning, match="taking MuJoCo's order"):
-            assert_true(load_motion(npz({"qpos": qpos, "fps": 50}), ROBOT))
+        assert_true(load_motion(npz({"qpos": qpos, "fps": 50}), ROBOT))
+
+
+def test_omniretargets_qpos_begins_with_the_quaternion(npz):
+    pose = QPOS[:, [3, 4, 5, 6, 0, 1, 2]]
+    for parts in ([pose, DOF_POS], [pose, DOF_POS, pose]):
+        assert_true(load_motion(npz({"qpos": np.hstack(parts), "fps": 50}), ROBOT))
+
+
+def test_unnamed_joints_with_no_bodies_need_their_order(tmp_path, npz):
+    path = npz({"joint_pos": exported(tmp_path, "beyondmimic")["joint_pos"], "fps": 50})
+    with pytest.raises(InputError, match="`input_joint_order=`"):
+        load_motion(path, ROBOT)
+    for order in ("breadth-first", "shoulder,wheel,elbow,grip,grip_mirror"):
+        motion = load_motion(path, ROBOT, input_joint_order=order)
+        assert motion.select(JOINTS).positions == pytest.approx(MOTION.positions, abs=1e-6)
+
+
+def test_gmrs_keys_on_isaacs_order_are_refused(tmp_path, pickled):
+    data = GMR | {"dof_pos": exported(tmp_path, "beyondmimic")["joint_pos"]}
+    with pytest.raises(InputError, match="`input_joint_order=`"):
+        load_motion(pickled(data), ROBOT)
+
+
+def test_a_root_with_w_first_needs_its_order(pickled):
+    path = pickled(GMR | {"root_rot": QPOS[:, 3:7]})
+    with pytest.raises(InputError, match="w first"):
+        load_motion(path, ROBOT)
+    assert_true(load_motion(path, ROBOT, input_quaternion_order="wxyz"))
+
+
+@pytest.mark.parametrize("protocol", range(6))
+def test_what_else_a_pickle_holds_is_skipped(pickled, protocol):
+    others = {
+        "tags": {"walk", 3},
+        "feet": frozenset("lr"),
+        "more": [deque([1]), defaultdict(list, a=[1])],
+    }
+    names = {"dof_names": np.array(JOINTS), "dof_pos": MOTION.positions}
+    assert_true(load_motion(pickled(others | GMR | names, protocol), ROBOT))
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
 @pytest.mark.parametrize("as_lists", [False, True])
 def test_gmrs_pickle(pickled, protocol, as_lists):
     data = {k: v.tolist() if as_lists and v is not None else v for k, v in GMR.items()}
-    with pytest.warns(Pose2RoboWarning, match="taking MuJoCo's order"):
-        assert_true(load_motion(pickled(data, protocol), ROBOT))
+    assert_true(load_motion(pickled(data, protocol), ROBOT))
 
 
 def test_gmrs_list_of_bodies_gives_the_order(pickled):
@@ -114,7 +152,7 @@ def test_gmrs_bodies_show_a_file_of_another_model(pickled):
     bodies = placed[:, [ROBOT.link_index(link) for link in links]]
     data = GMR | {"link_body_list": links, "local_body_pos": bodies}
     assert_true(load_motion(pickled(data), ROBOT))
-    with pytest.warns(Pose2RoboWarning, match="another model"):
+    with pytest.raises(InputError, match="another model"):
         load_motion(pickled(data | {"dof_pos": -DOF_POS}), ROBOT)
     with pytest.raises(InputError, match='lacks the bodies "thigh", "shin"'):
         load_motion(pickled(data | {"link_body_list": ["base", "thigh", "shin"]}), ROBOT)
@@ -144,8 +182,7 @@ def test_a_pickles_code_is_never_run(tmp_path, pickled, npz):
     for path in (pickled({"dof_pos": trap}), npz({"qpos": np.array([trap])})):
         with pytest.raises(InputError):
             load_motion(path, ROBOT)
-    with pytest.warns(Pose2RoboWarning):
-        assert_true(load_motion(pickled(GMR | {"local_body_pos": trap}), ROBOT))
+    assert_true(load_motion(pickled(GMR | {"local_body_pos": trap}), ROBOT))
     assert not (tmp_path / "made").exists()
     pickle.loads(pickle.dumps(trap))
     assert (tmp_path / "made").exists()

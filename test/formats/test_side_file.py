@@ -1,13 +1,21 @@
-"""A clip keeps its rate and its markers through our own CSV."""
+"""A clip keeps its rate, its unit and its markers through our own CSV."""
 
 import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from small_robots import small_motion
+from small_robots import JOINTS, URDF, small_motion
 
-from pose2robo_ros import InputError, Pose2RoboWarning, load_motion, write_csv
+from pose2robo_ros import (
+    CsvLayout,
+    InputError,
+    Pose2RoboWarning,
+    compare_motions,
+    load_motion,
+    write_csv,
+)
+from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.model.motion import Marker
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -57,18 +65,53 @@ def test_a_chosen_rate_wins_even_if_it_is_the_default(path):
     assert marker_times(back) == pytest.approx([0.2, 0.8])
 
 
-def test_an_assumed_rate_is_said(path):
+def test_a_csv_with_no_rate_opens_but_is_not_timed(cli, path):
     write_csv(clip(24), path)
-    with pytest.warns(Pose2RoboWarning, match="30 fps is assumed.*--fps"):
-        assert load_motion(path.rename(path.with_name("alone.csv"))).duration == pytest.approx(0.8)
+    alone = path.rename(path.with_name("alone.csv"))
+    with pytest.warns(Pose2RoboWarning, match="frame rate is not stored"):
+        motion = load_motion(alone)
+    assert motion.positions == pytest.approx(clip(24).positions, abs=1e-6)
+    with pytest.raises(InputError, match="`fps=`"):
+        compare_motions(motion, motion)
+    write_csv(motion, path)  # which must not make the nominal rate a stored one
+    assert "give it with --fps" in cli("compare", path, path).err
+    assert cli("compare", path, path, "--fps", 24).status == 0
 
 
 def test_an_edited_csv_keeps_its_rate_and_markers_stay_on_their_frames(path):
     write_csv(clip(24), path)
-    header, *rows = path.read_text().splitlines(keepends=True)
-    path.write_text("".join([header, *rows[6:]]))
-    with pytest.warns(Pose2RoboWarning, match="has changed since.*24 fps"):
-        assert marker_times(load_motion(path)) == pytest.approx([0, 0.75])
+    header, *rows = path.read_text().splitlines()
+    path.write_text("\r\n".join([header, *rows[6:]]).replace(",", ";"))
+    assert marker_times(load_motion(path)) == pytest.approx([0, 0.75])
+
+
+def another_clip_under_the_name(path):
+    path.write_text("frame,shoulder\n" + "".join(f"{frame},0.5\n" for frame in range(9)))
+
+
+def test_another_clip_under_the_name_does_not_get_the_rate(path):
+    write_csv(clip(24, markers=()), path)
+    another_clip_under_the_name(path)
+    with pytest.warns(Pose2RoboWarning) as said:
+        assert not load_motion(path).rate_is_known
+    assert "24 fps, so that is not trusted" in str(said[0].message)
+    assert load_motion(path, fps=8).duration == 1
+
+
+@pytest.mark.parametrize("robot", [parse_urdf(URDF), None])
+@pytest.mark.parametrize("degrees", [False, True])
+def test_our_own_degrees_come_back_as_degrees(path, robot, degrees):
+    nod = replace(clip(24), positions=clip(24).positions / 100)
+    write_csv(nod, path, CsvLayout(in_degrees=frozenset(JOINTS[:3])))
+    back = load_motion(path, robot, degrees=degrees)
+    assert back.positions == pytest.approx(nod.positions, abs=1e-6)
+
+
+def test_another_clip_under_the_name_does_not_get_the_unit(path):
+    write_csv(clip(24, markers=()), path, CsvLayout(in_degrees=frozenset(JOINTS[:3])))
+    another_clip_under_the_name(path)
+    with pytest.raises(InputError, match="has changed since it was written in degrees"):
+        load_motion(path, fps=24)
 
 
 @pytest.mark.parametrize(

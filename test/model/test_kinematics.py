@@ -78,6 +78,7 @@ def test_the_fk_command_writes_a_links_path(cli, tmp_path):
     (tmp_path / "arm.urdf").write_text(upright_arm().xml)
     (tmp_path / "in.csv").write_text(f"frame,pan,lift,elbow,roll\n1,0,0,0,0\n4,0,0,{np.pi / 2},0\n")
     words = ["fk", tmp_path / "in.csv", "--urdf", tmp_path / "arm.urdf", "-o", tmp_path / "out.csv"]
+    words += ["--fps", 30]
     assert cli(*words, "--link", "hand").status == 0
     header, table = read_table(tmp_path / "out.csv")
     assert header == ["time", "x", "y", "z", "qx", "qy", "qz", "qw"]

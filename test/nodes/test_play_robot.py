@@ -211,7 +211,7 @@ def test_controllers_that_list_no_joints_are_told_theirs(ros):
 
 def test_refusals_send_nothing_and_keep_the_old_log(ros):
     standin = rig_and_standin(ros, wave(), "--controller", "arm=shoulder,elbow,wrist")
-    (ros.folder / "log.csv").write_text("old")
+    (ros.folder / "log.csv").write_text(old := "time,elbow\n0.000000,0.100000\n")
     for words, controller, status, expected in (
         (["--speed", 3], "arm", 1, ["shoulder: velocity", "frame 1", "--fit"]),
         ([], "arm", 2, ['no controller owns "finger"', "--ignore"]),
@@ -226,7 +226,7 @@ def test_refusals_send_nothing_and_keep_the_old_log(ros):
         player = play(ros, "--log", "log.csv", *words, controller=controller)
         assert player.wait() == status, player.err
         assert all(text in player.err for text in expected), player.err
-    assert not standin.sent and (ros.folder / "log.csv").read_text() == "old"
+    assert not standin.sent and (ros.folder / "log.csv").read_text() == old
     assert not list(ros.folder.glob(".*log.csv"))
 
 

@@ -147,14 +147,14 @@ def test_a_rehearsals_attributes_and_json(cli, tmp_path):
 
 
 def test_what_each_export_holds(cli, tmp_path):
-    def exported(kind, name):
+    def exported(kind, name, *options):
         words = ["export", FIRST / "dump.jsonl.gz", "--urdf", LAMP, "--format", kind]
-        assert cli(*words, "-o", tmp_path / name).status == 0
+        assert cli(*words, *options, "-o", tmp_path / name).status == 0
         return tmp_path / name
 
     facts = []
     for kind in ("beyondmimic", "mjlab", "amp"):
-        with np.load(exported(kind, f"{kind}.npz")) as arrays:
+        with np.load(exported(kind, f"{kind}.npz", "--quaternion-order", "wxyz")) as arrays:
             for key, values in arrays.items():
                 facts.append(f"{kind} has {key} of shape {values.shape}")
                 if "quat" in key or "rotations" in key:

@@ -27,9 +27,7 @@ def test_a_stored_file_gives_the_same_motion(case):
     if then["file"].endswith(".blend") and not find_spec("bpy"):
         pytest.skip("bpy is not installed")
     mapping = then["mapping"] and folder / then["mapping"]
-    # 0.1.0 stored no rate beside a CSV of frames, and read it at 30 fps.
-    rate = {"fps": 30} if case == "0.1.0-solved" else {}
-    motion = load_motion(folder / then["file"], load_urdf(LAMP), mapping=mapping, **rate)
+    motion = load_motion(folder / then["file"], load_urdf(LAMP), mapping=mapping)
     assert list(motion.joint_names) == then["joint_names"]
     for name in ("times", "positions", "frames", "root"):
         if then[name] is None:

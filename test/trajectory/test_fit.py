@@ -64,8 +64,9 @@ def test_a_burst_adds_little_more_than_the_optimum(cli, tmp_path, rate, jerk):
         entry.update(has_jerk_limits=True, max_jerk=jerk)
     (tmp_path / "limits.yaml").write_text(yaml.safe_dump(table))
     options = ("--urdf", robot_path("panda"), "--limits", tmp_path / "limits.yaml")
-    assert cli("check", case / "motion.csv", *options).status == 1
-    outcome = cli("fit", case / "motion.csv", *options, "--rate", rate, "-o", tmp_path / "out.csv")
+    clip = (case / "motion.csv", "--fps", 30)
+    assert cli("check", *clip, *options).status == 1
+    outcome = cli("fit", *clip, *options, "--rate", rate, "-o", tmp_path / "out.csv")
     assert outcome.status == 0
     assert "frames 224 to 2" in outcome.out
     assert cli("check", tmp_path / "out.csv", *options).status == 0

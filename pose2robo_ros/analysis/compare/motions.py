@@ -82,11 +82,18 @@ def compare_motions(
     speed: float = 1.0,
     tolerance: float | None = None,
 ) -> Comparison:
-    """Errors at each of the run's samples inside the clip, which was played at `speed`.
+    """Measure how far a run is from its clip, at each of the run's samples inside the clip.
 
-    Without `offset`, the one that fits best is found. With a robot, whole turns of its continuous
-    joints do not count. Raises InputError if the two share no joint or no time.
+    run: a recording or a log. Of a log, what the robot did counts, not what it was told.
+    robot: with it, whole turns of continuous joints do not count.
+    offset: when the clip starts in the run, in seconds; by default, the time that fits best.
+    speed: at which the clip was played. tolerance: the largest error that is `ok`, in rad or m.
+
+    Raises InputError if the two share no joint or no time.
     """
+    clip.require_rate()
+    run.require_rate()
+    run = run.measured or run
     if not 0 < speed < inf or not isfinite(offset or 0.0):
         raise InputError("the speed must be above 0, and the offset a finite number")
     pair = _Pair(clip, run, robot, speed)

@@ -1,4 +1,4 @@
-"""A rosbag2 MCAP that holds all that RViz or Foxglove needs to show a motion."""
+"""Write a rosbag2 MCAP that holds all that RViz or Foxglove needs to show a motion."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...formats.base.atomic import writing
+from ...formats.base.output_kinds import ends_of, require_not_read_only
 from ...formats.base.protected import require_no_input
 from ...formats.description.urdf_writer import viewable_description
 from ...formats.recordings.bag import message_types
@@ -37,7 +38,7 @@ def write_bag(
     path: str | os.PathLike[str],
     progress: Callable[[float], None],
 ) -> None:
-    """A bag's folder, or one file if `path` ends in `.mcap`.
+    """Write a bag's folder, or one file if `path` ends in `.mcap`.
 
     `joints` go into the joint states, and `driven` into the trajectory.
     """
@@ -175,11 +176,14 @@ def _replacing_bag(path: Path) -> Iterator[Path]:
     with writing(path):
         target = Path(os.path.realpath(path))
         one_file = path.suffix.lower() == ".mcap"
-        if target.exists() and not (target.is_file() if one_file else _is_ours(target)):
+        if target.exists() and not (_is_our_file(target) if one_file else _is_our_folder(target)):
             raise InputError(
                 f"{path}: exists, and is not a bag that was exported here before; "
                 "remove it or choose another name"
             )
+        if target.exists():
+            for part in [target, *target.glob("*")]:
+                require_not_read_only(part)
         with TemporaryDirectory(prefix=".pose2robo.", dir=target.parent) as scratch:
             draft = Path(scratch, target.name)
             old = Path(scratch, f"{target.name}.old")
@@ -196,8 +200,16 @@ def _replacing_bag(path: Path) -> Iterator[Path]:
                     old.rename(target)
 
 
-def _is_ours(folder: Path) -> bool:
-    """Whether replacing this folder loses nothing but an export. A recording is never replaced."""
+def _is_our_file(path: Path) -> bool:
+    """Return whether a file is empty or an earlier export, and so nobody's recording."""
+    if not path.is_file():
+        return False
+    ends = ends_of(path)
+    return not ends or _MARK.encode() in ends
+
+
+def _is_our_folder(folder: Path) -> bool:
+    """Return whether a folder is empty or holds nothing but an earlier export."""
     if not folder.is_dir():
         return False
     names = sorted(file.suffix for file in folder.iterdir())

@@ -1,4 +1,4 @@
-"""A motion in another tool's format, at any rate and in a stated order."""
+"""Export a motion in another tool's format, at any rate and in a stated order."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...formats.base.frame_rate import DEFAULT_FPS
+from ...formats.base.frame_rate import NOMINAL_FPS
+from ...formats.base.options import QUATERNION_ORDERS
 from ...formats.description.limits import load_limits
 from ...formats.tables.table import MAX_ROWS
 from ...model.arrays import Array
@@ -19,13 +20,14 @@ from ...model.errors import InputError, listing, suggest, warn
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
+from ...model.robot.orders import ORDERS
 from ...trajectory.curve.through_frames import trajectory_of
 from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.safety.check import check_motion
 from ...trajectory.safety.ease import from_rest
 from ...trajectory.safety.gate import approve
 from .bag import write_bag
-from .learning import QUATERNION_ORDERS, write_npz, write_unitree
+from .learning import write_npz, write_unitree
 from .orders import Order, chosen_bodies, chosen_joints
 from .play_motion2 import write_play_motion2
 from .sampled import sample
@@ -82,27 +84,34 @@ def export_motion(
     rate: float | None = None,
     joint_order: str | Sequence[str] | None = None,
     body_order: str | Sequence[str] | None = None,
-    com_velocity: bool = False,
-    origin_velocity: bool = False,
+    com_velocity: bool | None = None,
     quaternion_order: str | None = None,
     name: str | None = None,
     limits: Limits | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Exported:
-    """Write one of `FORMATS`. An order is `urdf`, `depth-first`, `breadth-first`, or the names.
+    """Write a motion as a rosbag or as another tool's motion file, and return what it holds.
 
-    A body's linear velocity is taken where the tool expects it, unless `com_velocity` asks for its
-    centre of mass or `origin_velocity` for its link's origin. `quaternion_order` is `wxyz` (the
-    default), or `xyzw` for Isaac Lab 3.
+    format: `bag`, `unitree`, `beyondmimic`, `mjlab`, `amp` or `play_motion2`.
+    rate: in Hz; by default the tool's usual one, or the motion's own.
+    joint_order, body_order: `urdf`, `depth-first`, `breadth-first`, or the names; by default the
+        tool's own.
+    com_velocity: whether a body's linear velocity is its centre of mass's, and not its link
+        origin's; by default what the tool expects.
+    quaternion_order: `wxyz` or `xyzw`. `amp` needs it, as Isaac Lab 2 reads the first and Isaac
+        Lab 3 the second. The other tools read `wxyz`.
+    name: of a play_motion2 motion; by default the clip's file name.
+    limits: in place of the URDF's. progress: is called with the share that is done.
 
     Raises InputError, and SafetyError if a play_motion2 motion breaks a limit.
     """
     if format not in FORMATS:
         raise InputError(f'no format "{format}"; {suggest(format, FORMATS)}')
     layout = FORMATS[format]
-    _check_body_options(format, body_order, com_velocity, origin_velocity, quaternion_order)
+    _check_body_options(format, body_order, com_velocity, quaternion_order)
+    motion.require_rate()
     if name is not None and format != "play_motion2":
-        raise InputError(f"{format} has no name inside it; leave out --name")
+        raise InputError(f"{format} has no name inside it; leave out `name=`")
     robot.check_joint_names(motion.joint_names, motion.source)
     moved = set(robot.leaders(motion.joint_names))
     driven = [joint for joint in robot.joint_names if joint in moved]
@@ -124,7 +133,7 @@ def export_motion(
     if format == "bag":
         write_bag(sampled, joints, [joint for joint in joints if joint in driven], path, report)
     elif format == "unitree":
-        write_unitree(sampled, joints, path)
+        write_unitree(sampled, joints, path, rate)
     elif format == "play_motion2":
         key = _motion_key(name, motion.source)
         write_play_motion2(key, joints, times, sampled.joints(joints)[0], path)
@@ -137,7 +146,7 @@ def export_motion(
             path,
             rate=rate,
             amp=format == "amp",
-            com_velocity=com_velocity or (layout.com_velocity and not origin_velocity),
+            com_velocity=layout.com_velocity if com_velocity is None else com_velocity,
             w_first=quaternion_order != "xyzw",
             progress=report,
         )
@@ -145,23 +154,21 @@ def export_motion(
 
 
 def _check_body_options(
-    format: str,
-    order: Order | None,
-    com_velocity: bool,
-    origin_velocity: bool,
-    quaternion_order: str | None,
+    format: str, order: Order | None, com_velocity: bool | None, quaternion_order: str | None
 ) -> None:
     given = {
-        "--body-order": order is not None,
-        "--com-velocity": com_velocity,
-        "--origin-velocity": origin_velocity,
-        "--quaternion-order": quaternion_order is not None,
+        "body_order": order,
+        "com_velocity": com_velocity,
+        "quaternion_order": quaternion_order,
     }
-    for option, is_given in given.items():
-        if is_given and not FORMATS[format].has_bodies:
-            raise InputError(f"{format} has no bodies; leave out {option}")
-    if com_velocity and origin_velocity:
-        raise InputError("--com-velocity and --origin-velocity exclude each other; keep one")
+    for argument, value in given.items():
+        if value is not None and not FORMATS[format].has_bodies:
+            raise InputError(f"{format} has no bodies; leave out `{argument}=`")
+    if format == "amp" and quaternion_order is None:
+        raise InputError(
+            "amp's readers differ, and none notices the wrong order; pass "
+            '`quaternion_order="wxyz"` for Isaac Lab 2, or `quaternion_order="xyzw"` for 3'
+        )
     if quaternion_order not in (None, *QUATERNION_ORDERS):
         raise InputError(f"the quaternion order must be one of {listing(QUATERNION_ORDERS)}")
 
@@ -172,7 +179,7 @@ def _joints(
     layout = FORMATS[format]
     order = layout.order if order is None else order
     joints = chosen_joints(robot, order, driven, layout.mimics)
-    if format == "play_motion2" and isinstance(order, str):
+    if format == "play_motion2" and isinstance(order, str) and order in ORDERS:
         joints = tuple(joint for joint in joints if joint in driven)
     held = [joint for joint in joints if robot.leader_of(joint) not in driven]
     if format == "play_motion2" and (held or not joints):
@@ -186,17 +193,17 @@ def _joints(
 
 
 def _rate(motion: Motion, layout: _Format, asked: float | None) -> float | None:
-    """None keeps the motion's own times."""
+    """Return the rate to sample at, or None to keep the motion's own times."""
     rate = layout.rate if asked is None else asked
     if rate is not None or layout.timed:
         return rate
     if len(motion) == 1:
-        return DEFAULT_FPS
+        return NOMINAL_FPS
     return round((len(motion) - 1) / motion.duration, 3)
 
 
 def _robot_curve(motion: Motion, limits: Limits) -> Trajectory:
-    """play_motion2 drives a robot and checks nothing, so it gets what `play` would send."""
+    """Return the curve that `play` would send, as play_motion2 drives a robot with no check."""
     report = check_motion(motion, limits)
     report.require()
     curve = from_rest(report.trajectory, limits).trajectory
@@ -205,7 +212,7 @@ def _robot_curve(motion: Motion, limits: Limits) -> Trajectory:
 
 
 def _exact_curve(motion: Motion, limits: Limits) -> Trajectory:
-    """Through every frame, whatever the limits say: it is only shown or trained on."""
+    """Return the curve through every frame, whatever the limits; it is only shown or trained on."""
     if violations := check_motion(motion, limits).violations:
         broken = listing(dict.fromkeys(str(violation.joint) for violation in violations))
         warn(f"{motion.source}: breaks the limits of {broken}; `pose2robo check` lists where")
@@ -216,14 +223,14 @@ def _exact_curve(motion: Motion, limits: Limits) -> Trajectory:
 
 
 def _times(curve: Trajectory, rate: float | None, timed: bool, links: int, source: str) -> Array:
-    """From 0. Where a format has times, the last is the curve's end."""
+    """Return the sample times from 0. Where a format has times, the last is the curve's end."""
     if rate is not None and not 0 < rate <= MAX_RATE:
         raise InputError(f"the rate must be above 0 and at most {MAX_RATE:g} Hz, not {rate}")
     count = len(curve.times) if rate is None else 1 + curve.duration * rate + _PERIOD_ROUNDING
     if count > MAX_ROWS or count * links > MAX_POSES:
         raise InputError(
             f"{source}: {count:,.0f} frames of {links} links are too many for one export; "
-            "lower --rate or split the clip"
+            "lower `rate=` or split the clip"
         )
     times = curve.times if rate is None else np.arange(int(count)) / rate
     if not timed:
@@ -234,7 +241,7 @@ def _times(curve: Trajectory, rate: float | None, timed: bool, links: int, sourc
 
 
 def _motion_key(name: str | None, source: str) -> str:
-    """A dot would nest the ROS parameter."""
+    """Return a play_motion2 motion's key, which may have no dot: that would nest the parameter."""
     if name is None:
         return re.sub(r"\W", "_", Path(source).name.split(".")[0], flags=re.ASCII) or "motion"
     if not re.fullmatch(r"\w+", name, flags=re.ASCII):

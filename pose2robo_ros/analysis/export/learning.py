@@ -1,4 +1,4 @@
-"""The motion files that humanoid learning reads."""
+"""Write the motion files that humanoid learning reads."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...formats.base.atomic import replacing
+from ...formats.base.atomic import all_or_none, replacing
 from ...formats.tables.decimals import number_lines
+from ...formats.tables.side_file import SideFile, samples_of, write_side_file
 from ...model.geometry.rotations import to_xyzw
 from ...model.robot.orders import base_link
 from .sampled import Sampled, body_states
 
-QUATERNION_ORDERS = ("wxyz", "xyzw")
 # Joint names, body names, joint positions and velocities, then what `body_states` yields.
 _TRACKING_KEYS = (
     "joint_names",
@@ -38,14 +38,23 @@ _AMP_KEYS = (
 )
 
 
-def write_unitree(sampled: Sampled, joints: Sequence[str], path: str | PathLike[str]) -> None:
-    """No header and no time: the base's x, y, z, qx, qy, qz, qw, then the joints."""
+def write_unitree(
+    sampled: Sampled, joints: Sequence[str], path: str | PathLike[str], rate: float | None
+) -> None:
+    """Write a CSV with no header or time: the base's x, y, z, qx, qy, qz, qw, then the joints.
+
+    Its rate and its joints' names go into a side file, so that it can be read back.
+    """
     angles = sampled.joints(joints)[0]
     bases = body_states(sampled, [base_link(sampled.robot)])
-    with replacing(path) as draft, open(draft, "wb") as file:
-        for frames, (position, quat_wxyz, _, _) in zip(sampled.blocks(), bases, strict=True):
-            row = [position[:, 0], to_xyzw(quat_wxyz[:, 0]), angles[frames]]
-            file.write(number_lines(np.column_stack(row)))
+    samples = samples_of(np.arange(len(angles)) + 1.0, tuple(joints), angles)
+    with all_or_none(), replacing(path) as draft:
+        with open(draft, "wb") as file:
+            for frames, (position, quat_wxyz, _, _) in zip(sampled.blocks(), bases, strict=True):
+                row = [position[:, 0], to_xyzw(quat_wxyz[:, 0]), angles[frames]]
+                file.write(number_lines(np.column_stack(row)))
+        side = SideFile(fps=rate, degrees=(), joints=tuple(joints), samples=samples)
+        write_side_file(side, path, draft)
 
 
 def write_npz(
@@ -60,7 +69,7 @@ def write_npz(
     w_first: bool,
     progress: Callable[[float], None],
 ) -> None:
-    """Isaac Lab AMP's keys, or BeyondMimic's and mjlab's with the names added."""
+    """Write Isaac Lab AMP's keys, or BeyondMimic's and mjlab's with the names added."""
     count = len(sampled.times)
     states = [np.empty((count, len(bodies), width), np.float32) for width in (3, 4, 3, 3)]
     blocks = body_states(sampled, bodies, com_velocity)

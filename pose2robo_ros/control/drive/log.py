@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 import numpy as np
 
 from ...formats.base.atomic import replacing
+from ...formats.base.output_kinds import JOINT_CSV, LOG
 from ...formats.tables.decimals import number_lines
 from ...formats.tables.joint_csv_writer import header_line
 from ...model.arrays import Array
@@ -31,7 +32,7 @@ class CsvLog:
         self.path, self.rows = path, 0
         self._draft = ExitStack()
         with ExitStack() as opening:
-            draft = opening.enter_context(replacing(path))
+            draft = opening.enter_context(replacing(path, LOG, JOINT_CSV))
             self._file = os.open(draft, os.O_WRONLY)
             self._draft = opening.pop_all()
         self._names: Sequence[str] = ()

@@ -13,7 +13,7 @@ LEROBOT_CURE = "give each joint a column, named as LeRobot's meta/info.json name
 _THROUGH_BLENDER = "import it into Blender, and save a .blend file"
 _AS_CSV = "write its times and joint positions to a CSV"
 _FOREIGN = (
-    ((".urdf", ".xacro", ".srdf", ".xml"), "a robot's description", "give a URDF with --urdf"),
+    ((".urdf", ".xacro", ".srdf", ".xml"), "a robot's description", "give a URDF as `robot=`"),
     ((".xlsx", ".xls", ".ods", ".numbers"), "a workbook", "save the sheet as CSV"),
     ((".bag",), "a ROS 1 bag", "convert it with `rosbags-convert`, or use `rostopic echo -b -p`"),
     ((".parquet",), "a Parquet table", _AS_CSV),
@@ -49,7 +49,7 @@ _OTHER_TABLES = (
         "give each joint a column with its name and each time one row, as a pivot table does",
     ),
     (
-        r"\A\W*__time\W+/.*\n(.*\n){0,9}.*,,",
+        r"\A\W*(__)?time\W+/.*\n(.*\n){0,9}.*,,",
         "PlotJuggler's export, with no column such as /joint_states/elbow/position",
         "export a topic of joint states",
     ),
@@ -60,7 +60,7 @@ _BLANKS_AND_MARKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
 
 
 def refuse_unless_dump(path: str | os.PathLike[str], known_suffixes: list[str]) -> None:
-    """A dump may have any name, so a file that no reader claims is judged by its first bytes."""
+    """Refuse a file that no reader claims, unless it begins as a dump, which may have any name."""
     start = _first_bytes(path).lstrip(_BLANKS_AND_MARKS)
     if not start or start.startswith((b"{", _GZIP)):
         return
@@ -75,7 +75,7 @@ def refuse_unless_dump(path: str | os.PathLike[str], known_suffixes: list[str]) 
 
 
 def refuse_other_table(path: str | os.PathLike[str]) -> None:
-    """For a table that could not be read: its layout says more than its first bad cell does."""
+    """Refuse a table by its layout, if it is a known one; that says more than a bad cell does."""
     text = first_text(path)
     for pattern, kind, cure in _OTHER_TABLES:
         if re.search(pattern, text, re.IGNORECASE | re.MULTILINE):
@@ -83,7 +83,7 @@ def refuse_other_table(path: str | os.PathLike[str]) -> None:
 
 
 def first_text(path: str | os.PathLike[str]) -> str:
-    """Enough of a text file to hold its header, with plain line ends."""
+    """Return enough of a text file to hold its header, with plain line ends."""
     start = _first_bytes(path)
     return "\n".join(start.decode(encoding_of(start), "replace").splitlines())
 

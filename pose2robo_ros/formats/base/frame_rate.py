@@ -1,17 +1,17 @@
-"""The rate of a file that has frames and states no rate."""
+"""The frame rate of a file that counts frames."""
 
 from __future__ import annotations
 
-from ...model.errors import warn
+from ...model.errors import InputError
 
-DEFAULT_FPS = 30.0
+# What frames are spaced by where no rate is known. Such a motion is not `rate_is_known`.
+NOMINAL_FPS = 30.0
+_MIN_FPS = 1e-15
+_MAX_FPS = 1e15
 
 
-def assumed_fps(source: str, frames: int) -> float:
-    """The default, which is always said, as a wrong rate plays a clip too fast or too slowly."""
-    if frames > 1:
-        warn(
-            f"{source}: it states no frame rate, so {DEFAULT_FPS:g} fps is assumed; "
-            "give its rate with --fps (Blender's default is 24)"
-        )
-    return DEFAULT_FPS
+def checked_fps(fps: float, source: object) -> float:
+    """Return the rate, or raise InputError if it is not a usable number."""
+    if not _MIN_FPS < fps < _MAX_FPS:
+        raise InputError(f"{source}: fps must be a number above 0, not {fps}")
+    return fps

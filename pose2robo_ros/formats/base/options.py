@@ -1,4 +1,4 @@
-"""All that the reading of a motion can be told."""
+"""The options for reading a motion."""
 
 from __future__ import annotations
 
@@ -7,33 +7,36 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from .frame_rate import DEFAULT_FPS
-
 if TYPE_CHECKING:
     from ...model.robot.limits import Limits
 
 File = str | os.PathLike[str]
 Progress = Callable[[float], None]
 
-
-class _AssumedRate(float):
-    """A default, told by its type from the same number chosen by the caller."""
-
-
-ASSUMED_FPS: float = _AssumedRate(DEFAULT_FPS)
+QUATERNION_ORDERS = ("wxyz", "xyzw")
 BONE_OPTIONS = ("mapping", "rest", "pin", "retarget")
+# These settle what a table or an array leaves open.
+TABLE_OPTIONS = (
+    "fps",
+    "degrees",
+    "percent",
+    "columns",
+    "episode",
+    "input_joint_order",
+    "input_quaternion_order",
+)
 # What a user chooses, and so is told about if it has no effect.
-CHOICES = (*BONE_OPTIONS, "action", "scene", "armature", "fps", "degrees", "topic")
+CHOICES = (*BONE_OPTIONS, *TABLE_OPTIONS, "action", "scene", "armature", "topic")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """All that a reader or the solve can be told. Most are the command line's options.
+    """The options of all readers and of the solver. `load_motion` describes most of them.
 
     root: forces the root pose in or out. force: accepts a rest pose that seems not the robot's.
     limits: for the choice of turn and branch, and for IK. A file, if the clip names its own robot.
     measured: a log gives what the robot did in place of what it was told.
-    say: hears a line on how well a retargeting went.
+    say: is called with a line on how well a retargeting went.
     """
 
     mapping: File | None = None
@@ -43,8 +46,13 @@ class ReadOptions:
     action: str | None = None
     scene: str | None = None
     armature: str | None = None
-    fps: float = ASSUMED_FPS
+    fps: float | None = None
     degrees: bool = False
+    percent: bool = False
+    columns: str | None = None
+    episode: int | None = None
+    input_joint_order: str | Sequence[str] | None = None
+    input_quaternion_order: str | None = None
     topic: str | None = None
     root: bool | None = None
     force: bool = False
@@ -54,10 +62,10 @@ class ReadOptions:
     say: Callable[[str], None] | None = None
 
     def given(self) -> dict[str, Any]:
-        """The options that are set."""
+        """Return the options that are set, by name. The number 0 counts as set."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        given = {name: value for name, value in values.items() if value}
-        given["fps"] = self.fps  # a rate of 0 is for the reader to refuse
-        if isinstance(self.fps, _AssumedRate):
-            del given["fps"]
-        return given
+        return {name: value for name, value in values.items() if value or _is_number(value)}
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -1,6 +1,13 @@
 """How the text formats that share a suffix begin, as regular expressions."""
 
-PLOTJUGGLER = r"(?mi)^(?=.*\b__time\b).*/position(?![/\w])"
+# Its clock is `__time`, and from 3.17 on `time` as in any table. Then its columns tell it: they
+# have a topic's stamp, or a topic's name in front and empty cells below.
+_POSITION = r".*/position(?![/\w])"
+PLOTJUGGLER = (
+    rf"(?mi)^(?=.*\b__time\b){_POSITION}"
+    rf"|^(?=.*(?<![\w/])time\b(?! *[(\[]))(?={_POSITION})"
+    r"(?:.*/header/stamp|.*/joint_states/|.*\n(?:.*\n){0,200}?.*\d.*[,;\t][,;\t\n])"
+)
 ROS1_CSV = r"(?mi)^\W*%time\W+field\.header\.seq\W.*field\.name0"
 # What ROS or a spreadsheet may print above the first message.
 _NOTICES = r"\A\s*((WARNING|\[|sep=|A message was lost|total count|---).*\n\s*)*"

@@ -1,4 +1,4 @@
-"""The arrays of an .npz file or a pickle, each read as the type and shape that is expected."""
+"""Read the arrays of an .npz file or a pickle, each as the type and shape that is expected."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _DAMAGED_HEADER = (ValueError, TypeError, SyntaxError, TokenError, MemoryError, 
 
 @dataclass(frozen=True)
 class NamedArrays:
-    """`values` has every key of the file, and None for those that were not wanted."""
+    """A file's arrays. `values` has every key of the file, and None for those not wanted."""
 
     source: str
     values: dict[str, Any]
@@ -37,7 +37,7 @@ class NamedArrays:
         return next((key for key in keys if self.values.get(key) is not None), None)
 
     def numbers(self, key: str, shape: tuple[int | None, ...]) -> Array:
-        """A finite array of this shape, in which None is any length above 0."""
+        """Return a finite array of this shape, in which None is any length above 0."""
         value = self.values.get(key)
         if isinstance(value, list | tuple):
             value = _array_of_lists(value, len(shape))
@@ -57,7 +57,7 @@ class NamedArrays:
         return array
 
     def names(self, *keys: str) -> tuple[str, ...]:
-        """Under the first of these keys that the file has. A single name counts as a list."""
+        """Return the names under the first of these keys that the file has."""
         key = self.first_of(*keys)
         if key is None:
             return ()
@@ -72,7 +72,7 @@ class NamedArrays:
 
 
 def read_npz_arrays(path: str | PathLike[str], wanted: Collection[str]) -> NamedArrays:
-    """Raises InputError. An array of Python objects is refused, as it is a pickle."""
+    """Read the wanted arrays. Raises InputError, also for Python objects, which are pickles."""
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
             entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
@@ -94,7 +94,7 @@ def read_npz_arrays(path: str | PathLike[str], wanted: Collection[str]) -> Named
 
 
 def _array_of_lists(value: Any, dimensions: int) -> Array | None:
-    """Some tools pickle lists. These may share their rows, so the size is checked first."""
+    """Turn pickled lists into an array. They may share their rows, so the size is checked first."""
     shape = []
     level = [value]
     for _ in range(max(1, dimensions)):

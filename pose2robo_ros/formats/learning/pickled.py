@@ -1,7 +1,7 @@
-"""The data in a pickle, without running it.
+"""Read the data in a pickle, without running it.
 
 A pickle is a program for a small stack machine that can import and call anything. This machine
-knows only the steps that build plain containers and NumPy arrays of numbers. It imports nothing
+knows only the steps that build plain containers and NumPy arrays. It imports nothing
 and calls nothing that the file names.
 """
 
@@ -22,10 +22,10 @@ from ..base.text import read_bytes
 MAX_BYTES = 512 << 20
 MAX_STEPS = 10_000_000
 _LONGEST_NAME = 100
-_LITERAL = re.compile(r"(SHORT_)?BIN(UNICODE|BYTES|STRING|INT|FLOAT)\d?|LONG1|BYTEARRAY8")
+_LITERAL = re.compile(r"(SHORT_)?(BIN)?(UNICODE|BYTES|STRING|INT|FLOAT|LONG|BYTEARRAY)\d?")
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _JOBLIB = b"joblib.numpy_pickle"  # it writes raw arrays between a pickle's steps
-_NUMBER_TYPE = re.compile(r"[fiub][1248]")
+_PLAIN_TYPE = re.compile(r"[fiub][1248]|[US][1-9]\d{0,3}")  # numbers and names
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class _Object:
 
 
 def read_pickled_dict(path: str | PathLike[str], wanted: Collection[str]) -> dict[str, Any]:
-    """Raises InputError.
+    """Return the dictionary that a pickle holds. Raises InputError.
 
     Arrays and NumPy's scalars come as arrays. Other objects, and all that is not wanted, are None.
     """
@@ -86,36 +86,54 @@ class _Machine:
                 self._marks.append(len(stack))
             case "MEMOIZE":
                 self._memo[len(self._memo)] = stack[-1]
-            case "BINPUT" | "LONG_BINPUT":
+            case "PUT" | "BINPUT" | "LONG_BINPUT":
                 self._memo[argument] = stack[-1]
-            case "BINGET" | "LONG_BINGET":
+            case "GET" | "BINGET" | "LONG_BINGET":
                 stack.append(self._memo[argument])
             case "EMPTY_LIST":
                 stack.append([])
             case "EMPTY_DICT":
                 stack.append({})
+            case "EMPTY_SET":  # no motion is stored in a set, so its items are dropped
+                stack.append(_Object("set", ()))
+            case "FROZENSET":
+                self._pop_to_mark()
+                stack.append(_Object("frozenset", ()))
+            case "ADDITEMS" | "POP_MARK":
+                self._pop_to_mark()
+            case "POP":
+                stack.pop()
+            case "LIST":
+                stack.append(self._pop_to_mark())
+            case "DICT":
+                stack.append(_named_items(self._pop_to_mark()))
             case "TUPLE":
                 stack.append(tuple(self._pop_to_mark()))
             case "TUPLE1" | "TUPLE2" | "TUPLE3":
                 stack.append(tuple(self._pop(int(name[-1]))))
             case "APPEND" | "APPENDS":
                 items = self._pop(1) if name == "APPEND" else self._pop_to_mark()
-                stack[-1].extend(items)
+                if not isinstance(stack[-1], _Object):
+                    stack[-1].extend(items)
             case "SETITEM" | "SETITEMS":
                 items = self._pop(2) if name == "SETITEM" else self._pop_to_mark()
-                pairs = zip(items[::2], items[1::2], strict=True)
-                stack[-1].update({key: value for key, value in pairs if isinstance(key, str)})
+                if not isinstance(stack[-1], _Object):
+                    stack[-1].update(_named_items(items))
             case "GLOBAL":
                 stack.append(argument.replace(" ", "."))
             case "STACK_GLOBAL":
                 stack.append(".".join(part[:_LONGEST_NAME] for part in self._pop(2)))
             case "REDUCE" | "NEWOBJ":
                 maker, arguments = self._pop(2)
-                is_dict = maker == "collections.OrderedDict"
+                is_dict = maker in ("collections.OrderedDict", "collections.defaultdict")
                 stack.append({} if is_dict else _Object(maker, arguments))
+            case "NEWOBJ_EX":
+                maker, arguments, _ = self._pop(3)
+                stack.append(_Object(maker, arguments))
             case "BUILD":
                 (state,) = self._pop(1)
-                stack[-1].state = state
+                if isinstance(stack[-1], _Object):
+                    stack[-1].state = state
             case _:
                 raise ValueError(f"it has the step {name}")
 
@@ -126,7 +144,13 @@ class _Machine:
         return self._pop(len(self._stack) - self._marks.pop())
 
 
+def _named_items(keys_and_values: list[Any]) -> dict[str, Any]:
+    pairs = zip(keys_and_values[::2], keys_and_values[1::2], strict=True)
+    return {key: value for key, value in pairs if isinstance(key, str)}
+
+
 def _as_data(value: Any) -> Any:
+    """Build the NumPy array that an object stands for. Any other object gives None."""
     if not isinstance(value, _Object):
         return value
     order = "C"
@@ -142,7 +166,9 @@ def _as_data(value: Any) -> Any:
         case _:
             return None
     code, byte_order = dtype.arguments[0], dtype.state[1]
-    if not _NUMBER_TYPE.fullmatch(code):
+    if isinstance(data, list):  # an array of objects, such as names
+        return data
+    if not _PLAIN_TYPE.fullmatch(code):
         return None
     if isinstance(data, _Object):  # protocol 2 has no bytes, and stores them as text
         data = data.arguments[0]

@@ -1,4 +1,4 @@
-"""PlotJuggler's CSV export: a column for each field of each topic, and a row for each instant.
+"""Read PlotJuggler's CSV export: a column for each field of each topic, and a row for each instant.
 
 A row is empty in the columns of all topics that had no message at its instant.
 """
@@ -27,7 +27,7 @@ _LATEST_SECOND = 2**32
 def read_plotjuggler(
     path: str | PathLike[str], robot: Robot | None = None, *, topic: str | None = None
 ) -> Motion:
-    """Raises InputError."""
+    """Read the joint states of one topic. Raises InputError."""
     table = read_table(path)
     topics = _joint_columns(table, robot)
     topic = choose_topic(topics, topic, table.source)
@@ -35,7 +35,8 @@ def read_plotjuggler(
     positions = table.numbers(list(topics[topic].values()), gaps=True)
     heard = ~np.isnan(positions)
     rows = np.flatnonzero(heard.any(axis=1))
-    arrivals = table.named(["__time"])[:, 0]
+    clock = "__time" if "__time" in map(str.lower, table.names or ()) else "time"  # renamed in 3.17
+    arrivals = table.named([clock])[:, 0]
     stamps = _stamps(table, topic)
     if stamps is None or np.isnan(stamps[rows]).any():
         stamps = arrivals
@@ -54,12 +55,12 @@ def read_plotjuggler(
 
 
 def _nanoseconds(seconds: float) -> int:
-    """To the microsecond, which is all that a float holds of a time since 1970."""
+    """Round to the microsecond, which is all that a float holds of a time since 1970."""
     return round(seconds * 1e6) * (SECOND // 10**6)
 
 
 def _joint_columns(table: Table, robot: Robot | None) -> dict[str, dict[str, int]]:
-    """For each topic, the column of each joint's position."""
+    """Return for each topic the column of each joint's position."""
     topics: dict[str, dict[str, int]] = {}
     nested = [name for name in robot.axes if "/" in name] if robot else []
     for column, header in enumerate(table.names or ()):
@@ -91,7 +92,7 @@ def _joint_columns(table: Table, robot: Robot | None) -> dict[str, dict[str, int
 
 
 def _robots_spelling(joint: str, robot: Robot | None) -> str:
-    """As in any table, a header's letter case is free while it can mean only one joint."""
+    """Return a joint's name in the robot's letter case, if it can mean only one joint."""
     if robot is None:
         return joint
     alike = [name for name in robot.axes if name.casefold() == joint.casefold()]
@@ -99,7 +100,7 @@ def _robots_spelling(joint: str, robot: Robot | None) -> str:
 
 
 def _stamps(table: Table, topic: str) -> Array | None:
-    """The header's stamps in seconds, under the names that PlotJuggler's versions give them."""
+    """Return the header's stamps in seconds, which PlotJuggler's versions name differently."""
     for header in (f"{topic}/header/stamp", f"{topic}/header/header/stamp"):
         whole, seconds, nanoseconds = (table.find(header + end) for end in ("", "/sec", "/nanosec"))
         if whole is not None:

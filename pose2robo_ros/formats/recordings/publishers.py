@@ -22,7 +22,7 @@ _SPIKE = 0.05  # rad or m: more than an encoder's noise
 _SPIKE_OVER_MOTION = 4
 _FEWEST_SPIKES = 4
 _LONGEST_SPIKE = SECOND // 4
-_CURE = "record again with only the robot's driver publishing there, or choose another --topic"
+_CURE = "record again with only the robot's driver publishing there, or choose another `topic=`"
 
 
 @dataclass(frozen=True, eq=False)

@@ -204,7 +204,7 @@ def choose_topic(topics: Collection[str], wanted: str | None, source: str) -> st
     choices = robots or list(topics)
     if len(choices) > 1:
         raise InputError(
-            f"{source}: joint states are on {listing(sorted(topics))}; choose one with --topic"
+            f"{source}: joint states are on {listing(sorted(topics))}; choose one with `topic=`"
         )
     return choices[0]
 

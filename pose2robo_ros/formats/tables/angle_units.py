@@ -1,4 +1,4 @@
-"""Notice degrees taken for radians, and the reverse, from a robot's limits."""
+"""Detect degrees taken for radians, and the reverse, from a robot's limits."""
 
 from __future__ import annotations
 
@@ -17,14 +17,16 @@ _ROUNDING = 1e-5  # rad: what six decimals may put beyond a limit
 _CLEARLY_BEYOND = 1e-2  # rad
 _DEGREES_GAIN = 50  # reading degrees rightly shrinks an excess about 57 times
 _TOO_FAST = 3  # times the velocity limit
+_CURE = 'if they are degrees, pass `degrees=True`; if not, name that column like "elbow (rad)"'
 
 
 def check_angle_unit(
-    axes: Sequence[Axis], times: Array, written: Array, degrees: bool, source: str
+    axes: Sequence[Axis], times: Array | None, written: Array, degrees: bool, source: str
 ) -> None:
-    """`written` is (frames, axes) as in the file, for turning joints.
+    """Raise InputError if the limits contradict the unit that these angles are read in.
 
-    Raises InputError where the evidence is plain, and warns where it could be one wild joint.
+    `written` is (frames, axes) as in the file, for rotating joints whose columns state no unit.
+    `times` is in seconds, or None if the rate is unknown.
     """
     if not len(axes):
         return
@@ -33,53 +35,46 @@ def check_angle_unit(
     as_radians = _excess(axes, extremes)
     as_degrees = _excess(axes, np.radians(extremes)).max()
     if degrees:
-        if 0 < np.abs(peak).max() <= TURN and as_radians.max() <= _ROUNDING:
-            message = (
-                f"{source}: read as degrees, no angle is above {np.abs(peak).max():.3g}, and as "
-                "radians all are inside the limits; if they are radians, leave out --degrees"
+        fits_as_radians = 0 < np.abs(peak).max() <= TURN and as_radians.max() <= _ROUNDING
+        if fits_as_radians and as_degrees > _CLEARLY_BEYOND:
+            raise InputError(
+                f"{source}: read as degrees the angles break a limit, and as radians they do not; "
+                'leave out `degrees=True`, or name the columns like "elbow (deg)"'
             )
-            _report(message, certain=as_degrees > _CLEARLY_BEYOND)
     elif as_radians.max() > _FAR and as_degrees < max(_NEAR, as_radians.max() / _DEGREES_GAIN):
         worst = int(np.argmax(as_radians))
         limits = axes[worst].limits
         message = (
             f'{source}: the angles look like degrees, not radians: joint "{axes[worst].name}" '
             f"reaches {peak[worst]:.4g}, and its limits are {limits.lower:.4g} to "
-            f"{limits.upper:.4g} rad; if they are degrees, pass --degrees"
+            f"{limits.upper:.4g} rad; {_CURE}"
         )
-        far_joints = np.count_nonzero(as_radians > _FAR)
-        witnesses = np.count_nonzero(np.isfinite(as_radians) & (peak != 0))
-        _report(message, certain=far_joints >= max(2, witnesses / 2) and abs(peak[worst]) > TURN)
-    elif len(times) > 1:
+        if abs(peak[worst]) > TURN:
+            raise InputError(message)
+        # Within a turn this is as likely a careless pose, which the limit check is there to list.
+        warn(message)
+    elif times is not None and len(times) > 1:
         endless = np.isinf(as_radians) & (np.abs(peak) > TURN)
         _check_speeds(axes, times, written, np.flatnonzero(endless), source)
 
 
 def _excess(axes: Sequence[Axis], extremes: Array) -> Array:
-    """How far each joint goes beyond its limits: negative inside them, and -inf without any."""
+    """Return how far each joint goes beyond its limits: negative inside, -inf without any."""
     lower = np.array([axis.limits.lower for axis in axes])
     upper = np.array([axis.limits.upper for axis in axes])
     return np.asarray(np.maximum(lower - extremes[0], extremes[1] - upper))
 
 
-def _report(message: str, certain: bool) -> None:
-    if certain:
-        raise InputError(message)
-    warn(message)
-
-
 def _check_speeds(
     axes: Sequence[Axis], times: Array, written: Array, columns: Array, source: str
 ) -> None:
-    """A joint with no position limits shows its unit by its usual speed."""
+    """Check the unit of joints that have no position limits, by their usual speed."""
     for column in columns:
         speeds = np.abs(np.diff(written[:, column])) / np.diff(times)
         speed = np.median(speeds[speeds > 0]) if speeds.any() else 0.0
         limit = axes[column].limits.velocity
         if np.radians(speed) < limit < speed / _TOO_FAST:
-            warn(
+            raise InputError(
                 f'{source}: the angles look like degrees, not radians: joint "{axes[column].name}" '
-                f"turns at {speed:.4g} a second, and its limit is {limit:.4g} rad/s; "
-                "if they are degrees, pass --degrees"
+                f"turns at {speed:.4g} a second, and its limit is {limit:.4g} rad/s; {_CURE}"
             )
-            return

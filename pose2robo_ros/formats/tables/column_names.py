@@ -6,15 +6,18 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
+from math import pi
 
 SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}  # by `split_unit`'s unit
-METRES = {"": 1.0, "m": 1.0, "mm": 1e-3}
+METRES = {"": 1.0, "m": 1.0, "cm": 1e-2, "mm": 1e-3}
+RADIANS = {"": 1.0, "rad": 1.0, "deg": pi / 180}
 _UNIT_SPELLINGS = {
     "s": "s sec secs seconds",
     "ms": "ms",
     "us": "us \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s",
     "ns": "ns",
     "m": "m",
+    "cm": "cm",
     "mm": "mm",
     "rad": "rad radian radians",
     "deg": "deg degree degrees °",
@@ -27,22 +30,24 @@ OTHER_TIMES = ("timestamp", "stamp", "timefromstart", "%time", "seconds", "sec",
 OTHER_FRAMES = ("frameindex", "framenumber")
 
 # Words that stand beside a joint's name in a column's name.
-_POSITION = {"pos", "position", "positions", "angle", "angles", "q", "qpos"}
+_POSITION = {"pos", "position", "positions", "angle", "angles", "q", "qpos", "dof", "joint"}
 _COMMANDED = {"action", "cmd", "command", "commanded", "desired", "goal", "reference", "target"}
 _MEASURED = {"actual", "feedback", "measured", "observation", "present", "state"}
+_KNOWN_WORDS = {*_POSITION, *_COMMANDED, *_MEASURED, "rad", "deg", "cm", "mm", "value"}
 _OTHER_QUANTITY = re.compile(
     r"v|vel\w*|qvel|dq|qd|speed|rate|acc\w*|ddq|qdd|jerk|eff|effort\w*|tau|torque\w*|force|load"
     r"|cur|current|volt\w*|temp\w*|err|error|kp|kd|min|max|limit|time|stamp|[xyzw]"
+    r"|amps?|ma|pwm|rpm|ticks?|counts?|steps?|raw|pct|percent"
 )
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only in letter case, spaces, hyphens and underscores."""
+    """Return a name without its letter case, spaces, hyphens and underscores, for comparing."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def split_unit(name: str) -> tuple[str, str]:
-    """`elbow (deg)` as `elbow` and `deg`. The unit is empty, or a key of `_UNIT_SPELLINGS`."""
+    """Split `elbow (deg)` into `elbow` and `deg`. The unit is "", or in `_UNIT_SPELLINGS`."""
     match = _UNIT_IN_BRACKETS.fullmatch(name)
     if match and match[2].lower() in _UNITS:
         return match[1], _UNITS[match[2].lower()]
@@ -50,7 +55,7 @@ def split_unit(name: str) -> tuple[str, str]:
 
 
 def clock_word(name: str) -> tuple[str, str]:
-    """As `split_unit`, folded, and also for a unit after an underscore: `time_ms`."""
+    """Return a clock's folded name and its unit, from `time (ms)` or `time_ms`."""
     bare, unit = split_unit(name.strip())
     head, _, tail = bare.rpartition("_")
     if head and not unit and _UNITS.get(tail.lower(), "m") in SECONDS:
@@ -74,7 +79,11 @@ class Affix:
 
     @property
     def says_position(self) -> bool:
-        return bool(self._words & _POSITION or self.unit)
+        """A prefix may hold any namespace, but an unknown word behind a name may be a unit."""
+        behind = re.findall(r"[^\W\d_]+|%", self.suffix.lower())
+        if any(_UNITS.get(word, word) not in _KNOWN_WORDS for word in behind):
+            return False
+        return bool((self._words - {"joint"}) & _POSITION or self.unit or behind == ["joint"])
 
     @property
     def says_other_quantity(self) -> bool:
@@ -90,12 +99,12 @@ class Affix:
 
     @property
     def unit(self) -> str:
-        units = {_UNITS.get(word, "") for word in self._words} & {"rad", "deg", "mm"}
+        units = {_UNITS.get(word, "") for word in self._words} & {"rad", "deg", "cm", "mm"}
         return min(units, default="")
 
 
 def joint_inside(name: str, joints: Collection[str]) -> tuple[str, Affix] | None:
-    """The longest joint name that stands in this one as whole words, and what stands around it."""
+    """Return the longest joint name that is whole words of this name, and the text around it."""
     plain = folded(name)
     inside = [joint for joint in joints if folded(joint) in plain]
     for joint in sorted(inside, key=len, reverse=True):

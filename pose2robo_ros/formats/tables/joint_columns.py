@@ -1,8 +1,7 @@
-"""What each column of a joint CSV means."""
+"""Find out what each column of a joint CSV means."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,49 +9,44 @@ import numpy as np
 from ...model.errors import InputError, listing, suggest, warn
 from ...model.robot.model import Robot
 from ..base.foreign import LEROBOT_CURE
-from .column_names import (
-    OTHER_FRAMES,
-    OTHER_TIMES,
-    Affix,
-    clock_word,
-    folded,
-    joint_inside,
-    split_unit,
-)
+from .affixed_columns import take_affixed_joints
+from .column_names import OTHER_FRAMES, OTHER_TIMES, Affix, clock_word, folded, split_unit
 from .misspelt_columns import refuse_misspelt
-from .root_columns import take_root
+from .root_columns import RootColumns, take_root
 from .table import Table
 
 MEASURED = " measured"  # a log's column `elbow measured` is what the robot did with `elbow`
 MEASURED_TIME = "measured time"  # when it did so, by the robot's own stamp
 CLIP_TIME = "clip time"  # where in its clip a log's row was, in seconds; empty outside the clip
-_LEROBOT_JOINT = re.compile(r"(action[._]|observation[._]state[._]|observation[._]|)(.+)(\.pos)")
 _LEROBOT_COUNTERS = ("frame_index", "episode_index", "index", "task_index")
 _LEROBOT_LISTS = ("action", "observation.state")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Column numbers. `root` is empty, or x, y, z, qx, qy, qz, qw; `timed` is False for frames.
+    """The numbers of a joint CSV's columns.
 
-    clock: None where the rows are simply frames.
-    measured, measured_times: by joint, where a log has them. unit: of joints that state none.
+    clock: None where the rows are simply frames. timed: whether it has times, and not frames.
+    measured, measured_times: by joint, where a log has them. affix: around the joints' names.
     clip_time: a log's `CLIP_TIME`, if it has one.
     """
 
     clock: int | None
     timed: bool
-    root: list[int]
+    root: RootColumns | None
     joints: dict[str, int]
     measured: dict[str, int] = field(default_factory=dict)
     measured_times: dict[str, int] = field(default_factory=dict)
-    unit: str = ""
+    affix: Affix | None = None
     clip_time: int | None = None
 
 
-def find_columns(table: Table, robot: Robot | None, needs_clock: bool = True) -> Columns:
-    """Warns of the columns that it leaves out, and raises InputError if one may be a joint.
+def find_columns(
+    table: Table, robot: Robot | None, needs_clock: bool = True, pattern: str | None = None
+) -> Columns:
+    """Assign the columns of a table that has a header. `pattern` is `load_motion`'s `columns`.
 
+    It warns of the columns that it leaves out, and raises InputError if one may be a joint.
     Each `_take` function removes the columns that it finds from `free`.
     """
     free = dict(enumerate(table.names or ()))
@@ -61,34 +55,32 @@ def find_columns(table: Table, robot: Robot | None, needs_clock: bool = True) ->
     if clock is None and needs_clock:
         raise InputError(
             f'{table.source}: no column "frame" or "time" among {listing(free.values())}; name the '
-            'column of frame numbers "frame", or that of seconds "time"; if it has none, pass --fps'
+            'column of frame numbers "frame", or that of seconds "time"; with neither, pass `fps=`'
         )
-    joints = {} if robot is None else _take_joints(table, free, robot)
+    joints = {} if robot is None or pattern else _take_joints(table, free, robot)
     measured_times = _take_measured_times(free)
     measured_by_column = _take_measured(free, joints)
     affix = None
     # Without a robot, the columns of a table in our own layout are joints under any name.
-    own_layout = clock is not None and clock_word((table.names or ())[clock])[0] in (
-        "time",
-        "frame",
-    )
-    if not joints and (robot is not None or not own_layout):
-        affix, joints, measured_by_column = _take_affixed_joints(
-            table, free, robot, measured_by_column
-        )
-    root = take_root(table, free)
+    clock_name = "" if clock is None else clock_word((table.names or ())[clock])[0]
+    own_layout = clock_name in ("time", "frame") and not pattern
+    may_have_affix = not joints and (robot is not None or not own_layout)
+    if may_have_affix and (found := take_affixed_joints(table, free, robot, pattern)):
+        affix = found.affix
+        joints = found.joints
+        measured_by_column |= found.measured
+    root = take_root(table, free, robot)
     if robot is not None:
         refuse_misspelt(table, free, joints, robot)
     elif not joints:
         joints = _take_numeric(table, free)
-    _report_ignored(table, free, robot, found_any=bool(joints), has_root=bool(root))
+    _report_ignored(table, free, robot, found_any=bool(joints), has_root=root is not None)
     measured = {
         name: measured_by_column[at] for name, at in joints.items() if at in measured_by_column
     }
     times = {name: measured_times.get(folded(name), measured_times.get("")) for name in measured}
     stamped = {name: at for name, at in times.items() if at is not None}
-    unit = affix.unit if affix else ""
-    return Columns(clock, timed, root, joints, measured, stamped, unit, clip_time)
+    return Columns(clock, timed, root, joints, measured, stamped, affix, clip_time)
 
 
 def _report_ignored(
@@ -114,7 +106,7 @@ def _report_ignored(
 
 
 def _take_clock(table: Table, free: dict[int, str], robot: Robot | None) -> tuple[int | None, bool]:
-    """The clock's column, and whether it has times. Times count before frames."""
+    """Take the clock's column, and return whether it has times. Times count before frames."""
     clocks: dict[str, int] = {}
     plain_names_first = sorted(free.items(), key=lambda column: "_" in column[1].strip("_"))
     for at, name in plain_names_first:
@@ -139,67 +131,6 @@ def _take_clock(table: Table, free: dict[int, str], robot: Robot | None) -> tupl
     return None, False
 
 
-def _take_affixed_joints(
-    table: Table, free: dict[int, str], robot: Robot | None, logged: dict[int, int]
-) -> tuple[Affix | None, dict[str, int], dict[int, int]]:
-    """Joints whose names all stand inside the same prefix and suffix, such as `NAME.pos`.
-
-    Returns that affix, the joints' columns, and from these to the measured ones.
-    """
-    groups = _groups_by_affix(table, free, robot)
-    candidates = [affix for affix in groups if not affix.says_other_quantity]
-    if not candidates:
-        return None, {}, logged
-    candidates = [affix for affix in candidates if affix.says_position] or candidates
-    commanded = [affix for affix in candidates if not affix.says_measured] or candidates
-    commanded = [affix for affix in commanded if affix.says_commanded] or commanded
-    if len(commanded) > 1:
-        raise InputError(
-            f"{table.source}: the joints' positions could be the columns "
-            f"{listing(map(str, commanded))}; keep one set, or give it the joints' plain names"
-        )
-    (affix,) = commanded
-    joints = groups[affix]
-    others = [other for other in candidates if other != affix and other.unit == affix.unit]
-    measured = groups[others[0]] if affix.says_commanded and len(others) == 1 else {}
-    for at in (*joints.values(), *measured.values()):
-        del free[at]
-    if affix.suffix.lower() == ".pos":
-        warn(
-            f"{table.source}: LeRobot records degrees only with use_degrees, and else per cent of "
-            "each motor's range, as always for a gripper; per cent is not converted"
-        )
-    elif not affix.says_position:
-        warn(f'{table.source}: taking the columns "{affix}" for the joints\' positions')
-    return (
-        affix,
-        joints,
-        logged | {joints[name]: measured[name] for name in joints if name in measured},
-    )
-
-
-def _groups_by_affix(
-    table: Table, free: dict[int, str], robot: Robot | None
-) -> dict[Affix, dict[str, int]]:
-    groups: dict[Affix, dict[str, int]] = {}
-    for at, header in free.items():
-        name = split_unit(header)[0]
-        found = None
-        if robot is not None:
-            found = joint_inside(name, robot.axes)
-        elif match := _LEROBOT_JOINT.fullmatch(name):
-            found = match[2], Affix(match[1], match[3])
-        if found is None or (
-            np.isnan(table.values[:, at]).all() and not table.notes[at].not_number
-        ):
-            continue
-        joint, affix = found
-        first = groups.setdefault(affix, {}).setdefault(joint, at)
-        if first != at:
-            raise table.duplicate(name, first, at)
-    return groups
-
-
 def _take_clip_time(free: dict[int, str]) -> int | None:
     """Take a log's column of clip times. It is matched exactly: `clip_time` may be a clock."""
     column = next((at for at, name in free.items() if name == CLIP_TIME), None)
@@ -209,7 +140,7 @@ def _take_clip_time(free: dict[int, str]) -> int | None:
 
 
 def _take_measured_times(free: dict[int, str]) -> dict[str, int]:
-    """By the folded name of the joint, which is empty for the column that serves all."""
+    """Take the measurements' stamps, by folded joint name; "" is the column that serves all."""
     ending = folded(MEASURED_TIME)
     columns = {at: folded(name) for at, name in free.items() if folded(name).endswith(ending)}
     for at in columns:
@@ -238,7 +169,7 @@ def _take_joints(table: Table, free: dict[int, str], robot: Robot) -> dict[str, 
 
 
 def _take_numeric(table: Table, free: dict[int, str]) -> dict[str, int]:
-    """With no robot to ask, every named column that holds a number is a joint."""
+    """Take every named column that holds a number as a joint, since there is no robot to ask."""
     joints: dict[str, int] = {}
     for at, name in list(free.items()):
         if name and not np.isnan(table.values[:, at]).all():
@@ -251,7 +182,7 @@ def _take_numeric(table: Table, free: dict[int, str]) -> dict[str, int]:
 
 
 def _take_measured(free: dict[int, str], joints: dict[str, int]) -> dict[int, int]:
-    """From a joint's column to that of its measured values."""
+    """Take a log's measured columns, and return them by their joints' columns."""
     owners = {**{name: at for at, name in free.items()}, **joints}
     logged = {folded(name + MEASURED): at for name, at in owners.items()}
     measured = {logged[folded(name)]: at for at, name in free.items() if folded(name) in logged}

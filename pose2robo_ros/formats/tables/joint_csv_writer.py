@@ -1,11 +1,9 @@
-"""The joint CSV: `frame` or `time`, seven root columns if there is a root, then the joints."""
+"""Write a joint CSV: `frame` or `time`, seven root columns if there is a root, then the joints."""
 
 from __future__ import annotations
 
 import csv
 import io
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -16,8 +14,9 @@ from ...model.arrays import Array
 from ...model.mapping import ROOT_COLUMNS
 from ...model.motion import Motion
 from ..base.atomic import all_or_none, replacing
-from . import side_file
+from ..base.output_kinds import JOINT_CSV
 from .decimals import number_lines
+from .side_file import SideFile, samples_of, write_side_file
 
 _BLOCK_ROWS = 512
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -25,14 +24,18 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 @dataclass(frozen=True)
 class CsvLayout:
-    """in_degrees: the joints to write in degrees."""
+    """How `write_csv` lays out a motion.
+
+    root_columns: the seven names of the root's x, y, z, qx, qy, qz and qw.
+    in_degrees: the joints to write in degrees.
+    """
 
     root_columns: tuple[str, ...] = ROOT_COLUMNS
     in_degrees: frozenset[str] = frozenset()
 
 
 def header_line(names: Sequence[str]) -> bytes:
-    """A name that a spreadsheet would run gets a leading apostrophe, which our reader removes."""
+    """Return a CSV's header. A name that a spreadsheet would run gets a leading apostrophe."""
     line = io.StringIO()
     csv.writer(line).writerow(
         f"'{name}" if name.lstrip("'").startswith(FORMULA_STARTS) else name for name in names
@@ -47,12 +50,16 @@ def write_table(path: str | PathLike[str], names: Sequence[str], columns: Sequen
 
 
 def write_csv(motion: Motion, path: str | PathLike[str], layout: CsvLayout | None = None) -> None:
-    """The first column is `frame` if the motion has frame numbers, and `time` if not.
+    """Write a motion as a joint CSV, in rad and m unless the `layout` asks for degrees.
 
-    The frame rate and the markers go into `PATH.pose2robo.json`, where `load_motion` finds them.
+    The first column is `frame` if the motion has frame numbers, and `time` if not. The frame rate,
+    the unit and the markers go into `PATH.pose2robo.json`, where `load_motion` finds them.
+
+    Raises InputError if `path` cannot be written, or holds anything but an earlier joint CSV.
     """
     layout = layout or CsvLayout()
     if motion.frames is None:
+        motion.require_rate()
         names = ["time"]
         clock = motion.times - motion.times[0]
     else:
@@ -66,10 +73,11 @@ def write_csv(motion: Motion, path: str | PathLike[str], layout: CsvLayout | Non
     if layout.in_degrees:
         in_degrees = [name in layout.in_degrees for name in motion.joint_names]
         positions = positions * np.where(in_degrees, 180 / np.pi, 1.0)
-    with all_or_none(), replacing(path) as draft:
+    side = _side_file(motion, clock, positions, layout)
+    with all_or_none(), replacing(path, JOINT_CSV) as draft:
         _write_rows(draft, [*names, *motion.joint_names], [*columns, positions])
-        if os.path.isfile(draft):  # a pipe has no "beside"
-            _write_side_file(motion, clock, path, side_file.fingerprint(draft))
+        if side.fps or side.markers or side.degrees:
+            write_side_file(side, path, draft)
 
 
 def _write_rows(path: PathLike[str], names: Sequence[str], columns: Sequence[Array]) -> None:
@@ -81,22 +89,17 @@ def _write_rows(path: PathLike[str], names: Sequence[str], columns: Sequence[Arr
             file.write(number_lines(block, whole_first))
 
 
-def _write_side_file(
-    motion: Motion, clock: Array, csv_path: str | PathLike[str], fingerprint: str
-) -> None:
-    content: dict[str, object] = {}
-    per_second = 1.0
+def _side_file(motion: Motion, clock: Array, written: Array, layout: CsvLayout) -> SideFile:
+    fps = None
     if motion.frames is not None and clock[-1] > clock[0]:
-        per_second = float(f"{(clock[-1] - clock[0]) / motion.duration:.12g}")
-        content["fps"] = per_second
-    if motion.markers:
-        content["markers"] = [
-            {"name": marker.name, "at": clock[0] + (marker.time - motion.times[0]) * per_second}
-            for marker in motion.markers
-        ]
-    path = side_file.side_path(csv_path)
-    if not content and not os.path.exists(path):  # an earlier clip's must not stay
-        return
-    heading = {"format": side_file.FORMAT, "version": side_file.VERSION, "csv": fingerprint}
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(heading | content, indent=1) + "\n", encoding="ascii")
+        fps = float(f"{(clock[-1] - clock[0]) / motion.duration:.12g}")
+    markers = [
+        (marker.name, float(clock[0] + (marker.time - motion.times[0]) * (fps or 1.0)))
+        for marker in motion.markers
+    ]
+    return SideFile(
+        fps=fps if motion.rate_is_known else None,
+        markers=tuple(markers),
+        degrees=tuple(name for name in motion.joint_names if name in layout.in_degrees),
+        samples=samples_of(clock, motion.joint_names, written),
+    )

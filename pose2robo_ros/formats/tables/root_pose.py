@@ -7,10 +7,11 @@ from collections.abc import Callable
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.errors import InputError
+from ...model.errors import InputError, listing
 from ...model.geometry.rotations import continuous_quats, to_xyzw
 from ...model.geometry.transforms import invert, matrix_to_pose, pose_to_matrix
 from ...model.robot.model import Robot
+from ..base.options import QUATERNION_ORDERS
 
 _LENGTH_TOLERANCE = 0.02
 _UPRIGHT = 0.85  # the cosine of a tilt of about 30 degrees
@@ -18,7 +19,7 @@ _CLEARLY_MORE_UPRIGHT = 0.2
 
 
 def unit_quats(quats: Array, place: Callable[[int], str], cure: str) -> Array:
-    """(rows, 4), normalised. Raises InputError at the `place` of a row that is far from that."""
+    """Normalise (rows, 4). Raises InputError at the `place` of a row far from unit length."""
     lengths = np.linalg.norm(quats, axis=1)
     wrong = np.flatnonzero(np.abs(lengths - 1) > _LENGTH_TOLERANCE)
     if len(wrong):
@@ -28,18 +29,35 @@ def unit_quats(quats: Array, place: Callable[[int], str], cure: str) -> Array:
 
 
 def uprightness(quats_xyzw: Array) -> float:
-    """The mean height of the body's z axis: 1 if it stands upright, -1 if on its head."""
+    """Return the mean height of the body's z axis: 1 if it stands upright, -1 if on its head."""
     return float(np.mean(1 - 2 * (quats_xyzw[:, :2] ** 2).sum(axis=1)))
 
 
-def seems_w_first(quats: Array) -> bool:
-    """Whether the body is upright if these are w, x, y, z, and clearly less so if x, y, z, w."""
-    with_w_first = uprightness(to_xyzw(quats))
-    return with_w_first > max(_UPRIGHT, uprightness(quats) + _CLEARLY_MORE_UPRIGHT)
+def in_xyzw_order(quats: Array, order: str | None, source: str) -> Array:
+    """Return a root's quaternions (rows, 4) with w last.
+
+    `order` is theirs, if it is certain. Otherwise their format has w last, and InputError is raised
+    if they contradict that: the robot is upright with w first, and clearly less so with w last.
+    """
+    if order not in (None, *QUATERNION_ORDERS):
+        raise InputError(f"`input_quaternion_order=` must be one of {listing(QUATERNION_ORDERS)}")
+    if order == "wxyz":
+        return to_xyzw(quats)
+    doubtful_above = max(_UPRIGHT, uprightness(quats) + _CLEARLY_MORE_UPRIGHT)
+    if order is None and uprightness(to_xyzw(quats)) > doubtful_above:
+        raise InputError(
+            f"{source}: the root's quaternion seems to have w first: the robot then stands "
+            'upright, but as x, y, z, w it does not; if so, pass `input_quaternion_order="wxyz"`, '
+            'and if not, `input_quaternion_order="xyzw"`'
+        )
+    return quats
 
 
 def root_from_base(base_poses: Array, robot: Robot | None) -> Array:
-    """Simulators store the base's pose. A URDF may hang that below its root by a floating joint."""
+    """Return the root link's poses (rows, 7) from the base's, which simulators store.
+
+    The two differ where a URDF hangs the base below its root by a floating joint.
+    """
     poses = base_poses.copy()
     if robot is not None and robot.floating_base is not None:
         base_from_root = invert(robot.root_from_joint(robot.floating_base))

@@ -1,4 +1,4 @@
-"""What a joint CSV has no place for: its frame rate and its markers.
+"""Read and write what a joint CSV has no place for: its frame rate, its unit and its markers.
 
 The CSV itself must stay as Pose2RoboAction writes it, so these lie beside it in a small JSON file.
 """
@@ -8,60 +8,128 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-from ...model.errors import InputError, warn
+import numpy as np
+
+from ...model.arrays import Array
+from ...model.errors import InputError
+from ..base.atomic import replacing, side_path
 from ..base.fields import Field
+from ..base.options import File
 from ..base.text import read_text
 
 FORMAT = "pose2robo-csv"
 VERSION = 1
 MAX_BYTES = 16 << 20
 _FINGERPRINT_BYTES = 1 << 20
+_SAMPLE_ROWS = 16
+_SAME_NUMBER = 1e-5  # the CSV has six decimals
+
+Sample = tuple[str, float, float]
 
 
 @dataclass(frozen=True)
 class SideFile:
-    """markers: each a name and a value of the CSV's first column, so that rows may be cut off."""
+    """The content of a side file.
+
+    markers: each a name and a value of the CSV's first column, so that rows may be cut off.
+    degrees: the joints that are written in degrees. None where the unit was not stored.
+    joints: the names of a headerless CSV's joints.
+    samples: some cells, each as its joint, the first column's value, and its own.
+    was_edited: the CSV's bytes have changed since. is_stale: it may be another clip by now.
+    """
 
     fps: float | None = None
     markers: tuple[tuple[str, float], ...] = ()
+    degrees: tuple[str, ...] | None = None
+    joints: tuple[str, ...] = ()
+    samples: tuple[Sample, ...] = ()
+    was_edited: bool = False
+    is_stale: bool = False
+
+    def compared_with(self, clock: Array, written: dict[str, Array]) -> SideFile:
+        """Clear `is_stale` if most samples are still in these columns: it is the clip, edited."""
+        same = []
+        for joint, at, value in self.samples:
+            row = int(np.abs(clock - at).argmin())
+            if joint in written and abs(clock[row] - at) < _SAME_NUMBER:
+                same.append(abs(written[joint][row] - value) < _SAME_NUMBER)
+        return replace(self, is_stale=self.is_stale and 2 * sum(same) <= len(same))
 
 
-def side_path(csv_path: str | os.PathLike[str]) -> Path:
-    return Path(f"{os.path.realpath(csv_path)}.pose2robo.json")
+def samples_of(clock: Array, joints: tuple[str, ...], written: Array) -> tuple[Sample, ...]:
+    """Choose cells that tell this clip from another: in some rows, the one that has moved most."""
+    samples = []
+    rows = np.unique(np.linspace(0, len(clock) - 1, _SAMPLE_ROWS).astype(int))
+    for row in rows if joints else ():
+        moved = np.abs(written[row] - written[0])
+        column = int(moved.argmax())
+        if moved[column] > _SAME_NUMBER:  # many clips share their rest pose
+            value = round(float(written[row, column]), 6)
+            samples.append((joints[column], round(float(clock[row]), 6), value))
+    return tuple(samples)
 
 
-def fingerprint(csv_path: str | os.PathLike[str]) -> str:
-    """Tells a CSV from another that was later saved under its name."""
-    with open(csv_path, "rb") as file:
+def fingerprint(path: File) -> str:
+    """Return a file's size and a checksum of its start, which tell it from another file."""
+    with open(path, "rb") as file:
         checksum = zlib.crc32(file.read(_FINGERPRINT_BYTES))
-    return f"{os.path.getsize(csv_path)}-{checksum:08x}"
+    return f"{os.path.getsize(path)}-{checksum:08x}"
 
 
-def read_side_file(csv_path: str | os.PathLike[str]) -> SideFile:
-    """Empty if there is none. Raises InputError."""
+def write_side_file(side: SideFile, csv_path: File, csv_draft: File) -> None:
+    """Write the side file of the CSV that is in `csv_draft` and will go to `csv_path`."""
+    if not os.path.isfile(csv_draft):  # a pipe has no "beside"
+        return
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "csv": fingerprint(csv_draft),
+        "fps": side.fps,
+        "degrees": side.degrees,
+        "joints": side.joints or None,
+        "markers": [{"name": name, "at": at} for name, at in side.markers] or None,
+        "samples": side.samples or None,
+    }
+    lines = [
+        f' "{key}": {json.dumps(value)}' for key, value in content.items() if value is not None
+    ]
+    with replacing(side_path(csv_path)) as draft:
+        draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="ascii")
+
+
+def read_side_file(csv_path: File) -> SideFile:
+    """Read a CSV's side file, or return an empty one if there is none. Raises InputError."""
     path = side_path(csv_path)
     if not os.path.isfile(path) or not os.path.isfile(csv_path):
         return SideFile()
     try:
         data = json.loads(read_text(path, MAX_BYTES))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not JSON ({error}); remove it, and pass --fps") from error
+        raise InputError(f"{path}: not JSON ({error}); remove it, and pass `fps=`") from error
     entries = Field.wrap(data, str(path)).entries(required=("format", "version"))
     entries["format"].choice([FORMAT])
     if entries["version"].number() != VERSION:
         raise InputError(f"{path}: written by a later release; upgrade pose2robo_ros")
-    side = SideFile(_rate(entries.get("fps")), _markers(entries.get("markers")))
     changed = "csv" in entries and entries["csv"].value != fingerprint(csv_path)
-    if changed and side != SideFile():
-        what = "markers" if side.fps is None else f"rate of {side.fps:g} fps"
-        warn(
-            f"{csv_path}: has changed since {path.name} was written, but still takes its {what} "
-            "from there; if it is another clip now, remove that file"
-        )
-    return side
+    return SideFile(
+        fps=_rate(entries.get("fps")),
+        markers=tuple(map(_marker, _items(entries.get("markers")))),
+        degrees=_names(entries["degrees"]) if "degrees" in entries else None,
+        joints=_names(entries.get("joints")),
+        samples=tuple(map(_sample, _items(entries.get("samples")))),
+        was_edited=changed,
+        is_stale=changed,
+    )
+
+
+def _items(field: Field | None) -> list[Field]:
+    return [] if field is None else field.items()
+
+
+def _names(field: Field | None) -> tuple[str, ...]:
+    return tuple(item.text() for item in _items(field))
 
 
 def _rate(field: Field | None) -> float | None:
@@ -72,9 +140,13 @@ def _rate(field: Field | None) -> float | None:
     return field.number()
 
 
-def _markers(field: Field | None) -> tuple[tuple[str, float], ...]:
-    markers = []
-    for item in field.items() if field else ():
-        marker = item.entries(required=("name", "at"))
-        markers.append((str(marker["name"].value), marker["at"].number()))
-    return tuple(markers)
+def _marker(field: Field) -> tuple[str, float]:
+    marker = field.entries(required=("name", "at"))
+    return str(marker["name"].value), marker["at"].number()
+
+
+def _sample(field: Field) -> Sample:
+    if len(field.items()) != 3:
+        raise field.error("a sample must be a joint's name and two numbers; remove it")
+    joint, at, value = field.items()
+    return joint.text(), at.number(), value.number()

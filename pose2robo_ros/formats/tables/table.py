@@ -9,13 +9,14 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import InputError, listing
-from .column_names import folded
+from .column_names import folded, split_unit
 from .number_text import THOUSANDS_CURE, find_grouped_thousands, has_thousands_separator
 from .table_layout import cells_of
 
 MAX_ROWS = 10_000_000
 MAX_CELLS = 200_000_000
 LARGEST_NUMBER = 1e15
+_LINES_TO_SEARCH = 2000  # for thousands separators
 
 
 @dataclass
@@ -29,8 +30,9 @@ class ColumnNotes:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """names: the header, or None. values: (rows, columns), NaN where a cell holds no number.
+    """The cells of a CSV as numbers.
 
+    names: the header, or None. values: (rows, columns), NaN where a cell holds no number.
     lines: (rows,), each row's line in the file. opening: the text of the first rows.
     """
 
@@ -59,14 +61,14 @@ class Table:
         )
 
     def find(self, name: str) -> int | None:
-        """The column with this name, in any letter case and spacing."""
+        """Return the column with this name, in any letter case and spacing."""
         found = [at for at, other in enumerate(self.names or ()) if folded(other) == folded(name)]
         if len(found) > 1:
             raise InputError(f'{self.source}: two columns are named "{name}"; remove one')
         return found[0] if found else None
 
     def named(self, names: Sequence[str]) -> Array:
-        """(rows, names) from the columns with these names, which must all be there."""
+        """Return (rows, names) from the columns with these names, which must all be there."""
         columns = [self.find(name) for name in names]
         if None in columns:
             raise InputError(
@@ -78,7 +80,7 @@ class Table:
     def numbers(
         self, columns: Sequence[int], gaps: bool = False, largest: float = LARGEST_NUMBER
     ) -> Array:
-        """(rows, columns), all finite. With `gaps`, an empty cell or `nan` comes as NaN."""
+        """Return (rows, columns), all finite. With `gaps`, an empty cell or `nan` comes as NaN."""
         for column in columns:
             if found := self.notes[column].not_number:
                 line, cell = found
@@ -103,8 +105,24 @@ class Table:
             )
         return values
 
+    def unit(self, column: int) -> str:
+        """Return the unit in the column's name, or "" if it states none."""
+        return split_unit(self.names[column])[1] if self.names else ""
+
+    def to_si(self, column: int, factors: dict[str, float], unit: str = "") -> float:
+        """Return the factor that takes a column to SI units. `unit` counts if it states none."""
+        unit = self.unit(column) or unit
+        if unit not in factors:
+            raise InputError(
+                f"{self.source}: {self.label(column)} cannot be in {unit}; "
+                f"use {' or '.join(filter(None, factors))}"
+            )
+        if factors[unit] != 1:  # a small unit has large numbers
+            self.require_no_thousands(column)
+        return factors[unit]
+
     def require_one_decimal_mark(self, columns: Sequence[int]) -> None:
-        """Beside 0.5, "1,234" is a thousand and more, not a fraction."""
+        """Refuse decimal commas beside decimal points: beside 0.5, "1,234" is no fraction."""
         point = min(filter(None, (self.notes[at].with_point for at in columns)), default=None)
         comma = min(filter(None, (self.notes[at].with_comma for at in columns)), default=None)
         if point and comma:
@@ -114,16 +132,20 @@ class Table:
             )
 
     def require_no_thousands(self, column: int) -> None:
-        """For a column that may well reach 1000: of frames, milliseconds or millimetres."""
-        if (np.abs(self.values[:, column]) >= 1000).any():  # then they were read as thousands
+        """Refuse what may be a thousands separator, in a column that may well reach 1000."""
+        sizes = np.abs(self.values[:, column])
+        # A number with a separator would have been read as 1 to 1000, with three decimals.
+        if (sizes >= 1000).any() or ((sizes > 0) & (sizes < 1)).any():
             return
-        rows = (cells_of(line, self.separator) for line in self.opening)
-        cells = [row[column].strip() for row in rows if len(row) > column and row[column].strip()]
-        row = find_grouped_thousands(cells)
+        lines = self.opening[:_LINES_TO_SEARCH]
+        rows = [[cell.strip() for cell in cells_of(line, self.separator)] for line in lines]
+        cells = [row[column] for row in rows if len(row) > column and row[column]]
+        row = find_grouped_thousands(cells, [cell for row in rows for cell in row], self.separator)
         if row is not None:
             raise InputError(
                 f'{self.place(min(row, len(self) - 1))}: "{cells[row]}" in {self.label(column)} '
-                f"seems to mean thousands, but would be read as a fraction; {THOUSANDS_CURE}"
+                f"seems to mean thousands, but would be read as a fraction; {THOUSANDS_CURE}, or "
+                "with another count of decimals"
             )
 
     def require_rising(self, values: Array, what: str) -> None:
@@ -141,7 +163,7 @@ class Table:
         )
 
     def without_repeated_rows(self, clock: int) -> Table:
-        """Loggers write a row twice, and two clips joined end to end share one."""
+        """Drop exact repeats of a row, which loggers and clips joined end to end have."""
         same_time = np.flatnonzero(np.diff(self.values[:, clock]) == 0)
         copies = [
             row + 1
@@ -150,5 +172,8 @@ class Table:
         ]
         if not copies:
             return self
-        values, lines = (np.delete(rows, copies, axis=0) for rows in (self.values, self.lines))
-        return replace(self, values=values, lines=lines)
+        return self.only(np.delete(np.arange(len(self)), copies))
+
+    def only(self, rows: Array) -> Table:
+        """Return the table with only these rows, given as indices or as a mask."""
+        return replace(self, values=self.values[rows], lines=self.lines[rows])

@@ -1,8 +1,4 @@
-"""A CSV of numbers as people save it.
-
-The file is read in blocks of lines. `numpy.loadtxt` takes a block of plain numbers, about twice as
-fast as anything else. The `csv` module takes any other block.
-"""
+"""Read a CSV of numbers as people save it, in blocks of lines to bound the memory."""
 
 from __future__ import annotations
 
@@ -16,9 +12,9 @@ from itertools import chain
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.errors import InputError, warn
+from ...model.errors import InputError
 from ..base.text import encoding_of, reading
-from .number_text import LINES_ABOVE_CUT, is_cut_off, spreadsheet_number
+from .number_text import ROWS_TO_COMPARE, ends_inside_number, spreadsheet_number
 from .table import MAX_CELLS, MAX_ROWS, ColumnNotes, Table
 from .table_layout import TableLayout, cells_of, find_layout, rows_of
 
@@ -30,13 +26,13 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
-    """Takes any separator, decimal mark and line end, and skips titles and empty rows."""
+    """Read a table with any separator, decimal mark and line end. Raises InputError."""
     with _opened(path) as text:
         return _Reader(text, str(path)).table()
 
 
 def read_lines(path: str | os.PathLike[str]) -> Iterator[str]:
-    """For text that is no table, within the same limits."""
+    """Yield the lines of a text that is no table, within the same size limits."""
     with _opened(path) as text:
         count = 0
         while lines := _next_block(text, str(path), count):
@@ -115,33 +111,32 @@ class _Reader:
     def _parsed_blocks(
         self, lines: list[str], layout: TableLayout
     ) -> Iterator[tuple[Array, Array]]:
-        """The values and line numbers of these lines, and then of all the rest."""
+        """Yield the values and line numbers of these lines, and then of all the rest."""
         rows = 0
         above: list[str] = []
         lines = lines or self._block()
         while lines:
             if not lines[-1].endswith("\n"):
-                lines = self._without_cut_row(lines, above, layout)
-            block = self._with_numpy(lines, layout) or self._with_csv(lines, layout)
+                self._require_whole_last_row(lines, above, layout)
+            block = self._parse(lines, layout)
             rows += len(block[0])
             self._require_room(rows, layout)
             yield block
             above = lines
             lines = self._block()
 
-    def _without_cut_row(
+    def _require_whole_last_row(
         self, lines: list[str], above: list[str], layout: TableLayout
-    ) -> list[str]:
+    ) -> None:
+        """Check the file's last line, which has no line end."""
         self._unended_line = self._line + len(lines)
-        ending = (above + lines)[-LINES_ABOVE_CUT - 1 :]
+        ending = (above + lines)[-ROWS_TO_COMPARE - 1 :]
         *others, last = (cells_of(line, layout.separator) for line in ending)
-        if not last or not is_cut_off(last, [row for row in others if row]):
-            return lines
-        warn(
-            f'{self._source}:{self._unended_line}: the file is cut off in a number ("{last[-1]}"); '
-            "leaving out its last row"
-        )
-        return [*lines[:-1], "\n"]
+        if last and ends_inside_number(last, others):
+            raise InputError(
+                f"{self._source}:{self._unended_line}: the file is cut off in a number "
+                f'("{last[-1]}"); copy it again or remove this line, or if it is whole, end it'
+            )
 
     def _require_room(self, rows: int, layout: TableLayout) -> None:
         if rows > MAX_ROWS or rows * layout.width > MAX_CELLS or self._size > MAX_BYTES:
@@ -161,28 +156,8 @@ class _Reader:
         self._size += sum(map(len, lines))
         return lines
 
-    def _with_numpy(self, lines: list[str], layout: TableLayout) -> tuple[Array, Array] | None:
-        """None unless the lines are nothing but full rows of plain numbers."""
-        text = "".join(lines).encode()
-        if text.translate(None, _NUMBER_BYTES + layout.separator.encode()) or not lines[0].strip():
-            return None
-        try:
-            values = np.loadtxt(lines, delimiter=layout.separator, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        if values.shape != (len(lines), layout.width):
-            return None
-        numbers = np.arange(len(lines)) + self._line + 1
-        fractions = np.trunc(values) != values
-        for column in np.flatnonzero(fractions.any(axis=0)):
-            if not self._notes[column].with_point:
-                row = np.argmax(fractions[:, column])
-                self._notes[column].with_point = (int(numbers[row]), "")
-        self._line += len(lines)
-        return values, numbers
-
     def _rows(self, lines: list[str], layout: TableLayout) -> Iterator[tuple[int, list[str]]]:
-        """A quoted cell may run on past these lines, so its rest is read too."""
+        """Yield each row's line number and cells. A quoted cell may run on past these lines."""
         count = len(lines)
         more = iter(lambda: self._text.readline(MAX_LINE_CHARACTERS), "")
         quoted = any('"' in line for line in lines)
@@ -196,7 +171,7 @@ class _Reader:
                 break
         self._line += count
 
-    def _with_csv(self, lines: list[str], layout: TableLayout) -> tuple[Array, Array]:
+    def _parse(self, lines: list[str], layout: TableLayout) -> tuple[Array, Array]:
         numbers = []
         rows = []
         width = layout.width
@@ -215,7 +190,7 @@ class _Reader:
         return values, np.array(numbers, dtype=int)
 
     def _refuse_swallowed_rows(self, line: int, cells: list[str], layout: TableLayout) -> None:
-        """An unclosed quotation mark in a column of remarks would hide the rows below it."""
+        """Refuse an unclosed quotation mark in a remark, which would hide the rows below it."""
         below = "".join(cells).rstrip("\n").split("\n")[1:]
         if any(part.count(layout.separator) >= layout.width - 1 for part in below):
             raise InputError(
@@ -224,7 +199,7 @@ class _Reader:
 
 
 def _column(cells: Sequence[str], lines: list[int], notes: ColumnNotes) -> Sequence[float]:
-    """Numbers, with NaN for the other cells. What is worth knowing later goes into `notes`."""
+    """Parse a column, with NaN for cells that are no number, and fill in its `notes`."""
     # As one text, the column is searched and converted in a few calls. No cell holds a NUL.
     text = "\0".join(cells)
 

@@ -13,6 +13,13 @@ from ...model.arrays import Array
 SIDES = ("left", "right")
 LEG = ("hip", "knee", "ankle")
 ARM = ("shoulder", "elbow", "wrist")
+# The contact sites: the parts of a body that can rest on the floor. The feet come first.
+SITES = (
+    *(f"{side}_{part}" for part in ("foot", "knee", "hand", "elbow") for side in SIDES),
+    "hips",
+    "chest",
+)
+FEET = 2
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SIDE_WORDS = {"l": "left", "left": "left", "r": "right", "right": "right"}

@@ -19,8 +19,9 @@ from ...model.robot.model import Robot
 from ...trajectory.curve.root import RootCurve
 from ...trajectory.curve.through_frames import trajectory_of
 from .body_map import BodyMap, read_body_map, save_body_map
-from .contact import clip_floors, find_contacts, levelled
+from .contact import clip_floors, find_contacts
 from .glitches import without_glitches
+from .ground import find_grounding
 from .guarantee import guaranteed
 from .human import Human, Tracks
 from .humanoid import Humanoid, prepare_humanoid
@@ -73,7 +74,8 @@ def retarget_clip(
     tracks = _resampled(Tracks.join([part for _, part in read]), times, knots)
 
     tracks, glitches = without_glitches(tracks, period)
-    tracks = levelled(tracks, period)
+    grounding = find_grounding(tracks, human.rest, period)
+    tracks = grounding.apply(tracks)
     contacts = find_contacts(tracks, clip_floors(tracks), period)
     targets = TargetMaker(humanoid, human.rest).make(tracks, contacts, period)
     guess = seed(humanoid, targets)

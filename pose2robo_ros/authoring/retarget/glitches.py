@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.ndimage import binary_dilation, binary_propagation
 
 from ...model.arrays import Array
 from .anatomy import ARM, LEG, SIDES
 from .human import Tracks
+from .signals import bridged, runs, widened
 from .vectors import direction, length
 
 GLITCH_ANGLE = 0.7  # rad
@@ -31,15 +31,15 @@ def without_glitches(tracks: Tracks, period: float) -> tuple[Tracks, Array]:
     # The hips' steps are judged and not their places, so that a leap that lasts is removed too.
     steps = np.diff(hips, axis=0)
     leaps = _strays(steps[:, None], _GLITCH_SPEED * period)
-    shifts = np.vstack([np.zeros(3), (_bridged(steps, leaps) - steps).cumsum(axis=0)])
+    shifts = np.vstack([np.zeros(3), (bridged(steps, leaps) - steps).cumsum(axis=0)])
     path = hips + shifts - np.median(shifts, axis=0)
 
     glitches = np.concatenate([[False], leaps])
     mended = Tracks({}, {})
     for part, axes in tracks.axes.items():
         twisted = strays[part] | _strays(axes.transpose(0, 2, 1), GLITCH_ANGLE)
-        mended.points[part] = path + _bridged(tracks.points[part] - hips, strays[part])
-        mended.axes[part] = _bridged(axes, twisted)
+        mended.points[part] = path + bridged(tracks.points[part] - hips, strays[part])
+        mended.axes[part] = bridged(axes, twisted)
         glitches |= twisted
     return mended, glitches
 
@@ -56,14 +56,7 @@ def _strays(vectors: Array, farthest: float) -> Array:
     medians = np.sort(windows, axis=-1)[..., half]
     far = (length(vectors - medians) > farthest).any(axis=1)
     kinks = np.pad((length(np.diff(vectors, 2, axis=0)) > farthest).any(axis=1), 1)
-    return np.asarray(binary_propagation(binary_dilation(kinks) & far, mask=far))
-
-
-def _bridged(values: Array, strays: Array) -> Array:
-    """Straight lines across the stray frames."""
-    if strays.all() or not strays.any():
-        return values
-    columns = np.array(values).reshape(len(values), -1)
-    for column in columns.T:
-        column[strays] = np.interp(np.flatnonzero(strays), np.flatnonzero(~strays), column[~strays])
-    return columns.reshape(values.shape)
+    beside_kink = widened(kinks, 1)
+    for run in runs(far):
+        far[run] = beside_kink[run].any()
+    return np.asarray(far)

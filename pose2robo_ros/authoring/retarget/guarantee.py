@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ...model.arrays import Array
 from ...model.motion import Motion
@@ -14,6 +13,7 @@ from ...trajectory.safety.check import check_motion
 from .humanoid import Humanoid
 from .mechanism import Postures
 from .score import depths_under_floor
+from .signals import envelope, smoothed
 
 _SHARE_OF_LIMITS = 0.99  # room for the rounding in a CSV
 _FIRST_WIDTH = 0.02  # s
@@ -26,7 +26,7 @@ def guaranteed(humanoid: Humanoid, postures: Postures, times: Array) -> Postures
     joints = _within_limits(times, postures.joints, humanoid.limits)
     postures = Postures(np.array(postures.position), np.array(postures.rotation), joints)
     if humanoid.legs:
-        postures.position[:, 2] += _envelope(depths_under_floor(humanoid, postures), 1.0)
+        postures.position[:, 2] += envelope(depths_under_floor(humanoid, postures), 1.0)
     return postures
 
 
@@ -53,16 +53,9 @@ def _within_limits(times: Array, joints: Array, limits: Limits) -> Array:
         for found in report.violations:
             frames = slice(int(found.first_frame) - 1, int(found.last_frame))
             broken[frames, limits.joint_names.index(found.joint)] = 1.0
-        share = _envelope(broken, width)
-        joints = joints + share * (gaussian_filter1d(joints, width, 0, mode="nearest") - joints)
+        share = envelope(broken, width)
+        joints = joints + share * (smoothed(joints, width) - joints)
         width = min(width * _WIDENING, len(times))
     else:
         report.require()
     return joints
-
-
-def _envelope(values: Array, width: float) -> Array:
-    """Smooth, and nowhere below the values: each peak is widened as far as the blur reaches."""
-    reach = int(2 * width + 0.5)
-    widened = maximum_filter1d(values, 2 * reach + 1, axis=0, mode="nearest")
-    return np.asarray(gaussian_filter1d(widened, width, axis=0, mode="nearest", truncate=2.0))

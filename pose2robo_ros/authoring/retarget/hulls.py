@@ -83,19 +83,19 @@ class Hulls:
     def __init__(self, hulls: Sequence[Hull]) -> None:
         self.links = [hull.link for hull in hulls]
         self.bodies = np.array([hull.body for hull in hulls], dtype=int)
-        self._corners = np.array([hull.corners for hull in hulls]).reshape(-1, _CORNERS, 3)
-        self._paddings = np.array([hull.padding for hull in hulls])
-        self._centres = (self._corners.max(axis=1) + self._corners.min(axis=1)) / 2
-        offsets = self._corners - self._centres[:, None]
+        self.corners = np.array([hull.corners for hull in hulls]).reshape(-1, _CORNERS, 3)
+        self.paddings = np.array([hull.padding for hull in hulls])
+        self._centres = (self.corners.max(axis=1) + self.corners.min(axis=1)) / 2
+        offsets = self.corners - self._centres[:, None]
         self._offsets = np.ascontiguousarray(offsets.transpose(0, 2, 1), dtype=np.float32)
-        self._sphere_radii = length(offsets).max(axis=1) + self._paddings
+        self._sphere_radii = length(offsets).max(axis=1) + self.paddings
         longest = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)[1][:, :, 2]
         along = dot(offsets, longest[:, None])
         aside = length(offsets - along[..., None] * longest[:, None])
         half = np.maximum(np.abs(along).max(axis=1) - 0.7 * aside.max(axis=1), 1e-6)
         self._half_axes = longest * half[:, None]
         past_end = np.maximum(np.abs(along) - half[:, None], 0.0)
-        self._capsule_radii = np.hypot(aside, past_end).max(axis=1) + self._paddings
+        self._capsule_radii = np.hypot(aside, past_end).max(axis=1) + self.paddings
 
     def lowest_points(self, placed: Placed, below: float) -> tuple[Array, Array, Array]:
         """The frame, the hull and the lowest point of each hull that may reach under a height."""
@@ -103,9 +103,9 @@ class Hulls:
         frames, hulls = np.nonzero(centres[..., 2] - self._sphere_radii < below)
         rotations = placed.rotations[frames, self.bodies[hulls]]
         corner = (rotations[:, 2:].astype(np.float32) @ self._offsets[hulls])[:, 0].argmin(axis=1)
-        points = rotated(rotations, self._corners[hulls, corner])
+        points = rotated(rotations, self.corners[hulls, corner])
         points += placed.positions[frames, self.bodies[hulls]]
-        points[:, 2] -= self._paddings[hulls]
+        points[:, 2] -= self.paddings[hulls]
         low = points[:, 2] < below
         return frames[low], hulls[low], points[low]
 
@@ -137,7 +137,7 @@ class Hulls:
         rotations = all_rotations.reshape(-1, 3, 3).take(numbers, axis=0).astype(np.float32)
         corners = rotations @ self._offsets.take(hulls, axis=0)
         corners[1] += (middles[1] - middles[0]).astype(np.float32)[..., None]
-        paddings = self._paddings.take(hulls).sum(axis=0)
+        paddings = self.paddings.take(hulls).sum(axis=0)
         between = direction(nearest[1] - nearest[0] + 1e-9 * _OBLIQUE)
         before = rotated(rotations[0], known[frames, rows])
         starts = np.stack([between, np.where(before.any(axis=1)[:, None], before, between)], 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _FULLY_STRAIGHT = np.cos(np.radians(12))
 _ON_THE_FLOOR = 0.2  # leg lengths, from zero to the lowest joint
 _IN_THE_FLOOR = 0.08  # leg lengths below zero: more than the error of a capture
 _UPRIGHT = np.cos(np.radians(35))
+# The shares of a body's mass, gathered at its pairs of joints. The shoulders carry the head.
+_MASSES = {"hip": 0.34, "shoulder": 0.36, "knee": 0.14, "ankle": 0.07, "elbow": 0.05, "wrist": 0.04}
 _BLENDER_FACING = np.array([0.0, -1.0, 0.0])
 
 
@@ -46,6 +49,29 @@ class Tracks:
     def straightness(self) -> Array:
         """The cosine between the legs and the trunk: 1 when standing or lying, 0 when sitting."""
         return dot(self.trunk, direction(self.middle("hip") - self.middle("ankle")))
+
+    @property
+    def is_upright(self) -> Array:
+        """Whether the shoulders are over the feet: (frames,)."""
+        body = direction(self.middle("shoulder") - self.middle("ankle"))
+        return np.asarray(body[:, 2] > _UPRIGHT)
+
+    @cached_property
+    def stacked(self) -> Array:
+        """All points as one array (frames, parts, 3)."""
+        return np.stack(list(self.points.values()), axis=1)
+
+    @property
+    def centre_of_mass(self) -> Array:
+        """An ordinary person's, in this posture: (frames, 3)."""
+        return np.asarray(sum(share * self.middle(part) for part, share in _MASSES.items()))
+
+    def turned(self, rotation: Array) -> Tracks:
+        """Return the tracks rotated about the origin."""
+        return Tracks(
+            {part: points @ rotation.T for part, points in self.points.items()},
+            {part: rotation @ axes for part, axes in self.axes.items()},
+        )
 
     @property
     def leg_length(self) -> float:

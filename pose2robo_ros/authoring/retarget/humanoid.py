@@ -14,11 +14,12 @@ from ...model.arrays import Array
 from ...model.errors import InputError
 from ...model.robot.limits import Limits, robot_limits
 from ...model.robot.model import Robot
-from .anatomy import SIDES
+from .anatomy import SIDES, SITES
 from .body_map import read_body_map
 from .mechanism import Mechanism
 from .robot_parts import LIMB_PARTS, ZeroPose, find_parts, upright_from_root, zero_pose
 from .shapes import Rod, Shapes
+from .sites import Site, find_sites
 from .vectors import FORWARD, LEFT, UP, cross, direction, length, perpendicular
 
 _LEG_OVER_ARM = 1.6  # a person's, to give a robot without legs a size
@@ -45,6 +46,13 @@ class Limb:
     lower: Array
     columns: list[int]
     length: float
+
+    @property
+    def sites(self) -> list[int]:
+        """Its two contact sites, as indices into `SITES`: its end, and its knee or elbow."""
+        side, kind = self.name.split("_")
+        _, middle, _, end = LIMB_PARTS[kind]
+        return [SITES.index(f"{side}_{end}"), SITES.index(f"{side}_{middle}")]
 
 
 class Humanoid:
@@ -107,6 +115,9 @@ class Humanoid:
             free_poses=np.array([np.clip(0.0, self.limits.lower, self.limits.upper), self.relaxed]),
             may_touch=may_touch,
         )
+        self.sites: dict[int, Site] = {}
+        if self.legs:
+            self.sites = find_sites(mechanism, self.shapes.hulls, self.limbs, self.size)
         self.base_height = None if self.legs else self._height_on_wheels()
 
     @property

@@ -11,13 +11,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import binary_dilation, distance_transform_edt, find_objects, label
 
 from ...model.arrays import Array
+from .anatomy import FEET
 from .humanoid import Humanoid
 from .mechanism import BETWEEN, Postures
 from .optimize import PAST_FRAMES, Schedule, Window
 from .shapes import CLEARANCE
+from .signals import runs, widened, windows
 from .targets import Targets
 from .vectors import direction
 
@@ -30,7 +31,7 @@ _GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03), *
 # For each attempt: the frames that may change on either side, and the pull to the side, which is
 # added to each segment's unit vector.
 _ATTEMPTS = ((3, 0.0), (7, 0.2), (10, 0.5), (14, 1.2), (20, 3.0))
-_FEET_LET_GO = 0.4  # a leg that is pulled harder than this is no longer planted
+_LETS_GO = 0.4  # a limb that is pulled harder than this is no longer planted
 _OUTWARD = {"leg": np.array([0.0, 0.4, -0.3]), "arm": np.array([0.5, 0.85, -0.15])}  # on the left
 _LONGEST_RUN = 400  # frames
 
@@ -64,7 +65,7 @@ def crowded_limbs(humanoid: Humanoid, joints: Array, normals: Array | None = Non
 
 def recheck(humanoid: Humanoid, joints: Array, changed: Array, crowded: Array) -> None:
     """Bring `crowded` up to date around the frames that have changed."""
-    for run in _runs(binary_dilation(changed)):
+    for run in _runs(widened(changed, 1)):
         found = crowded_limbs(humanoid, joints[run.start : run.stop + 1])
         crowded[run] = found[: run.stop - run.start]
 
@@ -77,7 +78,7 @@ def mend(
         if not crowded.any():
             return
         pulls = pull * _tapered(crowded[:, :-1], reach)
-        for run in _runs(binary_dilation(crowded[:, -1], iterations=reach)):
+        for run in _runs(widened(crowded[:, -1], reach)):
             frames = slice(max(run.start - PAST_FRAMES, 0), run.stop + PAST_FRAMES)
             free = slice(run.start - frames.start, run.stop - frames.start)
             pulled = _pulled_aside(humanoid, targets[frames], pulls[frames])
@@ -96,18 +97,15 @@ def mend(
 def _runs(flags: Array) -> list[slice]:
     return [
         slice(start, min(start + _LONGEST_RUN, run.stop))
-        for (run,) in find_objects(label(flags)[0])
+        for run in runs(flags)
         for start in range(run.start, run.stop, _LONGEST_RUN)
     ]
 
 
 def _tapered(flags: Array, reach: int) -> Array:
     """For each column: 1 where it is set, falling smoothly to 0 at `reach` rows away."""
-    shares = np.zeros(flags.shape)
-    for column in np.flatnonzero(flags.any(axis=0)):
-        distances = distance_transform_edt(~flags[:, column])
-        shares[:, column] = np.cos(np.pi / 2 * np.minimum(distances / reach, 1.0)) ** 2
-    return shares
+    taper = np.cos(np.pi / 2 * np.arange(-reach, reach + 1) / reach) ** 2
+    return np.asarray((windows(flags, reach) * taper).max(axis=-1))
 
 
 def _pulled_aside(humanoid: Humanoid, targets: Targets, pulls: Array) -> Targets:
@@ -126,5 +124,8 @@ def _pulled_aside(humanoid: Humanoid, targets: Targets, pulls: Array) -> Targets
     targets = replace(targets, directions=directions, weights=weights)
     if not humanoid.legs:
         return targets
-    planted = pulls[:, :2] < _FEET_LET_GO
-    return replace(targets, still=targets.still & planted, steady=targets.steady * planted)
+    # A limb that is pulled aside lets go of the floor.
+    holds = np.ones_like(targets.still)
+    for limb, pull in zip(humanoid.limbs, pulls.T, strict=True):
+        holds[:, limb.sites] = (pull < _LETS_GO)[:, None]
+    return replace(targets, still=targets.still & holds, steady=targets.steady * holds[:, :FEET])

@@ -65,13 +65,12 @@ class NormalEquations:
             used, (jacobian, residuals, weights) = _by_frame(frames, jacobian, residuals, weights)
             self._add_at(used, jacobian, residuals, weights)
 
-    def add_on_the_way(
-        self, frames: Array, parts: Array, jacobian: Array, residuals: Array, weights: Array
+    def add_scattered_between(
+        self, frames: Array, before: Array, after: Array, residuals: Array, weights: Array
     ) -> None:
-        """As `add_scattered`, for postures that are `parts` of the way to the next frame."""
+        """As `add_scattered`, for terms on a frame and the next, with a Jacobian for either."""
         if len(frames):
-            after = parts[:, None] * jacobian
-            used, terms = _by_frame(frames, jacobian - after, after, residuals, weights)
+            used, terms = _by_frame(frames, before, after, residuals, weights)
             self._add_across(used, used + 1, *terms)
 
     def add_between(self, before: Array, after: Array, residuals: Array, weights: Array) -> None:

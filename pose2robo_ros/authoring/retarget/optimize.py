@@ -26,8 +26,9 @@ from .humanoid import Humanoid
 from .mechanism import BASE, BETWEEN, Placed, Postures
 from .normal_equations import NormalEquations, one_sided
 from .seed import base_path
+from .support import Support
 from .targets import Targets
-from .vectors import UP, cross, direction, dot, length, perpendicular, rotated
+from .vectors import cross, direction, dot, length, perpendicular, rotated
 
 _LARGE_ERROR = 0.2  # rad: beyond this an error costs in proportion, so one cannot spoil the rest
 _POSTURE_WEIGHT = 0.001
@@ -36,14 +37,8 @@ _TRUNK_POSTURE_WEIGHT = 0.02
 _SMOOTHING_TIME = 0.024  # s: halves a shake of about 7 Hz
 _BASE_SMOOTHING_TIME = 0.05
 _TRAVEL_TIME = 0.05
-_SLIDING_TIME = 0.5
-_PIVOTING_TIME = 0.05
-_GROUNDED_WEIGHT = 100.0
-_LIFTED_WEIGHT = 2.0
-_ROLLING_HEIGHT = 0.008  # leg lengths: a corner of the sole this much higher bears a third as much
 
 _LIMIT_WEIGHT = 100.0
-_FLOOR_WEIGHT = 3000.0
 _COLLISION_WEIGHT = 2000.0
 _LIMIT_MARGIN = 0.015  # rad
 _HARD_MARGIN = 0.004  # rad: room for the curve through the frames
@@ -76,13 +71,6 @@ def directions_of(humanoid: Humanoid, placed: Placed) -> Array:
     return np.concatenate([segments, axes], axis=1)
 
 
-def sole_corners(humanoid: Humanoid, placed: Placed) -> Array:
-    """(frames, feet, 4, 3), in the world."""
-    soles = humanoid.shapes.soles
-    feet = np.repeat([leg.end for leg in humanoid.legs], 4)
-    return placed.points(feet, soles.reshape(-1, 3)).reshape(-1, *soles.shape)
-
-
 class Window:
     """A run of frames, `period` apart, of which only the `free` ones are changed.
 
@@ -106,6 +94,7 @@ class Window:
         self._free = free
         self._base_path = base_path(humanoid, targets)
         self._between = between
+        self._support = Support(humanoid, targets, period)
         self.normals = humanoid.shapes.no_normals(len(targets)) if normals is None else normals
         if between:
             self.normals = self.normals[:-1].repeat(len(BETWEEN), axis=0)
@@ -127,10 +116,7 @@ class Window:
             self._add_limits(equations, postures, stiffness)
             there = self._mechanism.place_between(postures.joints) if self._between else placed
             self._add_collisions(equations, there, stiffness, search)
-            if self._humanoid.legs:
-                self._add_feet(equations, placed, stiffness)
-            if self._humanoid.legs or self._humanoid.base_height is not None:
-                self._add_floor(equations, placed, stiffness)
+            self._support.add(equations, placed, stiffness)
             step = equations.solve(self._free)
             largest = np.abs(step[:, 3:]).max(axis=1, keepdims=True)
             postures = postures.stepped(step * _LARGEST_STEP / np.maximum(largest, _LARGEST_STEP))
@@ -223,89 +209,21 @@ class Window:
             placed, shapes.pairs, shapes.clearances + near, self.normals, search
         )
         first, second = self._mechanism.moves[shapes.hulls.bodies[shapes.pairs[:, found.pairs]]]
-        jacobian = self._gradients_at(
-            placed, found.frames, found.points, found.normals, second - first
-        )
+        jacobian = self._mechanism.gradients(
+            placed.twists[found.frames],
+            found.points[:, None],
+            found.normals[:, None],
+            (second - first)[:, None],
+        )[:, 0]
         spare = found.gaps - shapes.clearances[found.pairs]
         weight = stiffness * _COLLISION_WEIGHT * self._per_area
-        terms = (jacobian, *one_sided(spare, weight, near))
+        terms = one_sided(spare, weight, near)
         if self._between:
             frames, part = np.divmod(found.frames, len(BETWEEN))
-            equations.add_on_the_way(frames, BETWEEN[part], *terms)
+            after = BETWEEN[part, None] * jacobian
+            equations.add_scattered_between(frames, jacobian - after, after, *terms)
         else:
-            equations.add_scattered(found.frames, *terms)
-
-    def _gradients_at(
-        self, placed: Placed, frames: Array, points: Array, along: Array, moves: Array
-    ) -> Array:
-        twists = placed.twists[frames]
-        rows = self._mechanism.gradients(twists, points[:, None], along[:, None], moves[:, None])
-        return np.asarray(rows[:, 0])
-
-    def _add_floor(self, equations: NormalEquations, placed: Placed, stiffness: float) -> None:
-        hulls = self._humanoid.shapes.hulls
-        near = _NEAR * self._humanoid.size
-        frames, rows, points = hulls.lowest_points(placed, near)
-        moves = self._mechanism.moves[hulls.bodies[rows]]
-        jacobian = self._gradients_at(placed, frames, points, UP[None], moves)
-        # A foot is held by the corners of its sole; its lowest point counts once it is under.
-        bands = np.where(rows < len(self._humanoid.legs), 1e-9, near)
-        residuals, weights = one_sided(points[:, 2], self._floor_weight(stiffness), bands)
-        equations.add_scattered(frames, jacobian, residuals, weights)
-
-    def _floor_weight(self, stiffness: float) -> float:
-        return min(stiffness, 1.0) * _FLOOR_WEIGHT * self._per_area
-
-    def _add_feet(self, equations: NormalEquations, placed: Placed, stiffness: float) -> None:
-        """A foot stands on the lowest part of its sole, so it may roll over its heel or its toe."""
-        humanoid = self._humanoid
-        mechanism = self._mechanism
-        targets = self._targets
-        feet = [leg.end for leg in humanoid.legs]
-        moves = mechanism.moves[feet]
-        firmness = min(1.0, 10 * stiffness) * self._per_area
-        corners = sole_corners(humanoid, placed)
-        heights = corners[..., 2]
-        lowest = heights.min(axis=2)
-        shares = np.exp((lowest[..., None] - heights) / (_ROLLING_HEIGHT * humanoid.size))
-        shares /= shares.sum(axis=2, keepdims=True)
-
-        flat = corners.reshape(len(corners), -1, 3)
-        rising = mechanism.gradients(placed.twists, flat, UP, np.repeat(moves, 4, axis=0))
-        band = _ROLLING_HEIGHT * humanoid.size
-        sinking, stiff = one_sided(flat[..., 2], self._floor_weight(stiffness) / 4, band)
-        lifting = (shares[:, :, None] @ rising.reshape(*heights.shape, -1))[:, :, 0]
-        held = np.where(targets.grounded, _GROUNDED_WEIGHT * firmness, 0.0)
-        equations.add(
-            np.concatenate([rising, lifting], axis=1),
-            np.concatenate([sinking, lowest - targets.heights], axis=1),
-            np.concatenate([stiff, held + _LIFTED_WEIGHT * self._per_area], axis=1),
-        )
-        if len(corners) < 2:
-            return
-
-        # Three rows for each foot: the same point of its sole along X and along Y, and its yaw.
-        # A flat foot pivots on the end that the person keeps still.
-        ends_kept = np.stack([targets.on_toe, 1 - targets.on_toe], axis=2).repeat(2, axis=2)
-        between = ((shares[:-1] + shares[1:]) * ends_kept[1:] ** 2)[:, :, None]
-        between /= between.sum(axis=3, keepdims=True)
-        ways = np.tile(np.eye(3)[:2], (len(feet), 1))
-        ends = []
-        for frames in (slice(None, -1), slice(1, None)):
-            pivots = (between @ corners[frames])[:, :, 0]
-            twists = placed.twists[frames]
-            shifts = mechanism.gradients(twists, pivots.repeat(2, 1), ways, moves.repeat(2, 0))
-            yawing = mechanism.by_unknowns(twists[:, 5:] * moves)
-            ends.append((pivots[..., :2].reshape(len(pivots), -1), np.hstack([shifts, yawing])))
-        (start, before), (end, after) = ends
-        rotations = placed.rotations[:, feet]
-        turns = rotations[1:] @ rotations[:-1].transpose(0, 1, 3, 2)
-        yaws = (turns[..., 1, 0] - turns[..., 0, 1]) / 2
-        sliding = targets.still[1:].repeat(2, 1) * firmness * (_SLIDING_TIME / self._period) ** 2
-        pivoting = targets.steady[1:] * (_PIVOTING_TIME / self._period) ** 2
-        equations.add_between(
-            -before, after, np.hstack([end - start, yaws]), np.hstack([sliding, pivoting])
-        )
+            equations.add_scattered(found.frames, jacobian, *terms)
 
 
 def largest_speeds(humanoid: Humanoid) -> Array:

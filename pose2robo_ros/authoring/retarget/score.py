@@ -11,7 +11,8 @@ from ...model.arrays import Array
 from ...model.errors import listing
 from .humanoid import Humanoid
 from .mechanism import Placed, Postures
-from .optimize import directions_of, sole_corners
+from .optimize import directions_of
+from .support import sole_corners
 from .shapes import CLEARANCE
 from .targets import Targets
 from .vectors import angle_between, length
@@ -130,8 +131,8 @@ def measure(
     if soles:
         corners = np.concatenate(soles)
         speeds = length(np.diff(corners[..., :2], axis=0)).min(axis=2) / period
-        slide = _mean(100 * speeds[targets.still[1:]])
-        hover = _mean(100 * corners[..., 2].min(axis=2)[targets.grounded].clip(0.0))
+        slide = _mean(100 * speeds[targets.still[1:, :2]])
+        hover = _mean(100 * corners[..., 2].min(axis=2)[targets.grounded[:, :2]].clip(0.0))
     return Score(
         _mean(errors_of("leg_upper", "leg_lower")),
         _mean(errors_of("arm_upper", "arm_lower")),

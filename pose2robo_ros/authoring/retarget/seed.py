@@ -14,6 +14,7 @@ import numpy as np
 from ...model.arrays import Array
 from .humanoid import Humanoid
 from .mechanism import Postures
+from .signals import cheapest_path, smoothed
 from .targets import Targets
 from .vectors import direction
 
@@ -23,6 +24,7 @@ _STRIDE = 3  # frames
 _FEATURES = {"upper": 1.0, "lower": 1.0, "hinge": 0.2}
 _POSTURE_COST = 0.01  # of a squared radian from the relaxed posture
 _MOVING_COST = 0.15  # of a squared radian between two picks
+_LIFT_BLUR = 1.5  # picks
 _BLOCK = 256
 
 
@@ -70,16 +72,17 @@ def seed(humanoid: Humanoid, targets: Targets) -> Postures:
             joints[:, column] = np.interp(every, picked, values)
     position = np.array(base_path(humanoid, targets))
     if humanoid.legs:
-        # The file's floor is anywhere, so stand the lower foot at its height.
-        guess = Postures(position, targets.pelvis, joints)[picked]
-        feet = np.repeat([leg.end for leg in humanoid.legs], 4)
-        soles = humanoid.mechanism.place(guess).points(feet, humanoid.shapes.soles.reshape(-1, 3))
-        position[:, 2] += np.median(targets.heights[picked].min(axis=1) - soles[..., 2].min(axis=1))
+        # The robot's lowest part goes to the height of the person's.
+        placed = humanoid.mechanism.place(Postures(position, targets.pelvis, joints)[picked])
+        frames = np.arange(len(picked))
+        lowest = [site.heights(placed, frames).min(axis=1) for site in humanoid.sites.values()]
+        lifts = targets.heights[picked].min(axis=1) - np.min(lowest, axis=0)
+        position[:, 2] += np.interp(every, picked, smoothed(lifts, _LIFT_BLUR))
     return Postures(position, np.array(targets.pelvis), joints)
 
 
 def _best_path(wanted: Array, features: Array, strain: Array, postures: Array) -> Array:
-    """A sample for each row of `wanted`. For unit vectors, |a - b|^2 = 2 - 2 a . b."""
+    """Pick a sample for each row of `wanted`. For unit vectors, |a - b|^2 = 2 - 2 a . b."""
     candidates = np.empty((len(wanted), _CANDIDATES), dtype=int)
     costs = np.empty(candidates.shape)
     for start in range(0, len(wanted), _BLOCK):
@@ -87,14 +90,5 @@ def _best_path(wanted: Array, features: Array, strain: Array, postures: Array) -
         misfit = strain.astype(np.float32) - 2 * wanted[rows] @ features.T
         candidates[rows] = np.argpartition(misfit, _CANDIDATES, axis=1)[:, :_CANDIDATES]
         costs[rows] = np.take_along_axis(misfit, candidates[rows], axis=1)
-    total = costs[0]
-    came_from = np.zeros_like(candidates)
-    for row in range(1, len(wanted)):
-        moves = postures[candidates[row]][:, None] - postures[candidates[row - 1]]
-        ways = total + _MOVING_COST * np.einsum("ijk,ijk->ij", moves, moves)
-        came_from[row] = ways.argmin(axis=1)
-        total = ways.min(axis=1) + costs[row]
-    path = [int(total.argmin())]
-    for row in range(len(wanted) - 1, 0, -1):
-        path.append(came_from[row, path[-1]])
-    return np.asarray(candidates[np.arange(len(wanted)), path[::-1]])
+    path = cheapest_path(costs, postures[candidates], _MOVING_COST)
+    return np.asarray(candidates[np.arange(len(wanted)), path])

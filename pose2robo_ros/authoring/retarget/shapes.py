@@ -107,6 +107,14 @@ class Shapes:
         self.pairs = pairs[:, kept]
         self.clearances = clearances[kept]
 
+    def foot_heights(self, placed: Placed) -> Array:
+        """Return the height of the lowest point of each foot's hull: (frames, feet)."""
+        hulls = self.hulls
+        bodies = hulls.bodies[self.feet]
+        ups = placed.rotations[:, bodies, 2].swapaxes(0, 1)
+        lowest = (ups @ hulls.corners[self.feet].swapaxes(1, 2)).min(axis=2).T
+        return np.asarray(placed.positions[:, bodies, 2] + lowest - hulls.paddings[self.feet])
+
     def no_normals(self, frames: int) -> Array:
         """Where `Hulls.gaps` keeps its normals."""
         return np.zeros((frames, len(self.clearances), 3), np.float32)

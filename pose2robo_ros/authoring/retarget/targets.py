@@ -61,7 +61,7 @@ class Targets:
 
     travel: (frames, 3), the middle of the hips, at the robot's size.
     pelvis, chest: (frames, 3, 3), their rotations, to seed the fit.
-    still, grounded, on_toe, heights: (frames, 2), as in `Contacts`; heights at the robot's size.
+    still, grounded, on_toe, heights: as in `Contacts`; heights at the robot's size.
     steady: (frames, 2), from 0 to 1: a still foot does not pivot either.
     """
 
@@ -147,7 +147,7 @@ class TargetMaker:
         for name in ("head_forward", "head_up") if "head" in tracks.axes else ():
             found[name] = self._axis(name, tracks.axes["head"], found[name], period)
         weights = np.tile(self._weights, (len(chest), 1))
-        steady = np.zeros_like(contacts.heights)
+        steady = np.zeros_like(contacts.on_toe)
         for column, side in enumerate(SIDES):
             found |= self._limb(tracks, side, "leg", found["hips"], period)
             found |= self._limb(tracks, side, "arm", -found["shoulders"], period)

@@ -1,0 +1,91 @@
+"""Filters along the first axis of an array, which runs over frames.
+
+They do what `scipy.ndimage` does. Importing that takes as long as fitting a short clip.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...model.arrays import Array
+
+
+def windows(values: Array, reach: int) -> Array:
+    """Return (frames, ..., 2 reach + 1): each frame's neighbours. The ends are repeated."""
+    rows = np.clip(np.arange(-reach, len(values) + reach), 0, len(values) - 1)
+    return sliding_window_view(values[rows], 2 * reach + 1, axis=0)
+
+
+def smoothed(values: Array, width: float, widths_kept: float = 3.0) -> Array:
+    """Blur with a Gaussian whose deviation is `width` frames, cut off at `widths_kept` of them."""
+    reach = int(widths_kept * width + 0.5)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
+    return np.asarray(windows(values, reach) @ (kernel / kernel.sum()))
+
+
+def widened(values: Array, reach: int) -> Array:
+    """Take the largest value within `reach` frames. For flags, this lengthens each run."""
+    return np.asarray(windows(values, reach).max(axis=-1))
+
+
+def envelope(values: Array, width: float) -> Array:
+    """Return a smooth curve that is nowhere below the values."""
+    return smoothed(widened(values, int(2 * width + 0.5)), width, widths_kept=2.0)
+
+
+def runs(flags: Array) -> list[slice]:
+    """Find the runs of set flags (frames,)."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def bridged(values: Array, gaps: Array) -> Array:
+    """Replace the frames flagged in `gaps` by straight lines between the others."""
+    if gaps.all() or not gaps.any():
+        return values
+    columns = np.array(values).reshape(len(values), -1)
+    for column in columns.T:
+        column[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), column[~gaps])
+    return columns.reshape(values.shape)
+
+
+def velocities(points: Array, period: float) -> Array:
+    """Return the velocity since the frame before. The first frame takes the second's."""
+    if len(points) < 2:
+        return np.zeros_like(points)
+    steps = np.diff(points, axis=0) / period
+    return np.concatenate([steps[:1], steps])
+
+
+def resampled(values: Array, times: Array, wanted: Array) -> Array:
+    """Interpolate linearly from `times` to the `wanted` ones. Flags take the nearest frame's."""
+    if wanted is times:
+        return values
+    place = np.interp(wanted, times, np.arange(len(times)))
+    if values.dtype == bool:
+        return np.asarray(values[np.rint(place).astype(int)])
+    before = place.astype(int)
+    after = np.minimum(before + 1, len(times) - 1)
+    share = (place - before).reshape(-1, *[1] * (values.ndim - 1))
+    return np.asarray((1 - share) * values[before] + share * values[after])
+
+
+def cheapest_path(costs: Array, states: Array, change_cost: float) -> Array:
+    """Choose one candidate in each frame, by the Viterbi algorithm. Returns their indices.
+
+    The sum of their `costs` (frames, candidates) is least, together with `change_cost` times the
+    squared change of their `states` (frames, candidates, n) from frame to frame.
+    """
+    squares = (states**2).sum(axis=2)
+    total = costs[0]
+    came_from = np.zeros(costs.shape, dtype=int)
+    for row in range(1, len(costs)):
+        changes = squares[row - 1] - 2 * states[row] @ states[row - 1].T
+        ways = total + change_cost * changes
+        came_from[row] = ways.argmin(axis=1)
+        total = ways.min(axis=1) + change_cost * squares[row] + costs[row]
+    path = [int(total.argmin())]
+    for row in range(len(costs) - 1, 0, -1):
+        path.append(came_from[row, path[-1]])
+    return np.array(path[::-1])

@@ -21,6 +21,7 @@ _CORNERS = 48  # kept of each hull; the padding makes up for the rest
 # The radii of a search for the best n, in rad. A step of the fit goes on from the step before.
 QUICK_SEARCHES = ((0.4, 0.1, 0.03), (0.2, 0.06, 0.015))
 THOROUGH_SEARCH = (0.5, 0.2, 0.07, 0.025) * 3
+_FEATURE_DEPTH = 0.03  # of a hull's radius: corners this far behind the foremost count as a face
 _RING = np.linspace(0.0, 2 * np.pi, 6, endpoint=False)
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _OBLIQUE = direction(np.array([0.31, 0.57, 0.76]))  # parallel to no likely normal
@@ -66,17 +67,6 @@ class Hull:
         return Hull(body, link, extremes[kept], least + float((wanted - covered).max()))
 
 
-@dataclass(frozen=True, eq=False)
-class Gaps:
-    """Pairs that are close. `normals` lead from the first hull to the second, at `points`."""
-
-    frames: Array
-    pairs: Array
-    gaps: Array
-    normals: Array
-    points: Array
-
-
 class Hulls:
     """Each hull also has a capsule around it, which rules out most pairs cheaply."""
 
@@ -109,65 +99,99 @@ class Hulls:
         low = points[:, 2] < below
         return frames[low], hulls[low], points[low]
 
-    def gaps(
-        self, placed: Placed, pairs: Array, within: Array, known: Array, radii: Sequence[float]
-    ) -> Gaps:
-        """Those of `pairs` (2, pairs) whose gap is under `within` (pairs,), in order of frames.
-
-        known: (frames, pairs, 3), normals in the first hull's frame to start from, or zeros. It
-        is updated. radii: the steps of the search for better ones.
-        """
+    def sphere_gaps(self, placed: Placed, pairs: Array) -> Array:
+        """Return the gaps (frames, pairs) between the bounding spheres of `pairs` (2, pairs)."""
         centres = placed.points(self.bodies, self._centres)
-        frames, rows = self._near_by_spheres(centres, pairs, within)
-
-        # Hulls are numbered through all frames from here on, since `take` is the fastest gather.
-        hulls = pairs.take(rows, axis=1)
-        numbers = frames * len(self.bodies) + hulls
-        all_rotations = placed.rotations.take(self.bodies, axis=1)
-        half_axes = rotated(all_rotations, self._half_axes).reshape(-1, 3).take(numbers, axis=0)
-        middles = centres.reshape(-1, 3).take(numbers, axis=0)
-        nearest = _nearest_on_segments(middles, half_axes)
-        reach = self._capsule_radii[pairs].sum(axis=0) + within
-        kept = np.flatnonzero(length(nearest[1] - nearest[0]) < reach.take(rows))
-        frames, rows = frames.take(kept), rows.take(kept)
-        hulls, numbers, middles, nearest = (
-            each.take(kept, axis=1) for each in (hulls, numbers, middles, nearest)
-        )
-
-        rotations = all_rotations.reshape(-1, 3, 3).take(numbers, axis=0).astype(np.float32)
-        corners = rotations @ self._offsets.take(hulls, axis=0)
-        corners[1] += (middles[1] - middles[0]).astype(np.float32)[..., None]
-        paddings = self.paddings.take(hulls).sum(axis=0)
-        between = direction(nearest[1] - nearest[0] + 1e-9 * _OBLIQUE)
-        before = rotated(rotations[0], known[frames, rows])
-        starts = np.stack([between, np.where(before.any(axis=1)[:, None], before, between)], 1)
-        gaps, normals = _best_axis(corners, starts)
-        for turn, radius in enumerate(radii):
-            open_ = np.flatnonzero(gaps - paddings < within[rows])
-            if not len(open_):
-                break
-            candidates = _ring_around(normals[open_], radius, turn)
-            gaps[open_], normals[open_] = _best_axis(corners.take(open_, axis=1), candidates)
-        known[frames, rows] = unrotated(rotations[0], normals)
-
-        # The thinner hull's own axis says best where along it the two meet.
-        girths = self._capsule_radii.take(hulls)
-        points = np.where((girths[0] < girths[1])[:, None], nearest[0], nearest[1])
-        close = gaps - paddings < within[rows]
-        return Gaps(
-            frames[close], rows[close], (gaps - paddings)[close], normals[close], points[close]
-        )
-
-    def _near_by_spheres(self, centres: Array, pairs: Array, within: Array) -> tuple[Array, Array]:
-        """The frames and the rows of pairs whose bounding spheres come within that."""
         centres = (centres - centres[:, :1]).astype(np.float32)
         products = centres @ centres.transpose(0, 2, 1).copy()
-        squares = np.diagonal(products, axis1=1, axis2=2)
-        apart = (squares[:, :, None] + squares[:, None] - 2 * products).reshape(len(centres), -1)
-        reach = np.maximum(self._sphere_radii[pairs].sum(axis=0) + within, 0.0)
-        near = apart.take(pairs[0] * len(self.bodies) + pairs[1], axis=1) < reach**2
-        frames, rows = np.nonzero(near)
-        return frames, rows
+        squares = np.ascontiguousarray(np.diagonal(products, axis1=1, axis2=2))
+        apart = products.reshape(len(centres), -1).take(pairs[0] * len(self.bodies) + pairs[1], 1)
+        apart = squares.take(pairs[0], 1) + squares.take(pairs[1], 1) - 2 * apart
+        radii = self._sphere_radii[pairs].sum(axis=0).astype(np.float32)
+        return np.asarray(np.sqrt(np.abs(apart)) - radii)
+
+    def gaps(
+        self,
+        placed: Placed,
+        frames: Array,
+        hulls: Array,
+        within: Array,
+        normals: Array,
+        radii: Sequence[float],
+    ) -> tuple[Array, Array]:
+        """Measure the gaps of n pairs of `hulls` (2, n), each in one of `frames` (n,).
+
+        Args:
+            within: (n,). The search ends for a pair once its gap is shown to be this wide.
+            normals: (n, 3), directions in the first hull's frame to start from, or zeros.
+            radii: The steps of the search for better directions, in rad.
+
+        Returns:
+            A lower bound (n,) of each gap, and the directions along which they were measured.
+        """
+        rotations, middles = self._poses(placed, frames, hulls)
+        nearest = _nearest_on_segments(middles, rotated(rotations, self._half_axes.take(hulls, 0)))
+        between = nearest[1] - nearest[0]
+        bounds = length(between) - self._capsule_radii.take(hulls).sum(axis=0)
+        near = np.flatnonzero(bounds < within)
+        if not len(near):
+            return bounds, normals
+
+        hulls, rotations, middles = (each.take(near, 1) for each in (hulls, rotations, middles))
+        corners = self._corners_about_first(hulls, rotations, middles)
+        paddings = self.paddings.take(hulls).sum(axis=0)
+        wanted = within[near] + paddings
+        between = direction(between[near] + 1e-9 * _OBLIQUE)
+        before = rotated(rotations[0], normals[near])
+        starts = np.stack([between, np.where(before.any(axis=1)[:, None], before, between)], 1)
+        gaps, best = _best_axis(corners, starts)
+        rows = np.arange(len(near))
+        for turn, radius in enumerate(radii):
+            unsettled = np.flatnonzero(gaps[rows] < wanted[rows])
+            if not len(unsettled):
+                break
+            if len(unsettled) < len(rows):
+                rows, corners = rows[unsettled], corners.take(unsettled, axis=1)
+            gaps[rows], best[rows] = _best_axis(corners, _ring_around(best[rows], radius, turn))
+        bounds[near] = gaps - paddings
+        normals[near] = unrotated(rotations[0], best)
+        return bounds, normals
+
+    def contacts(
+        self, placed: Placed, frames: Array, hulls: Array, normals: Array
+    ) -> tuple[Array, Array]:
+        """Return where pairs meet, and their normals, in the world. See `gaps` for the arguments.
+
+        Along the normal, each hull ends in a corner, an edge or a face. The pair meets where
+        those two cross, which is taken as the product of two Gaussians that cover them.
+        """
+        rotations, middles = self._poses(placed, frames, hulls)
+        corners = self._corners_about_first(hulls, rotations, middles)
+        normals = rotated(rotations[0], normals)
+        extents = (np.stack([normals, -normals])[:, :, None].astype(np.float32) @ corners)[:, :, 0]
+        blur = _FEATURE_DEPTH * self._sphere_radii.take(hulls).min(axis=0)[:, None]
+        shares = np.exp((extents - extents.max(axis=2, keepdims=True)) / blur.astype(np.float32))
+        shares /= shares.sum(axis=2, keepdims=True)
+        means = corners @ shares[..., None]
+        offsets = corners - means
+        spreads = (offsets * shares[:, :, None]) @ offsets.swapaxes(2, 3)
+        spreads = spreads + blur[..., None] ** 2 * np.eye(3)
+        meeting = means[0] + spreads[0] @ np.linalg.solve(spreads.sum(axis=0), means[1] - means[0])
+        return middles[0] + meeting[..., 0], normals
+
+    def _poses(self, placed: Placed, frames: Array, hulls: Array) -> tuple[Array, Array]:
+        """Return the rotations (2, n, 3, 3) and the centres (2, n, 3) of pairs of hulls."""
+        # Bodies are numbered through all frames, since `take` is the fastest gather.
+        numbers = frames * placed.positions.shape[1] + self.bodies.take(hulls)
+        rotations = placed.rotations.reshape(-1, 3, 3).take(numbers, axis=0)
+        origins = placed.positions.reshape(-1, 3).take(numbers, axis=0)
+        return rotations, origins + rotated(rotations, self._centres.take(hulls, axis=0))
+
+    def _corners_about_first(self, hulls: Array, rotations: Array, middles: Array) -> Array:
+        """Return the corners (2, n, 3, corners) in world axes, from the first hull's centre."""
+        corners = rotations.astype(np.float32) @ self._offsets.take(hulls, axis=0)
+        corners[1] += (middles[1] - middles[0]).astype(np.float32)[..., None]
+        return np.asarray(corners)
 
 
 def _nearest_on_segments(centres: Array, half_axes: Array) -> Array:

@@ -13,6 +13,7 @@ from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
 from .body_map import read_body_map
+from .clearances import Clearances
 from .clip import root_poses
 from .contact import RunningFloors, find_contacts
 from .glitches import GLITCH_ANGLE
@@ -72,7 +73,7 @@ class LiveRetargeter:
         self._glitch_seconds = np.zeros(len(self._humanoid.directions))
         self._lost_seconds = np.zeros(len(self._humanoid.limbs))
         self._changing = np.zeros(len(self._humanoid.limbs), dtype=bool)
-        self._normals = self._humanoid.shapes.no_normals(PAST_FRAMES + 1)
+        self._clearances = Clearances.unknown(self._humanoid.shapes.pairs, 1)
         self.joint_names = self._humanoid.joint_names
 
     def solve(self, frames: BoneFrames) -> tuple[Array, Array | None]:
@@ -113,7 +114,7 @@ class LiveRetargeter:
         return replace(targets, directions=np.where(held[:, None], before, targets.directions))
 
     def _alone(self, targets: Targets) -> Postures:
-        window = Window(self._humanoid, targets, 1 / self._fps, normals=self._normals[-1:])
+        window = Window(self._humanoid, targets, 1 / self._fps, clearances=self._clearances)
         if past := self._past:
             change = angle_between(past.targets.directions[-1], targets.directions[0])
             if change.max() < _SMALL_CHANGE:
@@ -134,10 +135,10 @@ class LiveRetargeter:
         last = past.joints[-1]
         guess = self._carried_on(past, targets)
         guess = replace(guess, joints=guess.joints + (last - past.joints[0]) / 2)
-        window = Window(
-            humanoid, targets, period, slice(-1, None), normals=self._normals[-len(targets) :]
-        )
+        known = self._clearances[np.zeros(len(targets), dtype=int)]
+        window = Window(humanoid, targets, period, slice(-1, None), clearances=known)
         postures = window.improve(Postures.join([past, guess]), _FROM_LAST_FRAME)
+        self._clearances = known[np.array([-1])]
         self._change_branches(postures.joints[-1], window.errors[-1], targets[-1:], period)
         postures.joints[-1] = np.clip(postures.joints[-1], last - stride, last + stride)
         postures.joints[-1] = self._short_of_collision(last, postures.joints[-1])
@@ -173,15 +174,12 @@ class LiveRetargeter:
         touching = np.minimum(shapes.clearances, 0.0) - _GRAZE * humanoid.size
         joints = np.array(wanted)
         for share in (0.5, 0.5, 0.0, 0.0):
-            placed = mechanism.place_joints(last + _ON_THE_WAY * (joints - last))
-            found = shapes.closer_than(
-                touching, placed, self._normals[-1:].repeat(len(_ON_THE_WAY), 0)
-            )
+            known = self._clearances[np.zeros(len(_ON_THE_WAY), dtype=int)]
+            found = known.closer_than(touching, last + _ON_THE_WAY * (joints - last))
             # A pair that overlaps already must be free to come apart.
             new = np.setdiff1d(found.pairs, found.pairs[found.frames == 0])
             if not len(new):
                 return joints
-            first, second = mechanism.moves[shapes.hulls.bodies[shapes.pairs[:, new]]]
-            between = mechanism.by_unknowns(first - second)[:, BASE:].any(axis=0)
+            between = mechanism.by_unknowns(shapes.pairs.moves[new])[:, BASE:].any(axis=0)
             joints[between] = (last + share * (joints - last))[between]
         return last

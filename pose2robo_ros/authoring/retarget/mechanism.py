@@ -19,10 +19,17 @@ from ...model.robot.frame_tree import FrameTree
 from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Axis, Robot
 from .robot_parts import ZeroPose
-from .vectors import cross, rotated
+from .vectors import cross, length, rotated
 
 BASE = 6  # the unknowns of a frame are the base's shift and its rotation vector, then the joints
 BETWEEN = np.array([0.0, 0.25, 0.5, 0.75])  # shares of the way from a frame to the next
+_LONGEST_SLIDE = 1.0  # m: of a sliding joint in a humanoid
+
+
+def postures_between(joints: Array) -> Array:
+    """Return the joint positions at each of `BETWEEN` in each span of frames, in order."""
+    steps = BETWEEN[:, None] * np.diff(joints, axis=0)[:, None]
+    return np.asarray((joints[:-1, None] + steps).reshape(-1, joints.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +89,17 @@ class Placed:
 
     def points(self, bodies: Array, in_body: Array) -> Array:
         """(frames, points, 3), given each point's body and its place there."""
-        return np.asarray(self.positions[:, bodies] + rotated(self.rotations[:, bodies], in_body))
+        # One matrix product: each point is a sum over the columns of its body's rotation.
+        count = len(self.positions)
+        table = np.zeros((self.positions.shape[1], 3, len(bodies)))
+        table[bodies, :, np.arange(len(bodies))] = in_body
+        turned = self._rows @ table.reshape(-1, len(bodies))
+        return np.asarray(self.positions.take(bodies, 1) + turned.reshape(count, 3, -1).swapaxes(1, 2))
+
+    @cached_property
+    def _rows(self) -> Array:
+        """The rows of all rotations side by side: (frames * 3, bodies * 3)."""
+        return self.rotations.swapaxes(1, 2).reshape(3 * len(self.rotations), -1)
 
 
 class Mechanism:
@@ -174,10 +191,24 @@ class Mechanism:
         count = len(joints)
         return self.place(Postures(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)), joints))
 
-    def place_between(self, joints: Array) -> Placed:
-        """At each of `BETWEEN` in each span, in order, with the base at the origin."""
-        steps = BETWEEN[:, None] * np.diff(joints, axis=0)[:, None]
-        return self.place_joints((joints[:-1, None] + steps).reshape(-1, joints.shape[1]))
+    def levers(self, bodies: Array, points: Array) -> Array:
+        """Bound how far a unit of each axis can move sets of points, in any posture.
+
+        `points` (sets, n, 3) are in the frames of `bodies` (sets,). Returns (sets, axes), with
+        zeros for the base's axes and for those that do not move the set.
+        """
+        levers = np.zeros((len(bodies), self.moves.shape[1]))
+        for row, (body, own) in enumerate(zip(bodies.tolist(), points, strict=True)):
+            reach = 0.0  # from `own` to the farthest point
+            while body > 0:
+                axis = body - 1
+                arm = reach + length(cross(own, self._directions[axis])).max()
+                levers[row, BASE + axis] = 1.0 if self._slides[axis] else arm
+                reach += length(own).max() + self._slides[axis] * _LONGEST_SLIDE
+                parent = self.parents[body]
+                own = self.origins[[body]] - self.origins[parent]
+                body = parent
+        return levers
 
     def gradients(self, twists: Array, points: Array, along: Array, moves: Array) -> Array:
         """How fast points move along directions for each unknown: (..., rows, unknowns).

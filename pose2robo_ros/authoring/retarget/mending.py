@@ -14,18 +14,17 @@ import numpy as np
 
 from ...model.arrays import Array
 from .anatomy import FEET
+from .clearances import Clearances
 from .humanoid import Humanoid
-from .mechanism import BETWEEN, Postures
+from .mechanism import BETWEEN, Postures, postures_between
 from .optimize import PAST_FRAMES, Schedule, Window
 from .shapes import CLEARANCE
 from .signals import runs, widened, windows
 from .targets import Targets
 from .vectors import direction
 
-# In leg lengths, what a pair lacks of its clearance: when it is too close, and when so much so
-# that one part has gone into the other.
-_TOO_CLOSE = 0.8 * CLEARANCE
-_PASSING_THROUGH = 1.3 * CLEARANCE
+_TOO_CLOSE = 0.8  # the share of its clearance that a pair lacks
+_PASSING_THROUGH = 1.3 * CLEARANCE  # leg lengths: if it lacks this much, one part is in the other
 _NUDGE: Schedule = ((0.3, 0.05), (1.0, 0.1), (1.5, 0.5), (1.5, 2.0))
 _GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03), *_NUDGE)
 # For each attempt: the frames that may change on either side, and the pull to the side, which is
@@ -36,23 +35,26 @@ _OUTWARD = {"leg": np.array([0.0, 0.4, -0.3]), "arm": np.array([0.5, 0.85, -0.15
 _LONGEST_RUN = 400  # frames
 
 
-def crowded_limbs(humanoid: Humanoid, joints: Array, normals: Array | None = None) -> Array:
-    """(frames, limbs + 1): which limbs go into something, in that frame or just after.
+def crowded_limbs(humanoid: Humanoid, joints: Array, known: Clearances | None = None) -> Array:
+    """Flag (frames, limbs + 1) the limbs that go into something, in that frame or just after.
 
-    The last column says whether any two parts are too close. normals: see `Hulls.gaps`.
+    The last column says whether any two parts are too close. `known` is what is known of the gaps
+    in those frames.
     """
     shapes = humanoid.shapes
-    least = shapes.clearances - _TOO_CLOSE * humanoid.size
-    placed = humanoid.mechanism.place_between(np.vstack([joints, joints[-1]]))
-    if normals is not None:
-        normals = normals.repeat(len(BETWEEN), axis=0)
-    found = shapes.closer_than(least, placed, normals)
+    if known is None:
+        known = Clearances.unknown(shapes.pairs, len(joints))
+    least = shapes.clearances - _TOO_CLOSE * np.abs(shapes.clearances)
+    spans = np.append(np.arange(len(joints)), len(joints) - 1)
+    found = known[spans].between().closer_than(least, postures_between(joints[spans]))
     moves = humanoid.mechanism.moves
     # A body belongs to a limb if it shares with the limb's end an axis that its base lacks.
     of_limb = moves @ np.array([moves[limb.end] - moves[limb.base] for limb in humanoid.limbs]).T
-    involved = of_limb[shapes.hulls.bodies[shapes.pairs[:, found.pairs]]].any(axis=0)
+    involved = of_limb[shapes.hulls.bodies[shapes.pairs.members[:, found.pairs]]].any(axis=0)
     lacking = shapes.clearances[found.pairs] - found.gaps
-    involved &= (lacking > _PASSING_THROUGH * humanoid.size)[:, None]
+    # The parts of one joint have no way around each other.
+    passing = (lacking > _PASSING_THROUGH * humanoid.size) & ~shapes.are_neighbours[found.pairs]
+    involved &= passing[:, None]
     # An arm gives way to anything, and a leg only to the other leg.
     legs = involved[:, : len(humanoid.legs)]
     legs &= legs.all(axis=1, keepdims=True)
@@ -87,8 +89,8 @@ def mend(
             postures.position[frames] = mended.position
             postures.rotation[frames] = mended.rotation
             postures.joints[frames] = mended.joints
-            normals = window.normals[:: len(BETWEEN)]
-            left = crowded_limbs(humanoid, mended.joints, np.vstack([normals, normals[-1:]]))
+            nearest = np.minimum(len(BETWEEN) * np.arange(len(mended)), len(window.clearances.joints) - 1)
+            left = crowded_limbs(humanoid, mended.joints, window.clearances[nearest])
             # The last frame's span lies outside, so what was known of it stands.
             known = len(left) - (frames.stop <= len(postures))
             crowded[frames][:known] = left[:known]

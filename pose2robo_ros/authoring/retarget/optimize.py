@@ -21,9 +21,10 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.rotations import matrix_to_rotvec
+from .clearances import Clearances
 from .hulls import QUICK_SEARCHES
 from .humanoid import Humanoid
-from .mechanism import BASE, BETWEEN, Placed, Postures
+from .mechanism import BASE, BETWEEN, Placed, Postures, postures_between
 from .normal_equations import NormalEquations, one_sided
 from .seed import base_path
 from .support import Support
@@ -42,7 +43,9 @@ _LIMIT_WEIGHT = 100.0
 _COLLISION_WEIGHT = 2000.0
 _LIMIT_MARGIN = 0.015  # rad
 _HARD_MARGIN = 0.004  # rad: room for the curve through the frames
-_NEAR = 0.02  # leg lengths, or rad: where a bound begins to damp the steps
+_NEAR = 0.02  # rad: where a limit begins to damp the steps
+_NEAR_COLLISION = 1.0  # clearances: the same for a gap
+_TIGHTEST = 0.004  # leg lengths
 # The curve through the frames is faster in places than the differences between them.
 _SHARE_OF_VELOCITY = 0.88
 _SHARE_OF_ACCELERATION = 0.65
@@ -74,7 +77,8 @@ def directions_of(humanoid: Humanoid, placed: Placed) -> Array:
 class Window:
     """A run of frames, `period` apart, of which only the `free` ones are changed.
 
-    between: collisions count between the frames too. normals: see `Hulls.gaps`.
+    between: collisions count between the frames too.
+    clearances: what is known of the gaps in these frames, to start from.
     errors: (frames, directions), in rad, as they were before the last step.
     """
 
@@ -85,7 +89,7 @@ class Window:
         period: float,
         free: slice = slice(None),
         between: bool = False,
-        normals: Array | None = None,
+        clearances: Clearances | None = None,
     ) -> None:
         self._humanoid = humanoid
         self._mechanism = humanoid.mechanism
@@ -95,9 +99,9 @@ class Window:
         self._base_path = base_path(humanoid, targets)
         self._between = between
         self._support = Support(humanoid, targets, period)
-        self.normals = humanoid.shapes.no_normals(len(targets)) if normals is None else normals
-        if between:
-            self.normals = self.normals[:-1].repeat(len(BETWEEN), axis=0)
+        if clearances is None:
+            clearances = Clearances.unknown(humanoid.shapes.pairs, len(targets))
+        self.clearances = clearances.between() if between else clearances
         self.errors = np.zeros(targets.weights.shape)
         self._per_area = 1 / humanoid.size**2
         # What counts as one radian, for each unknown.
@@ -114,8 +118,7 @@ class Window:
             self._add_directions(equations, placed)
             self._add_smoothness(equations, postures)
             self._add_limits(equations, postures, stiffness)
-            there = self._mechanism.place_between(postures.joints) if self._between else placed
-            self._add_collisions(equations, there, stiffness, search)
+            self._add_collisions(equations, postures.joints, placed, stiffness, search)
             self._support.add(equations, placed, stiffness)
             step = equations.solve(self._free)
             largest = np.abs(step[:, 3:]).max(axis=1, keepdims=True)
@@ -201,23 +204,24 @@ class Window:
             equations.add_differences(order, residuals, weights)
 
     def _add_collisions(
-        self, equations: NormalEquations, placed: Placed, stiffness: float, search: Sequence[float]
+        self,
+        equations: NormalEquations,
+        joints: Array,
+        placed: Placed,
+        stiffness: float,
+        search: Sequence[float],
     ) -> None:
-        shapes = self._humanoid.shapes
-        near = _NEAR * self._humanoid.size
-        found = shapes.hulls.gaps(
-            placed, shapes.pairs, shapes.clearances + near, self.normals, search
-        )
-        first, second = self._mechanism.moves[shapes.hulls.bodies[shapes.pairs[:, found.pairs]]]
-        jacobian = self._mechanism.gradients(
-            placed.twists[found.frames],
-            found.points[:, None],
-            found.normals[:, None],
-            (second - first)[:, None],
-        )[:, 0]
-        spare = found.gaps - shapes.clearances[found.pairs]
+        wanted = self._humanoid.shapes.clearances
+        if self._between:
+            joints = postures_between(joints)
+            placed = self._mechanism.place_joints(joints)
+        near = _NEAR_COLLISION * np.maximum(wanted, _TIGHTEST * self._humanoid.size)
+        found = self.clearances.closer_than(wanted + near, joints, placed, search)
+        if not len(found.frames):
+            return
+        jacobian = self.clearances.gradients(found, placed)
         weight = stiffness * _COLLISION_WEIGHT * self._per_area
-        terms = one_sided(spare, weight, near)
+        terms = one_sided(found.gaps - wanted[found.pairs], weight, near[found.pairs])
         if self._between:
             frames, part = np.divmod(found.frames, len(BETWEEN))
             after = BETWEEN[part, None] * jacobian

@@ -10,7 +10,7 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.errors import listing
 from .humanoid import Humanoid
-from .mechanism import Placed, Postures
+from .mechanism import Placed, Postures, postures_between
 from .optimize import directions_of
 from .support import sole_corners
 from .shapes import CLEARANCE
@@ -80,9 +80,9 @@ def collisions(humanoid: Humanoid, joints: Array, suspect: Array) -> dict[int, t
     links = {}
     for frame in np.flatnonzero(suspect).tolist():
         span = joints[[frame, min(frame + 1, len(joints) - 1)]]
-        found = shapes.closer_than(allowed, humanoid.mechanism.place_between(span))
+        found = shapes.closer_than(allowed, postures_between(span))
         if len(found.pairs):
-            first, second = shapes.pairs[:, found.pairs[found.gaps.argmin()]]
+            first, second = shapes.pairs.members[:, found.pairs[found.gaps.argmin()]]
             links[frame] = (shapes.hulls.links[first], shapes.hulls.links[second])
     return links
 
@@ -97,9 +97,9 @@ def hindrances(humanoid: Humanoid, postures: Postures) -> list[str]:
 
     shapes = humanoid.shapes
     near = shapes.clearances + CLEARANCE * humanoid.size
-    found = shapes.closer_than(near, humanoid.mechanism.place_joints(joints))
+    found = shapes.closer_than(near, joints)
     shares = np.bincount(found.pairs, minlength=len(near)) / len(joints)
-    pairs = shapes.pairs[:, shares > _MUCH_OF_CLIP].T
+    pairs = shapes.pairs.members[:, shares > _MUCH_OF_CLIP].T
     links = [" + ".join(shapes.hulls.links[hull] for hull in pair) for pair in pairs]
     if links:
         causes.append(

@@ -13,11 +13,13 @@ from ...model.arrays import Array
 from ...model.errors import MissingDependencyError, warn
 from ...model.robot.model import Robot
 from ...model.robot.parts import Shape
-from .hulls import THOROUGH_SEARCH, Gaps, Hull, Hulls
+from .clearances import Clearances, Gaps, HullPairs
+from .hulls import Hull, Hulls
 from .mechanism import Mechanism, Placed
 
 # In leg lengths.
 CLEARANCE = 0.012
+_NEIGHBOURS_CLEARANCE = 0.004  # parts of one joint move little against each other
 _SOLE_THICKNESS = 0.01
 _GUESSED_SOLE = np.array([[x, y, -0.1] for x in (-0.08, 0.2) for y in (-0.05, 0.05)])
 _SOLE_CORNERS = np.array([[1.0, 2.0], [1.0, -2.0], [-1.0, 2.0], [-1.0, -2.0]])
@@ -104,7 +106,8 @@ class Shapes:
             not all(frozenset(pair) in may_touch for pair in product(links[first], links[second]))
             for first, second in pairs.T
         ]
-        self.pairs = pairs[:, kept]
+        self.pairs = HullPairs(mechanism, self.hulls, pairs[:, kept])
+        self.are_neighbours = _are_neighbours(self.pairs)
         self.clearances = clearances[kept]
 
     def foot_heights(self, placed: Placed) -> Array:
@@ -115,15 +118,9 @@ class Shapes:
         lowest = (ups @ hulls.corners[self.feet].swapaxes(1, 2)).min(axis=2).T
         return np.asarray(placed.positions[:, bodies, 2] + lowest - hulls.paddings[self.feet])
 
-    def no_normals(self, frames: int) -> Array:
-        """Where `Hulls.gaps` keeps its normals."""
-        return np.zeros((frames, len(self.clearances), 3), np.float32)
-
-    def closer_than(self, least: Array, placed: Placed, normals: Array | None = None) -> Gaps:
-        """The pairs whose gap is under `least` (pairs,), after a thorough search."""
-        if normals is None:
-            normals = self.no_normals(len(placed.positions))
-        return self.hulls.gaps(placed, self.pairs, least, normals, THOROUGH_SEARCH)
+    def closer_than(self, least: Array, joints: Array) -> Gaps:
+        """Find the pairs whose gap is under `least` (pairs,), at joints (frames, joints)."""
+        return Clearances.unknown(self.pairs, len(joints)).closer_than(least, joints)
 
     def _body(self, solid: Solid) -> int:
         return self._mechanism.body_of_link[solid.link]
@@ -156,19 +153,21 @@ class Shapes:
             for (first, one), (second, other) in combinations(enumerate(bodies), 2)
             if one != other and shaped_parent(one) != other and shaped_parent(other) != one
         ]
-        pairs = np.array(candidates, dtype=int).reshape(-1, 2).T
-        wanted = np.full(len(candidates), CLEARANCE * size)
-        placed = mechanism.place_joints(free_poses)
-        normals = np.zeros((len(free_poses), len(candidates), 3))
-        found = self.hulls.gaps(placed, pairs, 2 * wanted, normals, THOROUGH_SEARCH)
-        gaps = np.full(normals.shape[:2], np.inf)
+        members = np.array(candidates, dtype=int).reshape(-1, 2).T
+        pairs = HullPairs(mechanism, self.hulls, members)
+        neighbours = _are_neighbours(pairs)
+        wanted = size * np.where(neighbours, _NEIGHBOURS_CLEARANCE, CLEARANCE)
+        found = Clearances.unknown(pairs, len(free_poses)).closer_than(2 * wanted, free_poses)
+        gaps = np.full((len(free_poses), len(pairs)), np.inf)
         gaps[found.frames, found.pairs] = found.gaps
         room = gaps.max(axis=0)
-        first, second = mechanism.moves[self.hulls.bodies[pairs]]
-        neighbours = np.abs(first - second).sum(axis=1) <= _SAME_JOINT
         kept = (room > 0) | ~neighbours
         clearances = np.where(room > 0, np.minimum(wanted, room / 2), room - wanted / 2)
-        return pairs[:, kept], clearances[kept]
+        return members[:, kept], clearances[kept]
+
+
+def _are_neighbours(pairs: HullPairs) -> Array:
+    return np.asarray(np.abs(pairs.moves).sum(axis=1) <= _SAME_JOINT)
 
 
 def _load(robot: Robot, shapes: Mapping[str, Sequence[Shape]]) -> tuple[list[Solid], list[str]]:

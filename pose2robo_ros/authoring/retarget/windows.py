@@ -43,7 +43,7 @@ def fit_clip(
         own = targets[start - past : stop]
         window = Window(humanoid, own, period, slice(past, None))
         postures = window.improve(postures, FROM_SEED)
-        crowded[start - past : stop] = crowded_limbs(humanoid, postures.joints, window.normals)
+        crowded[start - past : stop] = crowded_limbs(humanoid, postures.joints, window.clearances)
         done.append(postures[past : past + _WINDOW])
         progress(min(stop / len(targets), 1.0))
     postures = Postures.join(done)

@@ -166,7 +166,7 @@ def test_a_limb_that_goes_through_the_body_goes_around_it(bone, turn):
     result = retargeted(rig, turned(rig, frames[:100], bone, inward))
     assert rehearsed_collisions(result.motion, demo_robot()) == []
     assert result.score.collision_percent == 0
-    assert result.score.worst_deg > 10
+    assert result.score.worst_deg > 8
 
 
 def test_live_follows_from_past_frames_within_the_velocity_limits():

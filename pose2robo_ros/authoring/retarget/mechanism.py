@@ -94,7 +94,9 @@ class Placed:
         table = np.zeros((self.positions.shape[1], 3, len(bodies)))
         table[bodies, :, np.arange(len(bodies))] = in_body
         turned = self._rows @ table.reshape(-1, len(bodies))
-        return np.asarray(self.positions.take(bodies, 1) + turned.reshape(count, 3, -1).swapaxes(1, 2))
+        return np.asarray(
+            self.positions.take(bodies, 1) + turned.reshape(count, 3, -1).swapaxes(1, 2)
+        )
 
     @cached_property
     def _rows(self) -> Array:

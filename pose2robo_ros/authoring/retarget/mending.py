@@ -89,7 +89,9 @@ def mend(
             postures.position[frames] = mended.position
             postures.rotation[frames] = mended.rotation
             postures.joints[frames] = mended.joints
-            nearest = np.minimum(len(BETWEEN) * np.arange(len(mended)), len(window.clearances.joints) - 1)
+            nearest = np.minimum(
+                len(BETWEEN) * np.arange(len(mended)), len(window.clearances.joints) - 1
+            )
             left = crowded_limbs(humanoid, mended.joints, window.clearances[nearest])
             # The last frame's span lies outside, so what was known of it stands.
             known = len(left) - (frames.stop <= len(postures))

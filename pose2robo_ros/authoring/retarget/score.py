@@ -12,8 +12,8 @@ from ...model.errors import listing
 from .humanoid import Humanoid
 from .mechanism import Placed, Postures, postures_between
 from .optimize import directions_of
-from .support import sole_corners
 from .shapes import CLEARANCE
+from .support import sole_corners
 from .targets import Targets
 from .vectors import angle_between, length
 

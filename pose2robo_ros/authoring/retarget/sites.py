@@ -90,5 +90,7 @@ def find_sites(
     for index, member in enumerate(members):
         rows = np.nonzero(member)[0]
         if len(rows):
-            sites[index] = Site(hulls.bodies[rows], hulls.corners[member], hulls.paddings[rows], size)
+            sites[index] = Site(
+                hulls.bodies[rows], hulls.corners[member], hulls.paddings[rows], size
+            )
     return sites

@@ -171,4 +171,6 @@ class Support:
         sliding = targets.still[1:, :FEET] * firmness * (_SLIDING_TIME / self._period) ** 2
         pivoting = targets.steady[1:] * (_PIVOTING_TIME / self._period) ** 2
         residuals = np.hstack([end - start, yaws])
-        equations.add_between(-before, after, residuals, np.hstack([sliding.repeat(2, 1), pivoting]))
+        equations.add_between(
+            -before, after, residuals, np.hstack([sliding.repeat(2, 1), pivoting])
+        )

@@ -52,7 +52,7 @@ setup(
         ),
         (f"lib/{NAME}", ["scripts/pose2robo"]),  # where `ros2 run` looks
     ],
-    install_requires=["numpy>=1.21", "scipy>=1.8", "PyYAML>=5.4", "tqdm", "joblib>=1.3"],
+    install_requires=["numpy>=1.21", "scipy>=1.8", "PyYAML>=5.4", "tqdm", "joblib>=0.17"],
     extras_require=EXTRAS,
     entry_points={"console_scripts": [f"pose2robo = {NAME}.cli.main:main"]},
 )

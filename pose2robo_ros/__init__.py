@@ -35,6 +35,7 @@ _HOMES = {
     "load_motion": "api.load",
     "load_urdf": "formats.description.urdf",
     "rehearse": "analysis.sim.rehearsal.rehearse",
+    "retarget_folder": "api.dataset",
     "retarget_motion": "api.load",
     "solve_dump": "api.load",
     "solve_ik": "authoring.ik.reach",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from .analysis.compare.motions import compare_motions as compare_motions
     from .analysis.export.formats import export_motion as export_motion
     from .analysis.sim.rehearsal.rehearse import rehearse as rehearse
+    from .api.dataset import retarget_folder as retarget_folder
     from .api.load import load_motion as load_motion
     from .api.load import retarget_motion as retarget_motion
     from .api.load import solve_dump as solve_dump

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..api.load import read_motion, read_solution, report_idle_options
+from ..api.output_names import is_folder
 from ..formats.base.options import CHOICES, File, ReadOptions
 from ..formats.base.protected import note_input, protecting
 from ..model.errors import InputError, warn
-from .outputs import is_folder
 from .progress import progress_bar
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..model.errors import Pose2RoboError, Pose2RoboWarning, as_flags
+from .progress import print_above_bar
 
 COMMANDS = {
     "demo": "play the bundled clip on the bundled stand-in robot",
@@ -73,7 +74,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {as_flags(str(message))}", file=sys.stderr)
+    print_above_bar(f"warning: {as_flags(str(message))}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,10 +7,10 @@ import sys
 from argparse import Namespace
 from typing import TextIO
 
+from ..api.output_names import is_folder
 from ..formats.base.atomic import require_writable
 from ..formats.base.output_kinds import JOINT_CSV, LOG
 from ..formats.base.protected import require_no_input
-from ..model.errors import InputError
 
 _OUTPUTS = ("output", "plot", "time_map", "residuals", "log", "take")
 _CLIP_LISTS = ("dumps", "clips")
@@ -31,17 +31,6 @@ def require_writable_outputs(command: str, args: Namespace) -> None:
             require_writable(path, JOINT_CSV)
         elif name != "take" or not os.path.exists(path):  # a take goes beside an earlier one
             require_writable(path)
-
-
-def is_folder(output: str) -> bool:
-    """Return whether an output is a folder already, or its name asks for one."""
-    return output.endswith(("/", os.sep)) or os.path.isdir(output)
-
-
-def require_folder(output: str) -> None:
-    """For several clips. Any name may become their folder, unless it is plainly a file's."""
-    if output.lower().endswith(".csv") and not is_folder(output):
-        raise InputError(f"{output}: several clips need a folder to write to, not a file")
 
 
 def report_stream(*outputs: str | None) -> TextIO:

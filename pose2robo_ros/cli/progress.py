@@ -33,3 +33,13 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     finally:
         if bar is not None:
             bar.close()
+
+
+def print_above_bar(line: str) -> None:
+    """Print a line to standard error without tearing a progress bar that is shown there."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(line, file=sys.stderr)
+    else:
+        print(line, file=sys.stderr)

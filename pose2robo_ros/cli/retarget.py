@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..api.load import read_retargeting
+from ..api.output_names import is_folder
 from ..formats.tables.joint_csv_writer import write_csv
-from .batch import add_jobs_option
+from .batch import add_jobs_option, batch_report
 from .inputs import Inputs
 from .options import add_clip_options, add_limit_options, add_robot_options
-from .outputs import is_folder, report_stream
+from .outputs import report_stream
 from .progress import progress_bar
 
 
@@ -35,17 +36,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ..authoring.retarget.humanoid import prepare_humanoid
-
     one_clip = len(args.clips) == 1 and not os.path.isdir(args.clips[0])
     inputs = Inputs(args, clips=args.clips if one_clip else [])
     robot = inputs.required_robot
     options = replace(inputs.options, limits=inputs.limits)
-    prepare_humanoid(robot, inputs.limits, args.mapping)  # refuses another robot only once
     if not one_clip or is_folder(args.output):
-        from .retarget_dataset import retarget_dataset
+        from ..api.dataset import retarget_folder
 
-        return retarget_dataset(args, robot, options)
+        with batch_report() as report:
+            choices = options.given() | {"jobs": args.jobs, "redo": args.redo}
+            done = retarget_folder(args.clips, robot, args.output, on_clip=report, **choices)
+        print(done.summary())
+        return done.exit_status
     (clip,) = args.clips
     with progress_bar(Path(clip).name) as progress:
         result = read_retargeting(clip, robot, replace(options, progress=progress))

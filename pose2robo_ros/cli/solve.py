@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..api.batch import run_batch
 from ..api.load import ReadOptions, read_motion, read_solution, retargets
-from ..formats.base.atomic import all_or_none, writing
+from ..api.output_names import is_folder, make_folder, output_names
+from ..formats.base.atomic import all_or_none
 from ..formats.tables.joint_csv_writer import write_csv
 from ..model.errors import InputError, warn
-from .batch import add_jobs_option, run_batch
+from .batch import add_jobs_option, batch_report
 from .inputs import Inputs
 from .options import add_clip_options, add_pin_option, add_position_limit_option, add_rig_options
-from .outputs import is_folder, report_stream, require_folder
+from .outputs import report_stream
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -57,9 +58,11 @@ def run(args: Namespace) -> int:
         return 0
     tasks = [(*files, robot, options) for files in zip(args.dumps, outputs, reports, strict=True)]
     status = 0
-    for outcome in run_batch(_solve_one, tasks, args.jobs):
-        print(outcome.result or "", end="")
-        status = max(status, outcome.exit_status)
+    with batch_report() as report:
+        for count, outcome in enumerate(run_batch(_solve_one, tasks, args.jobs), 1):
+            report(outcome, count / len(tasks))
+            print(outcome.result or "", end="")
+            status = max(status, outcome.exit_status)
     return status
 
 
@@ -102,14 +105,6 @@ def _targets(clips: list[str], output: str, suffix: str) -> list[Path]:
     """One file for each clip: `output` itself, or files in that folder, named after the clips."""
     if len(clips) == 1 and not is_folder(output):
         return [Path(output)]
-    require_folder(output)
-    stems = [Path(Path(clip).name.removesuffix(".gz")).stem for clip in clips]
-    if len(set(stems)) < len(stems):  # such as take1/clip.jsonl and take2/clip.jsonl
-        folders = [Path(clip).resolve().parent.name for clip in clips]
-        stems = [f"{folder}_{stem}" for folder, stem in zip(folders, stems, strict=True)]
-    for stem in stems:
-        if stems.count(stem) > 1:
-            raise InputError(f"{output}: two clips would both be {stem}{suffix}; rename one")
-    with writing(output):
-        os.makedirs(output, exist_ok=True)
-    return [Path(output, stem + suffix) for stem in stems]
+    folder = make_folder(output)
+    names = output_names({clip: Path(Path(clip).name) for clip in clips}, suffix)
+    return [folder / names[clip] for clip in clips]

@@ -3,14 +3,18 @@
 import csv
 import os
 import runpy
+import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 from people import DEMO_CLIP, DEMO_LIMITS, DEMO_URDF, demo_robot
 from reference import PROJECT, read_table
 
-from pose2robo_ros import load_motion
-from pose2robo_ros.cli.batch import run_batch
+from pose2robo_ros import InputError, load_motion, retarget_folder
+from pose2robo_ros.api.batch import run_batch
+from pose2robo_ros.api.output_names import output_names
+from pose2robo_ros.authoring.retarget.score_table import ScoreTable
 from pose2robo_ros.cli.main import main
 
 
@@ -119,6 +123,97 @@ def test_clips_with_one_name_are_told_apart(tmp_path):
     clips = [short_clip(tmp_path / name, 3) for name in ("x/a.bvh", "y/a.bvh", "y/scores.bvh")]
     assert run("retarget", *clips, "-o", tmp_path / "out", "--jobs", 1) == 0
     assert list(scores(tmp_path / "out")) == ["x_a.csv", "y_a.csv", "y_scores.csv"]
+
+
+def test_each_clip_gets_a_name_of_its_own():
+    clips = ["x/a.bvh", "x/A.fbx", "old/x/a.bvh", "x/b.jsonl.gz", "x/c.bvh"]
+    names = output_names({clip: Path(Path(clip).name) for clip in clips}, taken=["c.csv"])
+    expected = ["x_a.bvh.csv", "x_A.fbx.csv", "x_a.bvh_2.csv", "b.csv", "x_c.csv"]
+    assert list(names.values()) == expected
+
+
+def into_out(clips, **options):
+    return retarget_folder(clips, demo_robot(), "out", jobs=1, **options)
+
+
+def test_a_second_folder_replaces_nothing_of_the_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    short_clip(tmp_path / "day1/walk.bvh", 3)
+    short_clip(tmp_path / "day2/walk.bvh", 4)
+    into_out("day1")
+    first = Path("out/walk.csv").read_bytes()
+    assert into_out("day2").outputs == {"day2/walk.bvh": Path("out/day2_walk.csv")}
+    assert Path("out/walk.csv").read_bytes() == first
+    frames = {output: row["frames"] for output, row in scores(Path("out")).items()}
+    assert frames == {"walk.csv": "3", "day2_walk.csv": "4"}
+
+    Path("day1").rename("moved")
+    assert len(into_out([tmp_path / "day2", "moved"]).skipped) == 2
+    assert list(scores(Path("out"))) == ["day2_walk.csv", "walk.csv"]
+
+
+@pytest.mark.parametrize("content", ["", "time,pan\n0.000000,1.000000\n"])
+def test_an_output_that_has_changed_is_not_done(tmp_path, monkeypatch, content):
+    monkeypatch.chdir(tmp_path)
+    clip = short_clip(tmp_path / "walk.bvh", 3)
+    into_out(clip)
+    first = Path("out/walk.csv").read_bytes()
+    Path("out/walk.csv").write_text(content)
+    assert not into_out(clip).skipped
+    assert Path("out/walk.csv").read_bytes() == first
+
+
+def test_a_dataset_keeps_a_users_own_table_and_notes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    clip = short_clip(tmp_path / "-walk.bvh", 3)
+    into_out(clip)
+    header, row = Path("out/scores.csv").read_text().splitlines()
+    Path("out/scores.csv").write_text(f"{header},note\r\n{row},limps\r\n", "utf-8-sig")
+    Path("out/run.csv").write_text("time,pan\n0,1\n")
+    done = into_out([clip, short_clip(tmp_path / "run.bvh", 3)], redo=True)
+    assert done.scores[str(clip)]["note"] == "limps"
+    assert list(scores(Path("out"))) == ["'-walk.csv", "run.csv"]
+    assert "not replaced" in done.failed[str(tmp_path / "run.bvh")]
+    assert Path("out/run.csv").read_text() == "time,pan\n0,1\n"
+    with pytest.raises(InputError, match="no clips"):
+        into_out([])
+
+
+def test_a_run_that_starts_during_another_loses_no_row_and_no_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, frames in [("day1/a", 3), ("day1/walk", 4), ("day2/walk", 5)]:
+        short_clip(tmp_path / f"{name}.bvh", frames)
+    into_out("day1", on_clip=lambda *_: into_out("day2"))
+    for output, frames in {"a.csv": 3, "walk.csv": 4, "day2_walk.csv": 5}.items():
+        assert scores(Path("out"))[output]["frames"] == str(frames)
+        assert len(load_motion(Path("out", output))) == frames
+
+
+def test_runs_that_write_the_table_at_once_lose_no_row(tmp_path):
+    def write_rows(run):
+        table = ScoreTable(tmp_path)
+        for number in range(15):
+            table.tidy()
+            table.add("clip.bvh", f"{run}_{number}.csv", {"frames": number})
+
+    threads = [threading.Thread(target=write_rows, args=(run,)) for run in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(scores(tmp_path)) == 60
+
+
+def test_a_joblib_before_1_3_does_the_work_too(monkeypatch):
+    joblib = pytest.importorskip("joblib")
+    parallel = joblib.Parallel
+
+    def without_return_as(n_jobs, batch_size):
+        return parallel(n_jobs=n_jobs, batch_size=batch_size)
+
+    monkeypatch.setattr(joblib, "Parallel", without_return_as)
+    outcomes = run_batch(abs, [(-number,) for number in range(11)], 2)
+    assert [outcome.result for outcome in outcomes] == list(range(11))
 
 
 def test_a_worker_that_dies_loses_no_other_clip():

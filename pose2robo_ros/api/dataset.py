@@ -1,0 +1,193 @@
+"""Retarget many clips into a folder, skipping those that are done, and keep their scores."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..authoring.retarget.humanoid import prepare_humanoid
+from ..authoring.retarget.score_table import FILE_NAME, ScoreTable
+from ..formats.base.atomic import require_writable, writing
+from ..formats.base.options import File, ReadOptions
+from ..formats.base.output_kinds import JOINT_CSV
+from ..formats.base.text import reading
+from ..formats.description.limits import load_limits
+from ..formats.tables.joint_csv_writer import write_csv
+from ..formats.tables.side_file import fingerprint
+from ..model.errors import InputError
+from ..model.robot.limits import Limits
+from ..model.robot.model import Robot
+from .batch import JobOutcome, run_batch
+from .load import read_retargeting
+from .output_names import make_folder, output_names
+from .readers import READERS
+
+
+@dataclass(frozen=True)
+class RetargetedFolder:
+    """What `retarget_folder` did. Clips are named by their paths.
+
+    outputs: each clip's joint CSV, for those that were retargeted now or before.
+    skipped: the clips that were done already. failed: each failed clip's error.
+    scores: each clip's row of the table, as text. table: the path of `scores.csv`.
+    exit_status: the command's, which is that of the worst clip.
+    """
+
+    outputs: dict[str, Path]
+    skipped: tuple[str, ...]
+    failed: dict[str, str]
+    scores: dict[str, dict[str, str]]
+    table: Path
+    exit_status: int
+
+    def summary(self) -> str:
+        """Return one line with the counts."""
+        return (
+            f"{len(self.outputs) - len(self.skipped)} retargeted, {len(self.skipped)} skipped as "
+            f"done, {len(self.failed)} failed; each clip's errors in degrees and other scores: "
+            f"{self.table}"
+        )
+
+
+def retarget_folder(
+    clips: File | Sequence[File],
+    robot: Robot,
+    output: File,
+    *,
+    limits: Limits | None = None,
+    jobs: int | None = None,
+    redo: bool = False,
+    on_clip: Callable[[JobOutcome, float], None] | None = None,
+    **options: Any,
+) -> RetargetedFolder:
+    """Retarget clips of people to a humanoid, and write a joint CSV each and `scores.csv`.
+
+    clips: a folder, or several files and folders. A folder's subfolders are kept.
+    output: the folder to write to. It may hold other clips' results, and another run may be
+        writing to it. A clip whose name is taken there gets another.
+    limits: in place of the URDF's. jobs: how many processes; by default one for each core.
+    redo: also retarget the clips whose input, settings and output have not changed.
+    on_clip: is called as each clip ends, with its outcome (`task[0]` is the clip, and `error` its
+        error or None) and the share of the work that is done.
+    options: `mapping`, `action` and the other choices of `retarget_motion`, for every clip.
+
+    A clip that fails is listed in the result and loses no other. Raises InputError if there are
+    no clips, the robot is no humanoid, or the folder cannot be written.
+    """
+    limits = limits or load_limits(robot)
+    chosen = replace(ReadOptions(**options), limits=limits, progress=None, say=None)
+    prepare_humanoid(robot, limits, chosen.mapping)  # refuses another robot once, not for each clip
+    places = _find_clips([clips] if isinstance(clips, str | os.PathLike) else clips)
+    folder = make_folder(output)
+    table = ScoreTable(folder)
+    settings = _settings_digest(robot, limits, chosen)
+    fingerprints = {clip: _input_fingerprint(clip, settings) for clip in places}
+    names = _claim_outputs(table, places, fingerprints)
+    done = {clip for clip in places if not redo and table.is_done(names[clip], fingerprints[clip])}
+
+    setup = pickle.dumps((robot, chosen))
+    tasks = [(clip, folder / names[clip], setup) for clip in places if clip not in done]
+    failed = {}
+    status = 0
+    for count, outcome in enumerate(run_batch(_retarget_one, tasks, jobs), 1):
+        clip = outcome.task[0]
+        if outcome.error:
+            failed[clip] = outcome.error
+            table.add(clip, names[clip], {"error": outcome.error})
+        else:
+            table.add(clip, names[clip], outcome.result | {"fingerprint": fingerprints[clip]})
+        status = max(status, outcome.exit_status)
+        if on_clip:
+            on_clip(outcome, count / len(tasks))
+    table.tidy()
+    return RetargetedFolder(
+        outputs={clip: folder / names[clip] for clip in places if clip not in failed},
+        skipped=tuple(clip for clip in places if clip in done),
+        failed=failed,
+        scores={clip: table.row(names[clip]) for clip in places},
+        table=table.path,
+        exit_status=status,
+    )
+
+
+def _retarget_one(clip: str, output: Path, setup: bytes) -> dict[str, object]:
+    """Write one clip's CSV, and return its cells of the score table."""
+    with writing(output):
+        output.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(output, JOINT_CSV)
+    result = read_retargeting(clip, *_unpacked(setup))
+    write_csv(result.motion, output)
+    size = {"frames": len(result.motion), "seconds": result.motion.duration}
+    return size | asdict(result.score) | {"checksum": ScoreTable.checksum(output)}
+
+
+@lru_cache(maxsize=1)
+def _unpacked(setup: bytes) -> tuple[Robot, ReadOptions]:
+    """Return the same objects for all of a worker's clips, so that it reads the meshes once."""
+    robot, options = pickle.loads(setup)
+    return robot, options
+
+
+def _find_clips(paths: Sequence[File]) -> dict[str, Path]:
+    """Return each clip once, with its place in the output folder."""
+    suffixes = tuple(end for reader in READERS if reader.bones for end in reader.suffixes.split())
+    found: dict[str, tuple[str, Path]] = {}
+    for path in paths:
+        inside = {os.fspath(path): Path(Path(path).name)}
+        if os.path.isdir(path):
+            inside = {
+                str(file): file.relative_to(path)
+                for file in sorted(Path(path).rglob("*"))
+                if file.name.lower().endswith(suffixes) and not file.name.startswith(".")
+            }
+        if not inside:
+            raise InputError(f"{path}: holds no clips; they end in {', '.join(suffixes)}")
+        for clip, place in inside.items():
+            found.setdefault(os.path.realpath(clip), (clip, place))
+    if not found:
+        raise InputError("there are no clips to retarget; name a file or a folder")
+    return dict(found.values())
+
+
+def _claim_outputs(
+    table: ScoreTable, places: dict[str, Path], fingerprints: dict[str, str]
+) -> dict[str, str]:
+    """Return each clip's output: its earlier one, or a free name, which is entered in the table."""
+    with table.editing():
+        names = table.outputs_of(fingerprints)
+        new = {clip: place for clip, place in places.items() if clip not in names}
+        names |= output_names(new, taken=[FILE_NAME, *table.outputs])
+        for clip, name in names.items():
+            table.claim(clip, name)
+    return names
+
+
+def _settings_digest(robot: Robot, limits: Limits, options: ReadOptions) -> bytes:
+    """Return a hash of all that shapes a result, but for the clip."""
+    digest = hashlib.sha256(repr((__version__, robot.xml)).encode())
+    for values in (limits.lower, limits.upper, limits.velocity, limits.acceleration, limits.jerk):
+        digest.update(values.tobytes())
+    for name, value in replace(options, limits=None).given().items():
+        digest.update(name.encode())
+        if isinstance(value, str | os.PathLike) and os.path.isfile(value):
+            with reading(value):
+                digest.update(Path(value).read_bytes())
+        else:
+            digest.update(str(value).encode())
+    return digest.digest()
+
+
+def _input_fingerprint(clip: str, settings: bytes) -> str:
+    """Return a hash of the settings and of the clip's size, date and first bytes."""
+    try:
+        stamp = f"{fingerprint(clip)} {os.stat(clip).st_mtime_ns}".encode()
+    except OSError:
+        return "missing"  # its reader will say so
+    return "h" + hashlib.sha256(settings + stamp).hexdigest()[:15]  # never taken for a number

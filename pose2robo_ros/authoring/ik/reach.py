@@ -13,11 +13,12 @@ from ...model.errors import InputError
 from ...model.geometry.rotations import continuous_quats, matrix_to_quat_xyzw, quat_xyzw_to_matrix
 from ...model.geometry.turns import wrapped
 from ...model.motion import Motion
-from ...model.robot.limits import Limits
+from ...model.robot.limits import Limits, robot_limits
 from ...model.robot.model import Robot
 from .chain import Chain, ChainGoals
 from .closed import branches
 from .descent import descend, misses
+from .linked import LinkedTask, linkages_above
 from .outcome import solved_path
 from .task import Task
 
@@ -93,6 +94,14 @@ def reach(
             if progress:
                 progress((done + part) / len(groups))
 
+        if any(linkages_above(robot, link) for link in links):
+            free = [robot.joint_names[column] for column in columns]
+            own_paths = {link: paths[link] for link in links}
+            own_limits = limits or robot_limits(robot)
+            linked = LinkedTask(robot, motion, own_paths, free, own_limits, tolerance)
+            poses = linked.solve(poses, report)
+            names += [name for name in free if name not in names]
+            continue
         oriented = [_has_orientation(paths[link]) for link in links]
         chain = Chain(robot, links, oriented, columns, limits)
         goals = _goals(chain, [paths[link] for link in links], poses)
@@ -104,9 +113,13 @@ def reach(
         names += [name for name in chain.names if name not in names]
     solved = {column for _, columns in groups for column in columns}
     positions = np.empty((len(motion), len(names)))
+    has_passive = any(robot.axes[name].passive for name in names)
+    passive = dict(zip(robot.axes, robot.axis_values(poses).T, strict=True)) if has_passive else {}
     for at, name in enumerate(names):
         axis = robot.axes[name]
-        if axis.column in solved:
+        if axis.passive and axis.column in solved:
+            positions[:, at] = passive[name]
+        elif axis.column in solved:
             positions[:, at] = poses[:, axis.column] * axis.multiplier + axis.offset
         else:
             positions[:, at] = motion.positions[:, at]
@@ -124,6 +137,8 @@ def closed_form_ik(
     """
     one = Motion((), np.zeros(1), np.zeros((1, 0)), source="target")
     path = _checked(link, np.asarray(target)[None], one)
+    if linkages_above(robot, link):
+        raise InputError(f'{robot.source}: a linkage moves "{link}"; use solve_ik')
     ((_, columns),) = _groups(robot, [link], held=())
     chain = Chain(robot, [link], [_has_orientation(path)], columns)
     goals = _goals(chain, [path], robot.neutral()[None])
@@ -197,12 +212,15 @@ def _groups(
     robot: Robot, links: Sequence[str], held: Collection[str]
 ) -> list[tuple[list[str], list[int]]]:
     """Links that share a free joint are solved together, and the others apart."""
-    fixed = {robot.axes[name].column for name in held}
+    fixed = {robot.joint_names.index(name) for name in robot.leaders(held)}
     groups: list[tuple[list[str], list[int]]] = []
     for link in links:
         axes = [axis for joint in robot.chain(link) for axis in robot.axes_of[joint.name]]
         members = [link]
-        columns = {axis.column for axis in axes} - fixed
+        columns = {axis.column for axis in axes}
+        for linkage in linkages_above(robot, link):
+            columns.update(robot.motor_columns(linkage))
+        columns -= fixed
         overlapping = [group for group in groups if columns.intersection(group[1])]
         for other_links, other_columns in overlapping:
             groups.remove((other_links, other_columns))

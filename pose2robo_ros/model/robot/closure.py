@@ -48,8 +48,8 @@ class Closure:
         self.joints = tuple(joints)
         self.loop_rows = 3 * len(loops)
         self.closure_rows = self.loop_rows + len(couplings)
-        firsts = [(loop.link1, loop.point1) for loop in loops]
-        seconds = [(loop.link2, loop.point2) for loop in loops]
+        firsts = [loop.ends()[0] for loop in loops]
+        seconds = [loop.ends()[1] for loop in loops]
         every_point = [*firsts, *seconds, *points]
         links = [link for link, _ in every_point] or [tree.root]
         # A mimic joint moves with its leader, and has its offset even where that is not among them.

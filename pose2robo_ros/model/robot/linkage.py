@@ -86,8 +86,7 @@ class Linkage:
         self.motor_rows = self.rows_of(self.driven)
         self.free_rows = self.rows_of(self.passive)
         limits = [tree.axes[name].limits for name in joints]
-        self.lower = frozen([limit.lower for limit in limits])
-        self.upper = frozen([limit.upper for limit in limits])
+        widths = np.array([limit.upper - limit.lower for limit in limits])
         self.drawn = frozen(self._assemble())
         self._jacobian = self.closure.linearise(self.drawn[None])[1][0]
         self._rank = self._rank_of(self.free_rows)
@@ -98,7 +97,7 @@ class Linkage:
             axis.multiplier % 1 for axis in tree.axes.values() if axis.column in self.columns
         )
         is_hinge = np.array([not tree.axes[name].slides for name in joints])
-        self._is_crank = is_hinge & (self.upper - self.lower > TURN) & (not is_geared)
+        self._is_crank = is_hinge & (widths > TURN) & (not is_geared)
 
     def rows_of(self, names: Sequence[str]) -> Array:
         """Find the places of these joints in `joints`."""

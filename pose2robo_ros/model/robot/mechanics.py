@@ -21,6 +21,10 @@ class Loop:
     link2: str
     point2: Point
 
+    def ends(self) -> tuple[tuple[str, Point], tuple[str, Point]]:
+        """Return each link with its point."""
+        return (self.link1, self.point1), (self.link2, self.point2)
+
 
 @dataclass(frozen=True)
 class Coupling:

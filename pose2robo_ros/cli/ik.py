@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "poses", nargs="+", help="a CSV for each link: time,x,y,z and, if wanted, qx,qy,qz,qw"
     )
     add_robot_options(parser, urdf_required=True)
+    parser.add_argument("--mapping", help="a mapping file that states the robot's linkages")
     parser.add_argument("--limits", help="a limit file, whose position limits the joints keep to")
     parser.add_argument(
         "--link",

@@ -86,6 +86,8 @@ class Inputs:
     def _report_idle_options(self, rehearses: bool) -> None:
         runs = _paths(self._args, _RUNS)
         used_elsewhere = ["rest"] if rehearses else []
+        if self._option("mapping") and self.robot and self.robot.linkages:
+            used_elsewhere.append("mapping")
         if runs:
             report_idle_options([*self._clips, *runs], self._run_options())
             used_elsewhere += ["fps", "topic"]
@@ -100,7 +102,7 @@ class Inputs:
 
         arguments = dict(text.split(":=", 1) for text in self._option("xacro") or ())
         if self._given_robot is None and self._option("urdf"):
-            robot = load_urdf(self._args.urdf, xacro=arguments)
+            robot = load_urdf(self._args.urdf, xacro=arguments, mapping=self._option("mapping"))
             _protect_meshes(robot, _paths(self._args, _OUTPUTS))
             return robot
         if arguments and not self._option("urdf"):

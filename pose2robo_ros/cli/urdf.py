@@ -1,4 +1,4 @@
-"""Expand a xacro file to a plain URDF whose meshes are found from any folder. Needs no ROS."""
+"""Write xacro or MJCF as a plain URDF whose meshes are found from any folder. Needs no ROS."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from .outputs import report_stream
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_robot_options(parser, urdf_required=True)
+    parser.add_argument(
+        "--mapping", help="a mapping file, whose linkages are written into the URDF"
+    )
     parser.add_argument("-o", "--output", required=True, help="the URDF to write")
 
 

@@ -85,10 +85,13 @@ class LinkedTask:
         self._closure = Closure(tree, self._names, loops, couplings, points)
 
         own = limits.select(self._names)
-        # CAD exporters give a passive joint a range of zero width, which stands for none.
-        is_unknown = (own.lower == own.upper) & ~np.isin(self._names, robot.joint_names)
-        self._lower = np.where(is_unknown, -np.inf, own.lower)
-        self._upper = np.where(is_unknown, np.inf, own.upper)
+        self._lower = own.lower.copy()
+        self._upper = own.upper.copy()
+        for linkage in self._linkages:
+            rows = np.array([self._names.index(name) for name in linkage.joints])
+            lower, upper = linkage.passive_stops(own.lower[rows], own.upper[rows])
+            self._lower[rows[linkage.free_rows]] = lower[linkage.free_rows]
+            self._upper[rows[linkage.free_rows]] = upper[linkage.free_rows]
         passive = [each.joints[row] for each in self._linkages for row in each.free_rows]
         is_free = np.isin(self._names, [*free, *passive])
         self._free = np.flatnonzero(is_free)

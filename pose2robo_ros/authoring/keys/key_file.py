@@ -15,6 +15,7 @@ from ...model.motion import Marker, Motion
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
 from ..ik.reach import reach
+from ..solve.linkages import motors_of
 from .curves import sample_times
 from .subjects import Key, Subject, Subjects, Value, sample, spatial_value
 from .values import Values, read_interpolation, timed_entries
@@ -44,7 +45,7 @@ class _KeyFile:
     def __init__(self, top: Field, robot: Robot | None, source: str) -> None:
         self._robot = robot
         self._source = source
-        self._neutral = robot.neutral() if robot else np.zeros(0)
+        self._neutral = robot.tree_poses(robot.neutral()) if robot else np.zeros(0)
         self._no_keys_error = top.error(
             "there are no `keys`, `tracks` or `links`; add some, or check that this is a key file"
         )
@@ -204,7 +205,7 @@ class _KeyFile:
             if joint in pose:
                 positions[at : at + 1] = pose[joint].numbers
             elif self._robot:
-                positions[at] = self._neutral[self._robot.axes[joint].column]
+                positions[at] = self._neutral[self._robot.tree.axes[joint].column]
         from_parts = subject.value_of(positions)
         whole = pose.get(name, Value(None))
         return Value(
@@ -238,16 +239,25 @@ class _KeyFile:
         motion = Motion(tuple(columns), times, table, source=self._source, markers=self._markers)
         if robot is None:
             return motion
+        motion = motors_of(robot, motion, limits)
         if self._links:
             targets = {
                 link: np.hstack([part for part in sample(keys, times) if part is not None])
                 for link, keys in self._links.items()
             }
             held = [joint for name in self._tracks for joint in keyed[name].joint_names]
+            for linkage in robot.linkages:  # a track of a passive joint holds its motors
+                if set(held) & set(linkage.passive):
+                    held += linkage.driven
             motion = reach(
-                robot, motion, targets, held=held, guided=set(columns) - set(held), limits=limits
+                robot,
+                motion,
+                targets,
+                held=held,
+                guided=set(motion.joint_names) - set(held),
+                limits=limits,
             )
         for limit in self._subjects.limits:
-            ball = [robot.axes[name].column for name in limit.ball.joint_names]
-            limit.require(robot.poses(motion)[:, ball], times)
+            ball = [robot.tree.axes[name].column for name in limit.ball.joint_names]
+            limit.require(robot.tree_poses(robot.poses(motion))[:, ball], times)
         return motion.select([name for name in robot.joint_names if name in motion.joint_names])

@@ -199,9 +199,9 @@ class Subjects:
         robot = self._robot
         if name in self.wholes:
             return self.wholes[name]
-        if robot is not None and name not in robot.joint_names:
+        if robot is not None and name not in robot.tree.joint_names:
             if name in robot.axes:
-                leader = robot.leader_of(name)
+                leader = robot.tree.leader_of(name)
                 raise field.error(f'joint "{name}" mimics "{leader}"; key that joint')
             hint = suggest(name, [*robot.joint_names, *self.wholes])
             if name in robot.links:

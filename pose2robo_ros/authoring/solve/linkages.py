@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import InputError, SafetyError, listing
 from ...model.geometry.turns import wrapped
+from ...model.motion import Motion
 from ...model.robot.closure import Closure
 from ...model.robot.kinematics import link_poses
-from ...model.robot.linkage import MAX_GAP, Linkage
+from ...model.robot.limits import Limits, robot_limits
+from ...model.robot.linkage import MAX_GAP, STOP_TOLERANCE, Linkage
 from ...model.robot.model import Robot
 from ...model.robot.rig_tree import rig_tree
 from ..ik.follower import (
@@ -49,6 +52,19 @@ def rig_rest(robot: Robot, rest: Mapping[str, float]) -> dict[str, float]:
     return {name: value for name, value in extended.items() if name not in dropped}
 
 
+def motors_of(robot: Robot, motion: Motion, limits: Limits | None = None) -> Motion:
+    """Replace the passive joints of a motion by the motors that move them so.
+
+    Raises as `LinkageSolver.positions` does.
+    """
+    names = motion.joint_names
+    if not any(robot.axes[name].passive for name in names):
+        return motion
+    solver = LinkageSolver(robot, names, names, {}, limits or robot_limits(robot), motion.source)
+    positions = solver.positions(motion.positions.T, motion.frame_numbers)
+    return replace(motion, joint_names=solver.joint_names, positions=positions.T)
+
+
 class LinkageSolver:
     """Turns the joints of a rig's tree into those of the robot.
 
@@ -57,6 +73,7 @@ class LinkageSolver:
         solved: The joints of `rig_tree(robot)` that the rig gives positions for.
         animated: Those of them that follow a bone or a property, and are not held.
         rest: The positions in the rig's rest pose that are not zero.
+        limits: The limits of the robot's axes.
         source: What messages call the rig.
 
     Attributes:
@@ -71,6 +88,7 @@ class LinkageSolver:
         solved: Sequence[str],
         animated: Collection[str],
         rest: Mapping[str, float],
+        limits: Limits,
         source: str,
     ) -> None:
         self._solved = tuple(solved)
@@ -83,7 +101,7 @@ class LinkageSolver:
             own = {*linkage.joints, *output.joints}
             names -= set(linkage.passive)
             if own & set(animated) - set(linkage.driven):
-                self._parts.append(_OneLinkage(robot, linkage, own & set(animated), rest))
+                self._parts.append(_OneLinkage(robot, linkage, own & set(animated), rest, limits))
                 self.followers |= own - set(animated)
                 names |= set(linkage.driven)
                 posed = listing([output.link] if output.link else output.joints)
@@ -113,14 +131,20 @@ class _OneLinkage:
     """A rig may have bones for the output, for the motors, or for both. What moves decides."""
 
     def __init__(
-        self, robot: Robot, linkage: Linkage, animated: set[str], rest: Mapping[str, float]
+        self,
+        robot: Robot,
+        linkage: Linkage,
+        animated: set[str],
+        rest: Mapping[str, float],
+        limits: Limits,
     ) -> None:
         self._linkage = linkage
         self._tree = rig_tree(robot).robot
         self._output = rig_tree(robot).outputs[linkage]
         self._rest = rest
         self._links = [self._output.link] if self._output.link else list(linkage.passive)
-        self._is_hinge = np.array([not robot.axes[name].slides for name in linkage.joints])
+        own = limits.select(linkage.joints)
+        self._stops = linkage.passive_stops(own.lower, own.upper)
         # Who may lead, in order of precedence: the output, the motors, and any other link.
         groups = [self._output.joints, linkage.driven, linkage.passive]
         self._groups = [[name for name in group if name in animated] for group in groups]
@@ -154,8 +178,21 @@ class _OneLinkage:
             poses = self._from_platform(columns, place)
         else:
             poses = self._from_joints(leaders, columns, place)
+        self._require_within_stops(poses, place)
         self._pose = poses[-1]
         return dict(zip(linkage.driven, poses[:, linkage.motor_rows].T, strict=True))
+
+    def _require_within_stops(self, poses: Array, place: Place) -> None:
+        """Refuse what the motors' own limits would let through, in a live take too."""
+        allowed = np.clip(poses, *self._stops)
+        beyond = np.argwhere(np.abs(poses - allowed) > STOP_TOLERANCE)
+        if len(beyond):
+            row, column = beyond[0]
+            raise SafetyError(
+                f"{place(row)}: its linkage cannot reach this pose of {listing(self._links)}, "
+                f'which needs "{self._linkage.joints[column]}" at {poses[row, column]:.4g}, beyond '
+                f"its limit of {allowed[row, column]:.4g}; keep it nearer to its rest pose"
+            )
 
     def _choose_leaders(self, columns: Columns) -> list[str]:
         """Take the first group that moves, or else the first that has ever left its rest pose."""
@@ -208,7 +245,7 @@ class _OneLinkage:
         given[:, rows] = np.transpose([columns[linkage.joints[row]] for row in rows])
         if not linkage.couplings:  # a whole turn of a passive hinge is no motion of the linkage
             ahead = given[0] - self._pose
-            is_passive_hinge = self._is_hinge & np.isin(linkage.joints, linkage.passive)
+            is_passive_hinge = linkage.is_hinge & np.isin(linkage.joints, linkage.passive)
             given += (wrapped(ahead) - ahead) * is_passive_hinge * np.isin(range(len(ahead)), rows)
         free = np.setdiff1d(np.concatenate([linkage.motor_rows, linkage.free_rows]), rows)
         poses = self._follow(linkage.closure, free, given, None, MAX_GAP, place)

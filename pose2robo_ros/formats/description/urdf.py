@@ -19,7 +19,8 @@ from ...model.mapping import StatedLinkages
 from ...model.robot.model import Robot
 from ...model.robot.parts import Inertial, Joint, Link, Mimic, Shape
 from ..base.xml_file import Element, parse_xml, without_declaration
-from ..bones.mapping import read_mapping
+from ..base.yaml_file import read_yaml
+from ..bones.mapping_linkages import read_linkages
 from .mjcf import is_mjcf, mjcf_to_urdf
 from .stated_linkages import text_with_linkages
 from .urdf_limits import LARGEST_NUMBER, command_interfaces, joint_limits
@@ -62,7 +63,7 @@ def load_urdf(
     if is_mjcf(top):
         text = mjcf_to_urdf(Path(path), top)
         top = parse_xml(text, f"{path} (as URDF)")
-    stated = None if mapping is None else read_mapping(mapping).linkages
+    stated = None if mapping is None else read_linkages(read_yaml(mapping).entries())
     return _robot(top, text, Path(path), description.arguments, stated)
 
 

@@ -22,6 +22,7 @@ from .tree import Tree
 
 MAX_GAP = 5e-5  # m by which a closed loop may be open; CAD exports round to about a micrometre
 MIN_CONDITION = 0.02  # of the drawn pose's; below it the motors no longer hold the linkage
+STOP_TOLERANCE = 1e-4  # rad or m by which rounding may put a passive joint beyond its limit
 STAGE = 0.3  # rad that a joint moves before the loops are closed again
 _MAX_STAGES = 64
 _STAGE_ROUNDS = 2
@@ -53,6 +54,10 @@ class Linkage:
         columns: Their places in the tree's pose vector.
         driven: The names of those that have motors.
         passive: The names of the others.
+        is_hinge: (joints,), false where a joint slides.
+        motor_rows: The places of `driven` in `joints`.
+        free_rows: The places of the passive joints that are solved for, and not held by springs.
+        closure: The equations of its loops.
         names: The name of each loop, then of each coupling's joint.
         drawn: (joints,), the closed pose nearest to the description's zero.
 
@@ -85,6 +90,7 @@ class Linkage:
         self.closure = Closure(tree, joints, loops, couplings)
         self.motor_rows = self.rows_of(self.driven)
         self.free_rows = self.rows_of(self.passive)
+        self.is_hinge = np.array([not tree.axes[name].slides for name in joints])
         limits = [tree.axes[name].limits for name in joints]
         widths = np.array([limit.upper - limit.lower for limit in limits])
         self.drawn = frozen(self._assemble())
@@ -96,12 +102,21 @@ class Linkage:
         is_geared = bool(couplings) or any(
             axis.multiplier % 1 for axis in tree.axes.values() if axis.column in self.columns
         )
-        is_hinge = np.array([not tree.axes[name].slides for name in joints])
-        self._is_crank = is_hinge & (widths > TURN) & (not is_geared)
+        self._is_crank = self.is_hinge & (widths > TURN) & (not is_geared)
 
     def rows_of(self, names: Sequence[str]) -> Array:
         """Find the places of these joints in `joints`."""
         return np.array([self.joints.index(name) for name in names], dtype=int)
+
+    def passive_stops(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+        """Keep, of the joints' position limits, those that really stop a passive joint.
+
+        CAD exporters write a range of zero width, or of a whole turn, for a joint with no stop.
+        """
+        width = upper - lower
+        is_stop = (width > 0) & ~(self.is_hinge & (width > TURN - _NUDGE))
+        is_stop[self.motor_rows] = False
+        return np.where(is_stop, lower, -np.inf), np.where(is_stop, upper, np.inf)
 
     def _error(self, problem: str) -> InputError:
         names = listing(dict.fromkeys(self.names), 3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .loops import LoopCheck
 from .motion_check import MotionCheck
 
-CHECKS: tuple[type[MotionCheck], ...] = ()
+CHECKS: tuple[type[MotionCheck], ...] = (LoopCheck,)

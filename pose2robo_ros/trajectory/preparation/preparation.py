@@ -19,6 +19,7 @@ from ..safety.finding import Finding, frame_number
 from ..safety.report import Report, worst_first
 from .checks import CHECKS
 from .effective_limits import effective_limits
+from .loops import without_passive
 from .motion_check import CheckResult, Correction, MotionCheck
 from .options import BALANCE, SafetyOptions
 from .root_motion import unperformed_root_motion
@@ -86,9 +87,10 @@ class Preparation:
             SafetyError: With `on_robot`, if nothing would perform the base's motion.
         """
         refusals = self._refusals(motion)
+        motion, open_loops = without_passive(self.robot, motion)
         report = check_motion(motion, self.limits)
         results = [check.check(motion, report.trajectory, standing or {}) for check in self.checks]
-        return self._completed(report, results, refusals)
+        return self._completed(report, [open_loops, *results], refusals)
 
     def check_move(self, move: Trajectory, standing: Standing | None = None) -> Report:
         """Check a move that we add, such as a lead-in, exactly as it is."""
@@ -123,8 +125,9 @@ class Preparation:
         from ..fit.fit import fit_motion  # late, since it needs SciPy
 
         refusals = self._refusals(motion)
+        motion, open_loops = without_passive(self.robot, motion)
         correction = self._balanced(motion) if balance else Correction(motion)
-        results = [CheckResult(notes=correction.notes)]
+        results = [open_loops, CheckResult(notes=correction.notes)]
 
         def check_path(path: Motion, curve: Trajectory) -> list[Finding]:
             for check in self.checks:

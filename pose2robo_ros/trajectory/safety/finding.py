@@ -29,13 +29,26 @@ _CAUSES = {
     "step": "a step: the joint jumps in one frame, as with a stepped key or an IK solution that "
     "changes sides",
     "rounding": "the frames may be too close together for their decimals; lower the rate",
+    "open": "the passive joints' columns disagree with the motors'; solve the clip again with "
+    "this robot, or key the passive joints in a key file",
+    "reach": "no assembly of the linkage has its motors there; change the animation",
+    "singular": "at a singularity the motors no longer hold the linkage, and it may flip; change "
+    "the animation",
+    "passive": "the motors drive this passive joint into its stop; change the animation",
     "mimic": "correct or remove its column",
     "static": "gravity alone overloads this pose; slowing cannot cure that: change the pose or "
     "lighten the payload",
 }
-_CURED_BY_CAUSE = ("mimic", "static")  # for these, the cure of the kind would not help
+_CURED_BY_CAUSE = (
+    "mimic",
+    "static",
+    "open",
+    "reach",
+    "singular",
+    "passive",
+)  # for these, the cure of the kind would not help
 _PER_TIME = {"velocity": "/s", "acceleration": "/s^2", "jerk": "/s^3"}
-_FAULT_KINDS = ("torque", "tracking", "collision", "sink", "float", "difference")
+_FAULT_KINDS = ("torque", "tracking", "collision", "sink", "float", "difference", "loop")
 
 
 def frame_number(frame: float) -> float:
@@ -47,13 +60,14 @@ def frame_number(frame: float) -> float:
 class Finding:
     """A run of frames in which one joint, link or pair of links breaks one limit.
 
-    joint: None for a "collision", "sink" or "float", which name `links` instead.
+    joint: None for a "collision", "sink", "float" or "loop", which name `links` instead.
     kind: such as "velocity" or "collision"; see `CURES`.
     frame, time, value: at the worst frame of the run. `time` is in seconds from the first frame.
     value, limit: in SI units. Positions and torques keep their sign.
     unit: of the value, without any "/s": "rad", "m", "N m" or "N".
     cause: "wrap", "flip", "step", "rounding", "static", "mimic" (then `limit` is where the leader
-        puts the joint), or empty for motion that simply goes too far or too fast.
+        puts the joint), or empty for motion that simply goes too far or too fast. A "loop" has
+        "open", "reach" or "singular", and a position of a linkage's joint has "passive".
     """
 
     joint: str | None
@@ -101,6 +115,8 @@ class Finding:
         millimetres = f"{size * 1000:.0f} mm"
         if self.kind == "collision":
             return f"{millimetres} deep"
+        if self.kind == "loop":
+            return "singular" if self.cause == "singular" else f"open by {size * 1000:.2f} mm"
         if self.kind == "sink":
             return f"{millimetres} under the floor"
         if self.kind == "float":
@@ -152,6 +168,8 @@ class Finding:
             what = f'"{self.joint}" is {self.amount()}; {self.limit:g} is allowed'
         elif self.kind == "collision":
             what = f"{' hits '.join(links)}; their hulls overlap by {size * 1000:.0f} mm"
+        elif self.kind == "loop":
+            what = f"the loop of {' and '.join(links)} is {self.amount()}"
         elif self.kind == "sink":
             what = f"{links[0]} is {self.amount()}"
         else:

@@ -89,7 +89,7 @@ class RigTree:
         return min(named, key=lambda link: _distance(self._root_from_link[link], middle))
 
     def _float(self, output: str, base: str, centre: str) -> Joint:
-        """Hang the output from a floating joint on the base, at `centre` and with the root's axes."""
+        """Hang the output from the base by a floating joint at `centre`, with the root's axes."""
         root_from_handle = transform(np.eye(3), self._root_from_link[centre][:3, 3])
         base_from_handle = invert(self._root_from_link[base]) @ root_from_handle
         handle_from_output = invert(root_from_handle) @ self._root_from_link[output]

@@ -79,7 +79,7 @@ def solve_clip(
     )
     if pins:
         motion = pins.apply(motion, limits)
-    layout = csv_layout(solver.mapping, solver.joint_names, robot)
+    layout = csv_layout(solver.mapping, solver.joint_names, solver.robot)
     return Solution(motion, solver.mapping, solved.residuals, layout, tuple(solver.summary))
 
 

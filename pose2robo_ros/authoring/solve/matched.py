@@ -12,7 +12,9 @@ from ...model.mapping import HeldJoint, ProjectedJoint, PropertyJoint, RigMappin
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Axis, Robot
+from ...model.robot.rig_tree import rig_tree
 from .found_mapping import complete_mapping, describe_match, properties_by_name
+from .linkages import without_followers
 from .match.matching import match_rig
 from .residuals import Residuals
 from .rig_extras import property_index
@@ -42,7 +44,8 @@ class MatchedRig:
         force: bool,
     ) -> None:
         self.rig = rig
-        self.robot = robot
+        self.linked_robot = robot
+        self.robot = robot = rig_tree(robot).robot
         properties = properties_by_name(rig, robot)
         expected = Skeleton(robot, given.rest or {})
         trial = match_rig(rig, expected, given, limits, sample, force, optional=properties)
@@ -51,7 +54,8 @@ class MatchedRig:
         self.pairing = match.pairing
         self.placement = match.placement
         self.exact = trial.solver
-        self.mapping = complete_mapping(rig, match, given, limits, sample, properties)
+        found = complete_mapping(rig, match, given, limits, sample, properties)
+        self.mapping = without_followers(self.linked_robot, found)
         self.summary = describe_match(rig, match, self.mapping)
         travel_scale = given.root.travel_scale if given.root else 1.0
         self.root = RootTracker.of_robot(rig, self.pairing.root_bone, self.placement, travel_scale)

@@ -12,6 +12,7 @@ from ...model.motion import Motion
 from ...model.rig import BoneFrames
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
+from ..ik.linked import linkages_above
 from ..ik.reach import reach
 from .bones import displacements, rest_frames
 from .solver import Solver
@@ -56,7 +57,7 @@ class PinTargets:
 
     def apply(self, motion: Motion, limits: Limits | None) -> Motion:
         targets = {link: np.concatenate(parts) for link, parts in self._targets.items()}
-        return pin_links(self._matched.robot, motion, targets, limits)
+        return pin_links(self._matched.linked_robot, motion, targets, limits)
 
 
 def pin_links(
@@ -71,6 +72,7 @@ def pin_links(
     moving = robot.leaders(motion.joint_names)
     for link in targets:
         above = [axis.name for joint in robot.chain(link) for axis in robot.axes_of[joint.name]]
+        above += [name for linkage in linkages_above(robot, link) for name in linkage.driven]
         if set(robot.leaders(above)).isdisjoint(moving):
             raise InputError(
                 f'{motion.source}: none of its joints moves "{link}"; pin a hand or a foot'

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...formats.bones.mapping import mapping_from_data
+from ...formats.description.urdf import with_linkages
 from ...model.arrays import Array
 from ...model.errors import InputError, listing, warn
 from ...model.geometry.rotations import continuous_quats
@@ -15,6 +16,8 @@ from ...model.mapping import ProjectedJoint, RigMapping
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits, robot_limits
 from ...model.robot.model import Robot
+from ...model.robot.rig_tree import rig_tree
+from .linkages import LinkageSolver, animated_joints, rig_rest, with_positions_of
 from .matched import MatchedRig
 from .projection import Projector
 from .residuals import Residuals
@@ -72,16 +75,18 @@ class Solver:
                 raise InputError(f"{mapping.source}: --rest does not apply; use initial_angle_deg")
             mapping = replace(mapping, rest=dict(rest))
         if robot is not None:
-            _check_against(robot, mapping)
+            robot = with_linkages(robot, mapping.linkages)
+            if robot.linkages and mapping.rest:
+                mapping = replace(mapping, rest=rig_rest(robot, mapping.rest))
+            _check_against(rig_tree(robot).robot, mapping)
             limits = _usable_limits(robot, limits)
+        self.robot = robot
 
         projected = [joint for joint in mapping.joints if isinstance(joint, ProjectedJoint)]
         self._projector = Projector(rig, projected, limits) if projected else None
         self.matched: MatchedRig | None = None
         self.root: RootTracker | None = None
         if not needs_match:
-            if robot is not None:
-                _warn_of_unmapped(robot, mapping)
             self.mapping = mapping
             self.joint_names = tuple(joint.name for joint in mapping.joints)
             self.summary = [f"projected {len(projected)} joints as {mapping.source} says"]
@@ -102,6 +107,18 @@ class Solver:
             self.root = RootTracker.of_bone(rig, self.mapping.root)
             self._root_is_fixed = False  # the user asked for this bone's pose
         self._projected_rows = [self.joint_names.index(joint.name) for joint in projected]
+        self._row_count = len(self.joint_names)
+        self._linkages: LinkageSolver | None = None
+        if robot is not None and limits is not None and robot.linkages:
+            animated = animated_joints(self.mapping)
+            at_rest = self.mapping.rest or {}
+            self._linkages = LinkageSolver(
+                robot, self.joint_names, animated, at_rest, limits, rig.source
+            )
+            self.joint_names = self._linkages.joint_names
+            self.summary = [*self.summary, *self._linkages.summary]
+        if robot is not None and not needs_match:
+            _warn_of_unmapped(robot, self.joint_names, mapping.source)
         self.reset()
 
     def reset(self) -> None:
@@ -112,6 +129,8 @@ class Solver:
             self._projector.reset()
         if self.matched:
             self.matched.exact.reset()
+        if self._linkages:
+            self._linkages.reset()
 
     def step(self, frames: BoneFrames) -> Solved:
         """Solve frames that follow those of the call before."""
@@ -135,12 +154,14 @@ class Solver:
         if self.matched:
             positions, residuals = self.matched.finish(parts)
         else:
-            positions = np.empty((len(self.joint_names), len(frames)))
+            positions = np.empty((self._row_count, len(frames)))
             residuals = Residuals((), frames, np.zeros((3, 0, len(frames))))
         if self._projector:
             positions[self._projected_rows] = self._projector.positions(
                 parts.pop("projected"), parts.get("projected hints")
             )
+        if self._linkages:
+            positions = self._linkages.positions(positions, frames)
         root = None
         if self.root:
             root = parts["root"].T
@@ -171,6 +192,8 @@ def _usable_limits(robot: Robot, limits: Limits | None) -> Limits:
     """A range of zero width is a CAD exporter's placeholder, and no guide to turn or branch."""
     if limits is None:
         limits = robot_limits(robot)
+    if robot.linkages:
+        limits = with_positions_of(rig_tree(robot).robot, limits)
     empty = limits.lower == limits.upper
     lower = np.where(empty, -np.inf, limits.lower)
     upper = np.where(empty, np.inf, limits.upper)
@@ -188,10 +211,10 @@ def _check_against(robot: Robot, mapping: RigMapping) -> None:
             )
 
 
-def _warn_of_unmapped(robot: Robot, mapping: RigMapping) -> None:
-    driven = robot.leaders(joint.name for joint in mapping.joints)
+def _warn_of_unmapped(robot: Robot, solved: abc.Sequence[str], source: str) -> None:
+    driven = robot.leaders(solved)
     if missing := [name for name in robot.joint_names if name not in driven]:
         warn(
-            f"{mapping.source}: joints {listing(missing)} are not in the mapping and are left out; "
+            f"{source}: joints {listing(missing)} are not in the mapping and are left out; "
             "add `alignment: {}` to it to have them matched"
         )

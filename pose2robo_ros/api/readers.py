@@ -60,7 +60,7 @@ class Reader:
 _TEXT = ".csv .tsv .txt"
 _BLENDER = "action scene armature progress"
 _ARRAYS = "fps input_joint_order input_quaternion_order"
-_TABLE = f"{_ARRAYS} degrees percent columns episode measured"
+_TABLE = f"{_ARRAYS} degrees percent columns episode measured strict_unit"
 _GLTF = ".gltf .glb .vrm .vrma"
 _YAML = ".yaml .yml"
 

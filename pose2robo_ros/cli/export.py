@@ -52,7 +52,7 @@ def _format_name(text: str) -> str:
 
 def run(args: Namespace) -> int:
     inputs = Inputs(args)
-    motion = inputs.motion()
+    motion = inputs.motion(strict_unit=True)
     with progress_bar(args.output) as progress:
         done = export_motion(
             motion,

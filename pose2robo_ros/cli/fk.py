@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     inputs = Inputs(args)
-    motion = inputs.motion()
+    motion = inputs.motion(strict_unit=True)
     poses = matrix_to_pose(link_path(inputs.required_robot, motion, args.link))
     write_table(
         args.output,

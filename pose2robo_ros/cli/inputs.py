@@ -1,4 +1,4 @@
-"""The step that all commands share: protect the files that the options name, and read them."""
+"""Protect the files that a command's options name, and read them."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _OUTPUTS = ("output", "plot", "time_map", "residuals", "log", "take")
 
 
 def protected_files(args: Namespace) -> AbstractContextManager[None]:
-    """Around a whole command: no output replaces an input, or another output."""
+    """Return a context for a whole command, in which no output replaces an input or an output."""
     option_of: dict[str, str] = {}
     for name in _OUTPUTS:
         for path in _paths(args, [name]):
@@ -61,7 +61,7 @@ def protected_files(args: Namespace) -> AbstractContextManager[None]:
 
 
 class Inputs:
-    """What a command's options name, each read when it is first asked for.
+    """Reads the files that a command's options name, each when it is first asked for.
 
     robot: one from elsewhere, such as `robot_description`, in place of `--urdf`.
     clips: the motion files, if the arguments do not name them.
@@ -117,7 +117,7 @@ class Inputs:
 
     @cached_property
     def limits(self) -> Limits:
-        """The robot's, with `--limits` and `--limit-scale` applied."""
+        """The robot's limits, with `--limits` and `--limit-scale` applied."""
         from ..formats.description.limits import load_limits
 
         scale = self._option("limit_scale", 1.0)
@@ -136,20 +136,23 @@ class Inputs:
 
     @cached_property
     def options(self) -> ReadOptions:
-        """What `load.read_motion` and `load.read_solution` take, for work in other processes."""
+        """The options for the functions of `api.load`. They can be sent to other processes."""
         limits = self._option("limits")
         if limits and self.robot is not None:
             limits = self.limits
         root = self._option("root")
         force = self._option("force", False)
-        return replace(self._choices, limits=limits, root=root, force=force, say=_say)
+        clamps = self._option("clamp", False)  # which would hide angles that are in degrees
+        return replace(
+            self._choices, limits=limits, root=root, force=force, strict_unit=clamps, say=_say
+        )
 
     def motion(self, path: File | None = None, **changes: Any) -> Motion:
-        """The command's motion, or this one. `changes` are fields of `ReadOptions`."""
+        """Read the command's motion, or `path`. `changes` are fields of `ReadOptions`."""
         return self._read(path or self._clips[0], replace(self.options, **changes))
 
     def run(self, path: File) -> Motion:
-        """A recording to set beside the motion: of a log, what the robot did."""
+        """Read a recording of the motion, as `load_motion(measured=True)` does."""
         return self._read(path, self._run_options())
 
     def solution(self, path: File | None = None) -> Solution:
@@ -166,7 +169,7 @@ class Inputs:
 
 
 def _protect_meshes(robot: Robot, outputs: list[str]) -> None:
-    """They are part of the robot, even where a command does not open them."""
+    """Note the robot's meshes as inputs, even where a command does not open them."""
     from ..model.robot.meshes import find_mesh
 
     replaced = {Path(path).resolve().suffix.lower() for path in outputs if os.path.isfile(path)}

@@ -125,6 +125,13 @@ def test_an_exported_bag_is_a_motion(tmp_path):
         assert np.abs(np.abs(back.root) - np.abs(motion.root)).max() < 1e-9
 
 
+def test_a_bag_that_lacks_a_part_is_refused(tmp_path):
+    export_motion(small_motion(), ROBOT, "bag", tmp_path / "bag")
+    (tmp_path / "bag/bag.mcap").rename(tmp_path / "bag/bag_1.mcap")
+    with pytest.raises(InputError, match=r"lacks its part bag\.mcap"):
+        load_motion(tmp_path / "bag", ROBOT)
+
+
 def test_only_an_earlier_export_is_ever_replaced(tmp_path):
     def fail(_):
         raise KeyboardInterrupt
@@ -275,6 +282,9 @@ def test_a_chunk_is_unpacked_only_up_to_its_limit(tmp_path, monkeypatch, packing
         state = {"header": {"frame_id": "x" * (3 << 20)}, "name": ["a"], "position": [1.0]}
         writer.write_message("/joint_states", schema, state)
     assert read_bag(path).positions.tolist() == [[1]]
+    with open(path, "rb") as file:
+        in_data, *in_index = bag_unpacking._chunks(file)
+    assert set(in_index) == {in_data}
     monkeypatch.setattr(bag_unpacking, "MAX_CHUNK_BYTES", 1 << 20)
     with pytest.raises(InputError, match="unpacks to over 1 MiB"):
         read_bag(path)

@@ -98,6 +98,13 @@ def test_another_clip_under_the_name_does_not_get_the_rate(path):
     assert load_motion(path, fps=8).duration == 1
 
 
+def test_another_clip_under_the_name_does_not_get_the_markers(path):
+    write_csv(clip(24), path)
+    another_clip_under_the_name(path)
+    with pytest.warns(Pose2RoboWarning, match="markers are left out"):
+        assert load_motion(path, fps=8).markers == ()
+
+
 @pytest.mark.parametrize("robot", [parse_urdf(URDF), None])
 @pytest.mark.parametrize("degrees", [False, True])
 def test_our_own_degrees_come_back_as_degrees(path, robot, degrees):

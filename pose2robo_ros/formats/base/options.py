@@ -36,6 +36,7 @@ class ReadOptions:
     root: forces the root pose in or out. force: accepts a rest pose that seems not the robot's.
     limits: for the choice of turn and branch, and for IK. A file, if the clip names its own robot.
     measured: a log gives what the robot did in place of what it was told.
+    strict_unit: angles that may be degrees are refused, as no check of their range will follow.
     say: is called with a line on how well a retargeting went.
     """
 
@@ -58,6 +59,7 @@ class ReadOptions:
     force: bool = False
     limits: Limits | File | None = None
     measured: bool = False
+    strict_unit: bool = False
     progress: Progress | None = None
     say: Callable[[str], None] | None = None
 

@@ -170,7 +170,7 @@ class Recording:
                 start = (edges[silences.argmax()] - clock[0]) / SECOND
                 warn(
                     f'{self.source}: "{name}" is not heard for {silences.max() / SECOND:.2f} s '
-                    f"from {start:.2f} s; its positions there are a guess"
+                    f"from {start:.2f} s; it is interpolated or held there"
                 )
                 return
 

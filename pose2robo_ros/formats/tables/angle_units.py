@@ -21,12 +21,19 @@ _CURE = 'if they are degrees, pass `degrees=True`; if not, name that column like
 
 
 def check_angle_unit(
-    axes: Sequence[Axis], times: Array | None, written: Array, degrees: bool, source: str
+    axes: Sequence[Axis],
+    times: Array | None,
+    written: Array,
+    source: str,
+    *,
+    degrees: bool,
+    strict: bool,
 ) -> None:
     """Raise InputError if the limits contradict the unit that these angles are read in.
 
     `written` is (frames, axes) as in the file, for rotating joints whose columns state no unit.
-    `times` is in seconds, or None if the rate is unknown.
+    `times` is in seconds, or None if the rate is unknown. `strict` says that no check of the
+    joints' ranges follows, so that a doubt cannot be left to it.
     """
     if not len(axes):
         return
@@ -49,7 +56,7 @@ def check_angle_unit(
             f"reaches {peak[worst]:.4g}, and its limits are {limits.lower:.4g} to "
             f"{limits.upper:.4g} rad; {_CURE}"
         )
-        if abs(peak[worst]) > TURN:
+        if strict or abs(peak[worst]) > TURN:
             raise InputError(message)
         # Within a turn this is as likely a careless pose, which the limit check is there to list.
         warn(message)

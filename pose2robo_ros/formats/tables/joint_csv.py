@@ -46,8 +46,9 @@ def read_joint_csv(
     input_joint_order: str | Sequence[str] | None = None,
     input_quaternion_order: str | None = None,
     measured: bool = False,
+    strict_unit: bool = False,
 ) -> Motion:
-    """Read a CSV as a motion whose times start at 0. `load_motion` describes the options.
+    """Read a CSV as a motion whose times start at 0. `ReadOptions` describes the options.
 
     Raises InputError, also for a unit or an order that the file leaves in doubt.
     """
@@ -69,7 +70,7 @@ def read_joint_csv(
     per_second, rate_is_known = _clock_rate(table, found, side, fps)
     times = (clock - clock[0]) / per_second
     known_times = times if rate_is_known else None
-    scales = joint_scales(table, found, side, robot, known_times, degrees=degrees, percent=percent)
+    scales = joint_scales(table, found, side, robot, known_times, degrees=degrees, percent=percent, strict=strict_unit)
     positions *= scales[0]
     positions += scales[1]
     positions.flags.writeable = False  # so that Motion need not copy it
@@ -84,7 +85,9 @@ def read_joint_csv(
             raise InputError(f"{path}: its measured columns are empty; record a run with a robot")
         return replace(run, rate_is_known=rate_is_known)
     frames = None if found.timed else clock
-    markers = tuple(Marker(name, float((at - clock[0]) / per_second)) for name, at in side.markers)
+    is_another_clip = side.is_stale and bool(side.samples)
+    stored = () if is_another_clip else side.markers
+    markers = tuple(Marker(name, float((at - clock[0]) / per_second)) for name, at in stored)
     _warn_if_stale(path, side, uses_rate=not rate_is_known)
     names = tuple(found.joints)
     return Motion(names, times, positions, root, frames, str(path), markers, rate_is_known, run)
@@ -170,7 +173,9 @@ def _warn_if_stale(path: File, side: SideFile, uses_rate: bool) -> None:
     name = side_path(path).name
     if side.is_stale and side.fps and uses_rate:
         warn(f"{path}: has changed since {name} gave it {side.fps:g} fps, so that is not trusted")
-    if side.is_stale and side.markers:
+    if side.is_stale and side.markers and side.samples:
+        warn(f"{path}: is no longer the clip that {name} describes, so its markers are left out")
+    elif side.is_stale and side.markers:  # the side file has no samples to tell by
         warn(
             f"{path}: has changed since {name} was written, but still takes its markers from "
             "there; if it is another clip now, remove that file"

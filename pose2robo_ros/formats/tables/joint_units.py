@@ -25,11 +25,12 @@ def joint_scales(
     *,
     degrees: bool,
     percent: bool,
+    strict: bool,
 ) -> tuple[Array, Array]:
     """Return the factors and offsets (joints,) that take the joints' columns to rad and m.
 
     A unit that the file states wins over `degrees` and `percent`. `times` is None if the rate is
-    unknown. Raises InputError if the unit is in doubt.
+    unknown. `strict` is as for `check_angle_unit`. Raises InputError if the unit is in doubt.
     """
     if degrees and percent:
         raise InputError("`degrees=True` and `percent=True` exclude each other; keep one")
@@ -61,7 +62,7 @@ def joint_scales(
     if robot is not None and unstated_angles:
         angles = np.column_stack([written[name] for name in unstated_angles])
         axes = [robot.axes[name] for name in unstated_angles]
-        check_angle_unit(axes, times, angles, degrees, table.source)
+        check_angle_unit(axes, times, angles, table.source, degrees=degrees, strict=strict)
     elif degrees and not written and "deg" not in stated.values():
         warn(f"{table.source}: `degrees=True` has no effect, as the file states its units")
     return factors, offsets

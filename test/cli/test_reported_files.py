@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reference import PROJECT, read_table, robot_path
+from reference import PROJECT, example_urdf, read_table
 
+from pose2robo_ros import load_motion, load_urdf
+
+G1 = "g1_29dof_rev_1_0.urdf"
 ARM = ("--urdf", "demo_arm.urdf")
 LIMITED_ARM = (*ARM, "--limits", "demo_arm_limits.yaml")
 
@@ -85,7 +88,7 @@ def test_a_recording_gives_the_move_that_was_made(fitted, name):
 
 
 def test_lerobot_columns(fitted):
-    table = fitted("lerobot_episode.csv", "--urdf", robot_path("so101"), "--degrees")
+    table = fitted("lerobot_episode.csv", "--urdf", example_urdf("so101.urdf"), "--degrees")
     assert 1.95 <= table["time"][-1] <= 2.3
     last = [table["shoulder_pan"][-1], table["gripper"][-1]]
     assert last == pytest.approx([0.523599, 1.745329], abs=1e-3)
@@ -108,7 +111,7 @@ def test_thousands_are_not_read_as_fractions(cli):
 
 
 def test_a_root_with_w_first_is_refused(cli):
-    options = ("--urdf", robot_path("g1"), "--format", "mjlab", "-o", "out.npz")
+    options = ("--urdf", example_urdf(G1), "--format", "mjlab", "-o", "out.npz")
     outcome = cli("export", "g1_wxyz.csv", *options)
     assert outcome.status == 2
     assert "w first" in outcome.err
@@ -123,3 +126,78 @@ def test_the_urdf_is_no_output(cli):
     before = Path("demo_arm.urdf").read_bytes()
     assert cli("fit", "swing.csv", *ARM, "-o", "demo_arm.urdf").status == 2
     assert Path("demo_arm.urdf").read_bytes() == before
+
+
+def test_our_own_degrees_stay_a_nod_of_two_degrees(cli, fitted):
+    options = ("--urdf", "arm.urdf", "--mapping", "degree_map.yaml", "-o", "nod.csv")
+    assert cli("solve", "nod.jsonl", *options).status == 0
+    pan = fitted("nod.csv", "--urdf", "arm.urdf")["pan"]
+    assert (pan.min(), pan.max()) == pytest.approx((0, np.radians(2)), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "urdf", "said"),
+    [
+        ("no_rate.csv", "arm.urdf", "--fps"),
+        ("thousands.csv", "arm.urdf", "thousand"),
+        ("not_positions.csv", "ur5_robot.urdf", "amps"),
+        ("isaac_order.npz", G1, "--input-joint-order"),
+        ("w_first.pkl", G1, "--input-quaternion-order"),
+        ("file_000.csv", "so101.urdf", "--episode"),
+    ],
+)
+def test_what_a_file_leaves_open_is_refused(cli, name, urdf, said):
+    urdf = urdf if Path(urdf).exists() else example_urdf(urdf)
+    outcome = cli("fit", name, "--urdf", urdf, "-o", "out.csv")
+    assert outcome.status == 2
+    assert said in outcome.err
+    assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "urdf", "options", "last"),
+    [
+        ("no_last_newline.csv", "arm.urdf", {}, {"pan": 0}),
+        ("no_rate.csv", "arm.urdf", {"fps": 12}, {"seconds": 4}),
+        ("pj317.csv", "ur5_robot.urdf", {}, {"seconds": 3.99}),
+        ("omniretarget.npz", G1, {}, {"z": 0.79, "qw": 1}),
+        ("w_first.pkl", G1, {"input_quaternion_order": "wxyz"}, {"qw": 1}),
+        (
+            "euler_root.csv",
+            G1,
+            {"fps": 30},
+            {"x": 0.5, "z": 0.76, "qz": np.sin(np.radians(20)), "left_knee_joint": 0.6},
+        ),
+        (
+            "grasp.csv",
+            "so101.urdf",
+            {"degrees": True},
+            {"shoulder_pan": np.radians(30), "gripper": np.radians(-10)},
+        ),
+        ("file_000.csv", "so101.urdf", {"degrees": True, "episode": 1}, {"seconds": 2}),
+    ],
+)
+def test_another_tools_file_ends_where_it_should(name, urdf, options, last):
+    robot = load_urdf(urdf if Path(urdf).exists() else example_urdf(urdf))
+    motion = load_motion(name, robot, **options)
+    found = dict(zip(motion.joint_names, motion.positions[-1], strict=True))
+    found["seconds"] = motion.duration
+    if motion.root is not None:
+        found |= zip(("x", "y", "z", "qx", "qy", "qz", "qw"), motion.root[-1], strict=True)
+    assert {key: found[key] for key in last} == pytest.approx(last, abs=1e-3)
+
+
+def test_unnamed_joints_are_placed_by_the_order_that_is_given():
+    robot = load_urdf(example_urdf(G1))
+    motion = load_motion("isaac_order.npz", robot, input_joint_order="breadth-first")
+    assert np.ptp(motion.select(["left_elbow_joint"]).positions) == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "words", [("export", "--format", "mjlab"), ("fit", "--clamp"), ("fk", "--link", "tool")]
+)
+def test_small_degrees_are_refused_where_no_check_of_the_range_follows(cli, words):
+    Path("nod.csv").write_text("time,lift\n0,0\n1,5\n")
+    outcome = cli(words[0], "nod.csv", *words[1:], "--urdf", "arm.urdf", "-o", "out")
+    assert outcome.status == 2
+    assert "--degrees" in outcome.err

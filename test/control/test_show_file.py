@@ -75,6 +75,13 @@ def test_each_clip_gets_a_service_and_a_free_key(tmp_path):
     assert [(each.service, each.key) for each in clips] == [("clip_2nd_bow", "2"), ("clip", "1")]
 
 
+def test_clips_may_be_named_in_any_script(tmp_path):
+    show = write_show(tmp_path)
+    show.write_text("clips: {挥手: bow.csv, 点头: sweep.csv, clip: bow.csv}", "utf-8")
+    clips = read_show_file(show).complete(()).clips
+    assert [each.service for each in clips] == ["u6325_u624b", "u70b9_u5934", "clip"]
+
+
 def test_a_sound_is_decoded_at_the_start(check, tmp_path):
     pytest.importorskip("miniaudio")
     with wave.open(str(tmp_path / "hello.wav"), "wb") as file:

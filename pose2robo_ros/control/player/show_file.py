@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import string
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -41,11 +42,15 @@ class Entry:
     sound: Path | None = None
     when_busy: WhenBusy = WhenBusy.INTERRUPT
     key: str = ""
+    uses_code_points: bool = False
 
     @property
     def service(self) -> str:
         """The name in `~/cue/NAME`. ROS allows only letters, digits and single underscores."""
-        name = re.sub(r"[^A-Za-z0-9]+", "_", self.name).strip("_")
+        name = self.name
+        if self.uses_code_points:
+            name = "".join(sign if sign.isascii() else f"_u{ord(sign):04x}_" for sign in name)
+        name = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
         return name if name[:1].isalpha() else f"clip_{name}".rstrip("_")
 
 
@@ -76,6 +81,9 @@ class ShowFile:
         taken = {entry.key for entry in clips}
         free = (key for key in _KEYS if key not in taken)
         clips = [replace(entry, key=entry.key or next(free, "")) for entry in clips]
+        # Names in another script differ only in letters that a service's name cannot have.
+        services = Counter(entry.service for entry in clips)
+        clips = [replace(entry, uses_code_points=services[entry.service] > 1) for entry in clips]
         _require_distinct(clips)
         return replace(self, clips=tuple(clips))
 

@@ -99,7 +99,9 @@ def _stamp_alone(cells: list[str]) -> _Times:
 
 def _require_full_length(names: list[str], place: str) -> None:
     if "..." in names:
-        raise InputError(f"{place}: the lists are shortened; echo again with `ros2 topic echo --full-length`")
+        raise InputError(
+            f"{place}: the lists are shortened; echo again with `ros2 topic echo --full-length`"
+        )
 
 
 def _read(

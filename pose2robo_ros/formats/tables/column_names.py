@@ -39,6 +39,10 @@ _OTHER_QUANTITY = re.compile(
     r"|cur|current|volt\w*|temp\w*|err|error|kp|kd|min|max|limit|time|stamp|[xyzw]"
     r"|amps?|ma|pwm|rpm|ticks?|counts?|steps?|raw|pct|percent"
 )
+# In a lower-case name: a body whose pose a table may hold, and which is not the robot's root.
+OTHER_BODY = re.compile(
+    r"(?<![a-z])(ee|eef|tcp|tool|hand|obj|object|cam|camera|target|goal)(?![a-z])"
+)
 
 
 def folded(name: str) -> str:

@@ -70,7 +70,9 @@ def read_joint_csv(
     per_second, rate_is_known = _clock_rate(table, found, side, fps)
     times = (clock - clock[0]) / per_second
     known_times = times if rate_is_known else None
-    scales = joint_scales(table, found, side, robot, known_times, degrees=degrees, percent=percent, strict=strict_unit)
+    scales = joint_scales(
+        table, found, side, robot, known_times, degrees=degrees, percent=percent, strict=strict_unit
+    )
     positions *= scales[0]
     positions += scales[1]
     positions.flags.writeable = False  # so that Motion need not copy it

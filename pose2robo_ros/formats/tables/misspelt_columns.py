@@ -1,7 +1,8 @@
-"""A column that is no joint is ignored, unless it seems to be a joint under a wrong name."""
+"""Refuse a column that seems to be a joint under a wrong name, so that it is not ignored."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
@@ -10,17 +11,21 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.errors import InputError
 from ...model.robot.model import Robot
-from .column_names import folded, joint_inside
+from .column_names import OTHER_BODY, folded, joint_inside, split_unit
 from .table import Table
 
 _SIMILAR = 0.6  # by difflib's ratio
 _LONGEST_NAME = 200  # difflib's time is quadratic
+_POSE_PART = re.compile(r"[\W_](q|quat)?[xyzw]$")
 
 
 def refuse_misspelt(
     table: Table, free: dict[int, str], joints: dict[str, int], robot: Robot
 ) -> None:
-    """`free` names the columns that are left, and `joints` the columns of those found."""
+    """Raise InputError if a left-over column has the name or the place of a missing joint.
+
+    `free` names the columns that are left, and `joints` gives the columns of the joints found.
+    """
     missing = [name for name in robot.joint_names if name not in joints]
     if not missing:
         return
@@ -29,7 +34,9 @@ def refuse_misspelt(
         values = values[np.isfinite(values)]
         if name in robot.joints or not len(values) or _is_about_known_joint(name, joints, robot):
             continue
-        meant = _lookalike(name, missing, list(joints)) or _absent_at(at, values, joints, robot)
+        meant = _lookalike(name, missing, list(joints))
+        if not meant and not _is_part_of_a_pose(name):
+            meant = _absent_at(at, values, joints, robot)
         if meant:
             raise InputError(
                 f"{table.source}: {table.label(at)} is no joint of {robot.source}; did you mean "
@@ -37,8 +44,14 @@ def refuse_misspelt(
             )
 
 
+def _is_part_of_a_pose(name: str) -> bool:
+    """Return whether a column is one such as `tcp_x` or `camera.qw`."""
+    name = split_unit(name)[0].lower()
+    return bool(OTHER_BODY.search(name) and _POSE_PART.search(name))
+
+
 def _is_about_known_joint(name: str, joints: dict[str, int], robot: Robot) -> bool:
-    """Such as `elbow_vel`, or `elbow_cmd` beside `elbow`."""
+    """Return whether a column is one such as `elbow_vel`, or `elbow_cmd` beside `elbow`."""
     found = joint_inside(name, robot.axes)
     if found is None:
         return False
@@ -48,7 +61,7 @@ def _is_about_known_joint(name: str, joints: dict[str, int], robot: Robot) -> bo
 
 
 def _lookalike(name: str, missing: Sequence[str], present: Sequence[str]) -> str | None:
-    """The missing joint that this name resembles more than it does any joint that is there."""
+    """Return the missing joint that this name resembles more than any joint that is there."""
     written = folded(name)[:_LONGEST_NAME]
 
     def likeness(joint: str) -> float:
@@ -63,7 +76,7 @@ def _lookalike(name: str, missing: Sequence[str], present: Sequence[str]) -> str
 
 
 def _absent_at(at: int, values: Array, joints: dict[str, int], robot: Robot) -> str | None:
-    """The missing joint in whose place this column stands, if the values could be its."""
+    """Return the missing joint in whose place this column stands, if the values could be its."""
     order = robot.joint_names
     name_at = {column: name for name, column in joints.items() if name in order}
     places = [order.index(name_at[at + side]) - side for side in (-1, 1) if at + side in name_at]

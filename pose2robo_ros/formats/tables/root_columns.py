@@ -12,7 +12,7 @@ from ...model.errors import InputError, listing
 from ...model.geometry.rotations import matrix_to_quat_xyzw, rpy_to_matrix
 from ...model.mapping import ROOT_COLUMNS
 from ...model.robot.model import Robot
-from .column_names import METRES, RADIANS, folded, split_unit
+from .column_names import METRES, OTHER_BODY, RADIANS, folded, split_unit
 from .root_pose import in_xyzw_order, root_from_base, unit_quats
 from .table import Table
 
@@ -28,9 +28,6 @@ _ROLL_PITCH_YAW = ("roll", "pitch", "yaw")
 # BONES-SEED and NVIDIA's SOMA define these in cm, and in degrees about fixed X, then Y, then Z.
 _SEED_COLUMNS = tuple(f"root_{part}{axis}" for part in ("translate", "rotate") for axis in "XYZ")
 _ROOT_PART = re.compile(r"root.*([xyzw]|roll|pitch|yaw)")
-_OTHER_BODY = re.compile(
-    r"(?<![a-z])(ee|eef|tcp|tool|hand|obj|object|cam|camera|target|goal)(?![a-z])"
-)
 _UNIT_LENGTH_TOLERANCE = 1e-3
 _MOSTLY = 0.9
 
@@ -131,7 +128,7 @@ def _named_root(table: Table, free: dict[int, str], robot: Robot | None) -> Root
 def _leading_root(table: Table, free: dict[int, str]) -> RootColumns | None:
     """Find a root under a mapping's own names, by its place and its unit quaternions."""
     found = list(range(1, 8))
-    if not all(at in free for at in found) or _OTHER_BODY.search(free[1].lower()):
+    if not all(at in free for at in found) or OTHER_BODY.search(free[1].lower()):
         return None
     with np.errstate(all="ignore"):
         is_unit = np.abs(np.linalg.norm(table.values[:, 4:8], axis=1) - 1) < _UNIT_LENGTH_TOLERANCE

@@ -24,7 +24,7 @@ EXTRAS = {
     "sound": ["miniaudio>=1.59"],
     "bag": ["rosbags>=0.11.9"],
     "view": ["viser>=1.1", "trimesh>=4", "pillow"],
-    "physics": ["mujoco>=3.15", "python-fcl", "trimesh>=4"],
+    "physics": ["mujoco>=3.15", "trimesh>=4"],
 }
 EXTRAS["standalone"] = [
     f"ros-rclpy[fastrtps]==7.1.6; {ROS_WHEELS}",

@@ -15,7 +15,7 @@ import pose2robo_ros
 
 pytest_plugins = ["ros_harness"]
 ARM = [PROJECT / "config" / "demo_arm.jsonl.gz", "--urdf", PROJECT / "urdf" / "demo_arm.urdf"]
-OPTIONAL = "bpy collada fcl matplotlib mujoco rclpy rosbags ruckig simdjson trimesh viser xacro"
+OPTIONAL = "bpy collada matplotlib mujoco rclpy rosbags ruckig simdjson trimesh viser xacro"
 
 
 @pytest.fixture

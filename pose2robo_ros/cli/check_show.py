@@ -20,9 +20,9 @@ def check_show(args: Namespace) -> int:
     for sound in {entry.sound for entry in show.entries if entry.sound}:
         read_sound(sound)
     robot = inputs.required_robot
-    own_moves = TransitionPlanner(robot, args.srdf)
-    notes = own_moves.lines()
     preparation = preparation_from(args, robot)
+    own_moves = TransitionPlanner(preparation)
+    notes = preparation.lines()
     durations = {}
     problems = []
     try:

@@ -94,7 +94,7 @@ def _play_clip(
     )
     script = Script("demo", clip.poses)
     return perform(
-        stage, announcer, script, clip, robot, preparation.limits, TransitionPlanner(robot)
+        stage, announcer, script, clip, robot, preparation.limits, TransitionPlanner(preparation)
     )
 
 
@@ -107,7 +107,7 @@ def _run_show(
     robot = preparation.robot
     show = read_show_file(demo_show(args.robot)).complete(actions=())
     motions = [load_motion(entry.motion, robot) for entry in show.entries]
-    builder = ClipBuilder(preparation, TransitionPlanner(robot), say)
+    builder = ClipBuilder(preparation, TransitionPlanner(preparation), say)
     repertoire = builder.repertoire(show, motions)
     # With --loop it stays up, and the keys cue further clips.
     tour = Tour(repertoire.clips, say, finish=None if args.loop else stage.controls.stop)

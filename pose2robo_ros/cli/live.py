@@ -75,7 +75,6 @@ def run(args: Namespace) -> int:
     inputs = Inputs(args, robot=described_robot(args))
     robot = inputs.robot
     preparation = preparation_from(args, robot) if robot else None
-    limits = preparation.limits if preparation else None
     live = LiveSettings(
         host=args.host,
         port=args.port,
@@ -85,7 +84,6 @@ def run(args: Namespace) -> int:
         predict=not args.no_prediction,
         show_rest=args.show_rest,
         take=args.take,
-        srdf=args.srdf,
     )
     if args.retarget:
         from ..authoring.retarget.humanoid import prepare_humanoid
@@ -98,7 +96,7 @@ def run(args: Namespace) -> int:
     with needs("standalone", "the live node"):
         from ..nodes.live import run_live
 
-    run_live(robot, live, settings, limits, args.ros)
+    run_live(preparation, live, settings, args.ros)
     return 0
 
 

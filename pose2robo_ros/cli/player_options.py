@@ -59,13 +59,10 @@ def player_settings(args: Namespace) -> NodeSettings:
 
 
 def clip_builder(args: Namespace, inputs: Inputs, ignore: tuple[str, ...]) -> ClipBuilder:
-    """Says at once what our own moves cannot be checked for."""
     robot = inputs.required_robot
     preparation = preparation_from(args, robot)
-    own_moves = TransitionPlanner(robot, args.srdf)
+    own_moves = TransitionPlanner(preparation)
     say = partial(print, flush=True)
-    for line in own_moves.lines():
-        say(line)
     rehearse = partial(require_rehearsal, args, inputs) if args.rehearse else None
     return ClipBuilder(
         preparation, own_moves, say, ignore, args.speed, args.clamp, args.smooth, rehearse

@@ -16,6 +16,7 @@ from ..model.errors import SafetyError
 from ..model.rig import BoneFrames, Rig
 from ..model.robot.limits import Limits
 from ..model.robot.model import Robot
+from ..trajectory.preparation.preparation import Preparation
 from .live_modes import Condition, LiveMode, LivePreview, LiveRobot
 from .robot_link import RobotLink
 from .session import open_session, say
@@ -28,16 +29,14 @@ _UNCHECKED = (
 
 
 def run_live(
-    robot: Robot | None,
-    live: LiveSettings,
-    settings: NodeSettings,
-    limits: Limits | None,
-    ros: RosSettings,
+    preparation: Preparation | None, live: LiveSettings, settings: NodeSettings, ros: RosSettings
 ) -> None:
-    """Serve senders until a signal or `~/stop`. A `robot` comes with its `limits`.
+    """Serve senders until a signal or `~/stop`. With no robot there is no `preparation`.
 
     Raises InputError, or SafetyError if the robot is absent or ends in a fault.
     """
+    robot = preparation.robot if preparation else None
+    limits = preparation.limits if preparation else None
     with ExitStack() as stack:
         listener = stack.enter_context(listen(live.host, live.port, live.token))
         session = stack.enter_context(open_session(ros))
@@ -48,12 +47,12 @@ def run_live(
         node = _LiveNode(stage, robot, limits, live, listener)
         stack.push(node.close_take)
         if robot is not None and settings.controllers:
-            assert limits is not None
+            assert preparation is not None and limits is not None
             import_ruckig()
-            own_moves = TransitionPlanner(robot, live.srdf)
+            own_moves = TransitionPlanner(preparation)
             link = RobotLink(session, robot, limits, settings, streaming=True)
             if link.connect(robot.joint_names, moving=()):
-                for line in (link.describe(), *own_moves.lines(), _UNCHECKED):
+                for line in (link.describe(), *preparation.lines(), _UNCHECKED):
                     say(line)
                 node.run(LiveRobot(stage, link, live, own_moves))
         else:

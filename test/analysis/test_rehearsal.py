@@ -21,7 +21,6 @@ from physics_robots import (
 from scipy.spatial.transform import Rotation
 
 pytest.importorskip("mujoco", "3.15")
-pytest.importorskip("fcl")
 
 from pose2robo_ros import InputError, Motion, load_motion, load_urdf
 from pose2robo_ros.analysis.sim.model import Sketch, mujoco

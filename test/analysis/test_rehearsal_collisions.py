@@ -5,7 +5,7 @@ import pytest
 from physics_robots import clip, joint, link, span, spans, swell, urdf_of
 from reference import example_urdf
 
-for package in ("mujoco", "fcl", "trimesh"):
+for package in ("mujoco", "trimesh"):
     pytest.importorskip(package)
 
 import trimesh  # noqa: E402
@@ -70,14 +70,16 @@ def test_a_flat_mesh_collides_and_a_damaged_one_is_reported(tmp_path):
     robot = puncher(tmp_path, MESH, sheet)
     assert HAND in spans(rehearse(clip(reach=swell(61)), robot), "collision")
     (tmp_path / "torso.stl").write_text("solid nothing")
+    robot = load_urdf(robot.path)
     assert "cannot be read" in rehearse(clip(reach=swell(61)), robot).unchecked[0]
 
 
 def test_pairs_that_touch_at_rest_or_that_an_srdf_disables_are_ignored(tmp_path):
     motion = clip(reach=0.5 * swell(61))
-    resting = rehearse(motion, puncher(tmp_path, start=0.15))
+    resting = rehearse(clip(reach=0.005 * swell(61)), puncher(tmp_path, start=0.15))
     assert resting.ok
     assert resting.touching_at_rest == (HAND,)
+    assert not rehearse(motion, puncher(tmp_path, start=0.15)).ok
     robot = puncher(tmp_path)
     assert not rehearse(motion, robot).ok
     assert rehearse(motion, robot, rest={"reach": 0.4}).ok

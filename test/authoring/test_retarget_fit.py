@@ -46,7 +46,6 @@ def planted_speeds(rig, frames, motion):
 
 def rehearsed_collisions(motion, robot):
     pytest.importorskip("mujoco")
-    pytest.importorskip("fcl")
     from pose2robo_ros import rehearse
 
     found = rehearse(motion, robot).violations

@@ -8,6 +8,7 @@ from physics_robots import joint, link, robot_of
 
 from pose2robo_ros.control.drive.drive import Phase
 from pose2robo_ros.control.drive.own_moves import TransitionPlanner
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.moves import GENTLE
 
 pytest.importorskip("ruckig")
@@ -41,7 +42,6 @@ def test_the_approach_catches_an_animation_that_is_playing():
 def post_beside_a_ball(pan, height):
     """The elbow swings a ball about Z, and the wheel lifts it. A post stands at these angles."""
     pytest.importorskip("mujoco")
-    pytest.importorskip("fcl")
     ball = '<sphere radius="0.04"/>'
     at = 0.5 * np.array(
         [np.cos(pan) * np.cos(height), np.sin(pan) * np.cos(height), np.sin(height)]
@@ -53,7 +53,7 @@ def post_beside_a_ball(pan, height):
         joint("elbow", "post", "hub", "0 0 1"),
         joint("wheel", "hub", "ball", "0 -1 0"),
     )
-    return TransitionPlanner(robot).collision
+    return TransitionPlanner(Preparation(robot)).collision
 
 
 def test_an_approach_that_would_collide_is_refused_until_the_rig_is_nearer():

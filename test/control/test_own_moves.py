@@ -1,6 +1,5 @@
 """A move that we add never takes the robot through itself, or beyond its motors."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +14,13 @@ from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.model.robot.effort import with_torque
 from pose2robo_ros.model.robot.payload import Payload
 from pose2robo_ros.trajectory.curve.trajectory import State, Trajectory
+from pose2robo_ros.trajectory.preparation.options import SafetyOptions
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.constrained import within_constraints
 from pose2robo_ros.trajectory.safety.gate import approve
 from pose2robo_ros.trajectory.safety.moves import brake
 
 pytest.importorskip("mujoco")
-pytest.importorskip("fcl")
 
 BALL = '<sphere radius="0.1"/>'
 OPEN_HAND = {"panda_finger_joint1": 0.02}
@@ -43,11 +43,13 @@ def turnstile(*more):
     )
 
 
+def planner(robot, **options):
+    return TransitionPlanner(Preparation(robot, SafetyOptions(**options)))
+
+
 def pan(robot, start, goal, own=None, **others):
     limits = load_limits(robot).select(["pan"])
-    return (own or TransitionPlanner(robot)).between(
-        np.array([start]), np.array([goal]), limits, others
-    )
+    return (own or planner(robot)).between(np.array([start]), np.array([goal]), limits, others)
 
 
 @pytest.mark.parametrize(("start", "goal"), [(START, GOAL), (WRIST_START, WRIST_GOAL)])
@@ -57,7 +59,7 @@ def test_a_panda_goes_round_where_the_straight_line_collides(start, goal):
     assert judge.depth([start, goal]) == 0
     assert judge.depth(np.linspace(start, goal, 100)) > 0.04
     with pytest.warns(Pose2RoboWarning, match='"panda_.*" would hit "panda_.*goes round'):
-        way = TransitionPlanner(robot).between(start, goal, limits, OPEN_HAND)
+        way = planner(robot).between(start, goal, limits, OPEN_HAND)
     approve(way, limits)
     assert way.positions[[0, -1]] == pytest.approx(np.array([start, goal]))
     assert judge.depth(controller_states(way, 100)[0]) == 0
@@ -65,12 +67,12 @@ def test_a_panda_goes_round_where_the_straight_line_collides(start, goal):
 
 def test_a_pair_that_touches_at_zero_is_excused_only_at_an_end_near_zero():
     robot, limits = real_arm("panda.urdf")
-    own = TransitionPlanner(robot)
+    own = planner(robot)
 
     def wrist(bend, turn):
         return np.array([0, 0, 0, -1.5, 1, bend, turn])
 
-    assert len(own.between(wrist(1.5, 0), wrist(0, 0), limits, OPEN_HAND).times) == 2
+    assert len(own.between(wrist(1.5, 0), wrist(0, 0), limits).times) == 2
     with pytest.raises(SafetyError, match=r'"panda_link5" would hit .* in the pose to be reached'):
         own.between(wrist(1.5, 0), wrist(0, -0.8), limits, OPEN_HAND)
     corners = [wrist(1.5, 0), wrist(0.2, 0), wrist(1.5, 0)]
@@ -85,11 +87,11 @@ def test_a_clear_line_stays_straight_and_the_other_joints_count():
 
 
 def test_with_no_way_round_it_is_refused_and_the_links_are_named(tmp_path):
-    with pytest.raises(SafetyError, match=r'"ball" would hit "post".*no way round.*--srdf'):
+    with pytest.raises(SafetyError, match=r'"ball" would hit "post".*no way round.*SRDF'):
         pan(turnstile(), 0, 2)
     srdf = tmp_path / "robot.srdf"
     srdf.write_text('<robot><disable_collisions link1="ball" link2="post"/></robot>')
-    assert len(pan(turnstile(), 0, 2, TransitionPlanner(turnstile(), srdf)).times) == 2
+    assert len(pan(turnstile(), 0, 2, planner(turnstile(), srdf=srdf)).times) == 2
 
 
 def test_a_robot_that_stands_in_contact_may_leave_but_not_go_deeper():
@@ -99,25 +101,10 @@ def test_a_robot_that_stands_in_contact_may_leave_but_not_go_deeper():
 
 
 def test_a_move_that_bulges_into_a_link_is_found():
-    own = TransitionPlanner(turnstile())
+    own = planner(turnstile())
     for speed, found in ((0.5, None), (5.0, ("ball", "post"))):
         bulge = Trajectory(("pan",), [0, 1], [[0], [0]], [[speed], [0]], [[0], [0]])
         assert own.collision(bulge) == found
-
-
-def test_what_cannot_be_checked_is_said(monkeypatch):
-    assert TransitionPlanner(turnstile()).lines() == []
-    assert "no <collision>" in TransitionPlanner(parse_urdf(two_link_arm())).lines()[0]
-    meshed = turnstile(
-        link("tool", shape='<mesh filename="lost.stl"/>'), joint("j", "ball", "tool", kind="fixed")
-    )
-    assert "lost.stl" in TransitionPlanner(meshed).lines()[0]
-    monkeypatch.setitem(sys.modules, "fcl", None)
-    for name in ("clearance", "collider", "exact_solid"):
-        monkeypatch.delitem(sys.modules, f"pose2robo_ros.analysis.sim.{name}")
-    own = TransitionPlanner(turnstile())
-    assert "[physics]" in own.lines()[0]
-    assert len(pan(turnstile(), 0, 2, own).times) == 2
 
 
 def test_a_lead_in_keeps_the_effort_limits_or_is_refused():
@@ -125,7 +112,7 @@ def test_a_lead_in_keeps_the_effort_limits_or_is_refused():
         urdf = two_link_arm(shoulder=effort).replace('izz="', 'ixy="0" ixz="0" iyz="0" izz="')
         robot = parse_urdf(urdf)
         limits = with_torque(load_limits(robot), robot) if torque else load_limits(robot)
-        way = TransitionPlanner(robot).between(np.array([1.5, 0]), np.array([1.8, 0]), limits)
+        way = planner(robot).between(np.array([1.5, 0]), np.array([1.8, 0]), limits)
         return TorqueJudge(urdf, robot.joint_names).load(controller_states(way))
 
     assert lead_in(12.2, torque=False) > 1

@@ -275,7 +275,6 @@ def test_a_scrub_moves_the_robot_once_armed_and_within_its_limits(ros, urdf, tmp
 
 
 def test_an_approach_through_a_link_is_refused_unless_an_srdf_lets_the_pair_touch(ros, tmp_path):
-    pytest.importorskip("fcl")
     ball = '<sphere radius="0.02"/>'
     (tmp_path / "post.urdf").write_text(
         urdf_of(

@@ -15,7 +15,6 @@ from pose2robo_ros import Motion, write_csv
 from pose2robo_ros.trajectory.curve.trajectory import Trajectory
 
 pytest.importorskip("rclpy")
-pytest.importorskip("fcl")
 from trajectory_msgs.msg import JointTrajectory
 
 pytest_plugins = ["ros_harness"]

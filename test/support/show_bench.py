@@ -98,7 +98,7 @@ class ShowBench:
             for name in clips
         ]
         show = ShowFile(place, idle and Entry("idle", Path("idle"), place), tuple(entries), None)
-        own_moves = own_moves or TransitionPlanner(ROBOT)
+        own_moves = own_moves or TransitionPlanner(Preparation(ROBOT, limits=FULL_LIMITS))
         self.said, self.events, self.sounds = [], [], HeardSounds()
         motions = [idle, *clips.values()] if idle else list(clips.values())
         preparation = ClipBuilder(

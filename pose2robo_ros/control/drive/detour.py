@@ -1,13 +1,13 @@
 """Find one or two poses through which a move gets round an obstacle in joint space.
 
-This is a probabilistic roadmap that is kept near the straight line, because nothing here knows of
-the table or the walls. Poses are drawn around the line, ever further out, until one can be reached
+This is a probabilistic roadmap that is kept near the straight line, because the room may hold
+unknown things. Poses are drawn around the line, ever further out, until one can be reached
 in a straight line from both ends, or two can from one end each and from one another.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice, product
 
 import numpy as np
@@ -19,17 +19,17 @@ _DRAWS = 60  # in each round
 _MAX_PAIRS = 100  # that are tried in each round
 
 
-def detours(
+def detour(
     start: Array,
     goal: Array,
     spread: Array,
     confine: Callable[[Array], Array],
     is_clear: Callable[[Array, Array], bool],
-) -> Iterator[list[Array]]:
-    """Ways round, as the poses between `start` and `goal`; those that stray least come first.
+) -> list[Array]:
+    """Find a way round that strays little, as the poses between `start` and `goal`; or none.
 
     spread: (joints,), how far each joint may leave the line for one radian; 0 keeps it on it.
-    confine: brings poses inside the position limits. is_clear: judges one straight line.
+    confine: brings poses inside the position limits. is_clear: tests one straight line.
     The draws are seeded, so that the same move always takes the same way.
     """
     random = np.random.default_rng(0)
@@ -48,12 +48,13 @@ def detours(
             is_reached = is_clear(start, pose)
             reaches_goal = is_clear(pose, goal)
             if is_reached and reaches_goal:
-                yield [pose]
-            elif is_reached:
+                return [pose]
+            if is_reached:
                 from_start.append(pose)
             elif reaches_goal:
                 to_goal.append(pose)
         pairs = sorted(product(from_start, to_goal), key=lambda pair: length(*pair))
         for first, second in islice(pairs, _MAX_PAIRS):
             if is_clear(first, second):
-                yield [first, second]
+                return [first, second]
+    return []

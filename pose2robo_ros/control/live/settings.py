@@ -27,4 +27,3 @@ class LiveSettings:
     rest: abc.Mapping[str, float] | None = None
     retarget: bool = False
     body_map: str | None = None
-    srdf: str | None = None

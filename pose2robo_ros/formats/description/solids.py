@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _BLOCK_POINTS = 1 << 16  # bounds the memory that one hull takes
 _HASH_WEIGHTS = np.array([73856093, 19349663, 83492791], np.uint32)
+_MESH_SOLIDS: WeakKeyDictionary[Robot, dict[tuple[str, Shape], Solid]] = WeakKeyDictionary()
 
 
 def spread_directions(count: int) -> Array:
@@ -105,7 +107,6 @@ def read_solids(
     nothing = np.zeros((0, 3))
     missing: dict[str, str] = {}
     unreadable: dict[str, str] = {}
-    meshes = {}
     for link, shape in ((name, each) for name in shapes for each in shapes[name]):
         if shape.kind != "mesh":
             if min(shape.size) > 0:
@@ -113,11 +114,8 @@ def read_solids(
         elif find_mesh(robot, shape.mesh) is None:
             missing[link] = shape.mesh
         else:
-            key = (shape.mesh, shape.size)
             try:
-                if key not in meshes:
-                    meshes[key] = joined(load_mesh(robot, shape, textures=False))
-                solids.append(Solid(link, shape, meshes[key].vertices, meshes[key].faces))
+                solids.append(_mesh_solid(robot, link, shape))
             except (InputError, MissingDependencyError) as error:
                 unreadable[link] = str(error)
     problems = []
@@ -130,6 +128,15 @@ def read_solids(
     if unreadable:
         problems.append(f"collisions of {listing(unreadable)}: {next(iter(unreadable.values()))}")
     return solids, problems
+
+
+def _mesh_solid(robot: Robot, link: str, shape: Shape) -> Solid:
+    """Load a mesh, once for each robot: collisions, balance and retargeting all ask for it."""
+    loaded = _MESH_SOLIDS.setdefault(robot, {})
+    if (link, shape) not in loaded:
+        mesh = joined(load_mesh(robot, shape, textures=False))
+        loaded[link, shape] = Solid(link, shape, mesh.vertices, mesh.faces)
+    return loaded[link, shape]
 
 
 def shapeless_notes(robot: Robot, shapes: Mapping[str, Sequence[Shape]]) -> list[str]:

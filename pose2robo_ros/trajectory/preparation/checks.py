@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
+from .collisions import CollisionCheck
 from .loops import LoopCheck
 from .motion_check import MotionCheck
 
-CHECKS: tuple[type[MotionCheck], ...] = (LoopCheck,)
+CHECKS: tuple[type[MotionCheck], ...] = (CollisionCheck, LoopCheck)

@@ -8,8 +8,7 @@ from os import PathLike
 
 import numpy as np
 
-from ....formats.description.solids import Solid, load_solids
-from ....formats.description.srdf import read_disabled_pairs
+from ....formats.description.solids import Solid
 from ....model.arrays import Array
 from ....model.errors import InputError, listing
 from ....model.motion import Motion
@@ -17,10 +16,10 @@ from ....model.robot.effort import with_torque
 from ....model.robot.limits import Limits, robot_limits
 from ....model.robot.model import Robot
 from ....model.servo.groups import find_groups
+from ....trajectory.collision.checker import CollisionChecker
 from ....trajectory.curve.masks import runs
 from ....trajectory.safety.check import check_motion
 from ....trajectory.safety.finding import Finding, frame_number
-from ..collider import GRAZE, Collider
 from ..servos import METRES_PER_RADIAN
 from .floor import Footing, find_feet, find_footing
 from .report import FLOOR_TOLERANCE, Rehearsal
@@ -58,14 +57,14 @@ def rehearse(
     _check_arguments(motion, robot, floor, tolerance)
     limits = robot_limits(robot) if limits is None else limits.kinematic
     own = limits.select(robot.joint_names)
-    disabled = set() if srdf is None else read_disabled_pairs(srdf, robot)
     rest_pose = _rest_pose(robot, rest or {})
     samples = sample_motion(motion, robot, with_torque(limits, robot))
-    solids, unchecked = load_solids(robot)
+    checker = CollisionChecker(robot, srdf, rest=rest_pose if rest else None)
+    unchecked = [*checker.unloaded, *checker.notes]
     notes = []
     footing = None
     if motion.root is not None or robot.floating_base is not None:
-        footing, unsure = _stand(robot, solids, rest_pose, samples, floor)
+        footing, unsure = _stand(robot, checker.solids, rest_pose, samples, floor)
         unchecked += unsure
         notes.append(_ON_FEET if footing else _CARRIED)
         if footing and (np.abs(footing.heights.min(axis=1)) > FLOOR_TOLERANCE).all():
@@ -82,13 +81,10 @@ def rehearse(
     torques = needed_torques(robot, samples, footing)
     errors = tracking_errors(robot, limits, samples, torques, groups, progress)
     tolerances = tolerance * np.where(own.slides, METRES_PER_RADIAN, 1.0)
-    collider = Collider(robot, solids, rest_pose, disabled)
-    collisions, brushing = _collision_faults(samples, collider)
-    unchecked += brushing
     by_kind = [
         _joint_faults(robot, samples, "torque", torques.needed, own.effort),
         _joint_faults(robot, samples, "tracking", errors, tolerances),
-        collisions,
+        checker.findings(samples.curve, samples.times, samples.frames),
         *(_floor_faults(samples, footing, torques.lift) if footing else ()),
     ]
     return Rehearsal(
@@ -105,7 +101,7 @@ def rehearse(
         violations=tuple(fault for faults in by_kind for fault in _worst_first(faults)),
         unchecked=(*torque_caveats(robot, limits), *unchecked, "balance"),
         notes=tuple(notes),
-        touching_at_rest=tuple(sorted(collider.touching)),
+        touching_at_rest=tuple(checker.touching_at_rest),
     )
 
 
@@ -161,21 +157,6 @@ def _joint_faults(
         for column, name in enumerate(robot.joint_names)
         for fault in _faults(samples, kind, values[:, column], limits[column])
     ]
-
-
-def _collision_faults(samples: Samples, collider: Collider) -> tuple[list[Finding], list[str]]:
-    found = []
-    unchecked = []
-    for pair, depths in collider.sweep(samples.poses).items():
-        faults = list(_faults(samples, "collision", depths, GRAZE))
-        excused = collider.brush_depth(pair)
-        found += [replace(fault, links=pair) for fault in faults if fault.value > excused]
-        if any(fault.value <= excused for fault in faults):
-            unchecked.append(
-                f"overlaps of {listing(pair)} under {excused * 1000:.0f} mm: "
-                "their shapes brush whenever the joint between them turns right round"
-            )
-    return found, unchecked
 
 
 def _floor_faults(samples: Samples, footing: Footing, lift: Array) -> Sequence[list[Finding]]:

@@ -1,0 +1,1 @@
+"""Collisions of a robot with itself and with fixed obstacles, with NumPy alone."""

@@ -53,6 +53,17 @@ def test_one_clip_gives_a_timed_csv_that_passes_check(tmp_path, capsys):
     assert run("check", output, "--limits", DEMO_LIMITS) == 0
 
 
+def test_a_limit_scale_slows_a_clip_and_does_not_change_its_path(tmp_path):
+    clip = short_clip(tmp_path / "a.bvh", 15)
+    ends = []
+    for scale in (1, 0.02):
+        options = ("--limits", DEMO_LIMITS, "--limit-scale", scale, "--skip", "balance,collisions")
+        assert run("fit", clip, *options, "-o", tmp_path / "out.csv") == 0
+        ends.append(read_table(tmp_path / "out.csv")[1][-1])
+    assert ends[1][0] > 2 * ends[0][0]
+    np.testing.assert_allclose(ends[1][1:], ends[0][1:], atol=1e-4)
+
+
 def test_the_output_may_not_be_the_clip(tmp_path):
     clip = short_clip(tmp_path / "a.bvh")
     before = clip.read_text()

@@ -121,7 +121,7 @@ def test_commands_options_and_defaults():
 
 def test_the_json_of_check_and_compare(cli, tmp_path):
     api.write_csv(TOO_FAST, tmp_path / "fast.csv")
-    checked = cli("check", tmp_path / "fast.csv", "--urdf", LAMP, "--json")
+    checked = cli("check", tmp_path / "fast.csv", "--urdf", LAMP, "--torque", "--json")
     compared = cli("compare", FIRST / "keys.yaml", FIRST / "log.csv", "--urdf", LAMP, "--json")
     assert (checked.status, compared.status) == (1, 0)
     facts = [

@@ -1,4 +1,4 @@
-"""Which joints and bodies an export holds, and in what order."""
+"""Choose the joints and bodies that an export holds, and their order."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A robot's state at a list of times, and what its bodies then do."""
+"""Sample a robot's joints and root at a list of times, and compute its bodies' motion."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Sampled:
 
 
 def sample(curve: Trajectory, motion: Motion, robot: Robot, times: Array) -> Sampled:
-    """The joints from `curve`, and the root from `motion`, at these times from the start."""
+    """Sample the joints from `curve` and the root from `motion`, at seconds from the start."""
 
     def pose_vectors(values: Array) -> Array:
         return robot.poses(Motion(curve.joint_names, times, values))

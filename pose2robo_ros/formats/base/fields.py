@@ -1,4 +1,4 @@
-"""A value from YAML or JSON that knows where it stands, and is read as the type expected there."""
+"""Read values from YAML or JSON as the expected type, with errors that name their line."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Field:
 
     @staticmethod
     def wrap(data: object, place: str, key: str = "the top level", depth: int = 0) -> Field:
-        """From plain data, which has no line numbers."""
+        """Make a field from plain data, which has no line numbers."""
         if depth > MAX_NESTING:
             raise InputError(f"{place}: nested deeper than {MAX_NESTING} levels; flatten it")
         if isinstance(data, dict):
@@ -43,7 +43,7 @@ class Field:
     def entries(
         self, allowed: Collection[str] | None = None, required: Collection[str] = ()
     ) -> dict[str, Field]:
-        """A mapping; an empty value counts as one with no keys."""
+        """Return the value as a mapping. An empty value counts as one with no keys."""
         entries = {} if self.value is None else self.value
         if not isinstance(entries, dict):
             raise self._expected("a mapping of `key: value`")
@@ -87,7 +87,7 @@ class Field:
         return _FLAGS[str(self.value).lower()]
 
     def choice(self, choices: Sequence[str]) -> str:
-        """One of these words, in any letter case."""
+        """Return which of these words the value is, in any letter case."""
         for choice in choices:
             if isinstance(self.value, str) and self.value.strip().lower() == choice.lower():
                 return choice

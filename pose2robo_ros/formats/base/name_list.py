@@ -1,4 +1,4 @@
-"""A list of joint or body names, as people paste it from another tool."""
+"""Read a list of joint or body names, as people paste it from another tool."""
 
 from __future__ import annotations
 

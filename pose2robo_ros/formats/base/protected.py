@@ -1,4 +1,4 @@
-"""No output replaces an input.
+"""Keep a command's outputs from replacing its inputs.
 
 While a command runs, every file that it reads is noted here, also those that it finds by itself:
 a xacro include, a mesh, the URDF that a .blend file names. Every writer asks before it replaces a
@@ -40,7 +40,7 @@ def protecting(inputs: Iterable[File], outputs: Iterable[File]) -> Iterator[None
 
 
 def note_input(path: File) -> None:
-    """Raises InputError at once if the running command names this file as an output."""
+    """Protect a file. Raises InputError if the running command names it as an output."""
     if not _running:
         return
     command = _running[-1]
@@ -51,7 +51,7 @@ def note_input(path: File) -> None:
 
 
 def require_no_input(output: File) -> None:
-    """Raises InputError if replacing this file or folder would destroy an input."""
+    """Raise InputError if replacing this file or folder would destroy an input."""
     if not _running or not os.path.exists(output):
         return
     for path in tuple(_running[-1].inputs):
@@ -60,7 +60,7 @@ def require_no_input(output: File) -> None:
 
 
 def _is_part_of(part: File, whole: File) -> bool:
-    """Whether `part` is `whole` under any name, or an existing file inside it, as in a bag."""
+    """Return whether `part` is `whole` under any name, or a file inside it, as in a bag."""
     if not (os.path.isfile(part) or os.path.isdir(part)) or not os.path.exists(whole):
         return False  # a terminal or a pipe may well serve both ways
     resolved = Path(os.path.realpath(part))

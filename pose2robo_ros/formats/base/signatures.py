@@ -1,4 +1,4 @@
-"""How the text formats that share a suffix begin, as regular expressions."""
+"""Regular expressions that tell text formats with the same suffix apart, by their start."""
 
 # Its clock is `__time`, and from 3.17 on `time` as in any table. Then its columns tell it: they
 # have a topic's stamp, or a topic's name in front and empty cells below.

@@ -31,7 +31,7 @@ class Element:
         return [child for child in self.children if child.tag == tag]
 
     def first(self, tag: str) -> Element:
-        """The first such child, or an empty one that is false, so that defaults apply."""
+        """Return the first such child, or an empty one that is false, so that defaults apply."""
         return next(iter(self.all(tag)), Element(tag, {}, self.place))
 
     def __bool__(self) -> bool:
@@ -43,7 +43,7 @@ class Element:
         return self.attributes[name].strip()
 
     def numbers(self, name: str, default: tuple[float, ...]) -> tuple[float, ...]:
-        """As many numbers as the default has."""
+        """Read an attribute as a list of as many numbers as the default has."""
         text = self.attributes.get(name, "")
         if not text.strip():
             return default

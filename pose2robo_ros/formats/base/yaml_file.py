@@ -35,7 +35,7 @@ def parse_yaml(text: str, source: str) -> Field:
 
 
 def _loader(yaml: Any, source: str) -> Any:
-    """`BaseLoader`, on libyaml's parser if there is one, with bounds on depth and size.
+    """Return a `BaseLoader` with bounds on depth and size, on libyaml's parser if there is one.
 
     The composer is always the one in Python: libyaml's would overflow the stack on deep nesting.
     """

@@ -34,7 +34,7 @@ class Track:
 
 
 def drop_second_publishers(publishers: list[dict[str, Track]], source: str) -> None:
-    """Where two report a joint differently, remove it from the one that is not the robot's driver.
+    """Remove a disputed joint from the publisher that is not the robot's driver.
 
     That is one that never moves, or a slower copy. Raises InputError if neither is.
     """
@@ -67,7 +67,7 @@ def drop_second_publishers(publishers: list[dict[str, Track]], source: str) -> N
 
 
 def _gap(frequent: Track, rare: Track) -> float:
-    """The furthest that the rare samples are from the frequent ones on both sides of them."""
+    """Return how far the rare samples are, at most, from the interpolated frequent ones."""
     after = np.searchsorted(frequent.times, rare.times)
     between = (after > 0) & (after < len(frequent.times))
     if not between.any():
@@ -82,7 +82,7 @@ def _gap(frequent: Track, rare: Track) -> float:
 
 
 def refuse_interleaved(name: str, track: Track, source: str) -> None:
-    """Raises InputError if single samples keep jumping out of the track to a second, smooth one.
+    """Raise InputError if single samples keep jumping out of the track to a second, smooth one.
 
     The peak of a real swing is no such spike, since the joint was already moving towards it. Noise
     makes spikes, but they do not lie on a smooth track of their own.

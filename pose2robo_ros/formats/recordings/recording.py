@@ -59,7 +59,7 @@ class Recording:
     def add(
         self, names: Iterable[str], positions: ArrayLike, stamp: int, arrival: int | None = None
     ) -> None:
-        """One joint state, with a position for each name."""
+        """Add one joint state, with a position for each name. Times are in nanoseconds."""
         key = tuple(names)
         if key not in self._states:
             if len(self._states) == MAX_NAME_LISTS:
@@ -73,7 +73,7 @@ class Recording:
         self._require_room(len(self._states[key].stamps), self._cells)
 
     def motion(self, robot: Robot | None) -> Motion:
-        """The frames are those of the joint that was heard most often; others are interpolated."""
+        """Return the motion, at the times of the joint heard most often. Raises InputError."""
         if not self._states:
             raise InputError(f"{self.source}: no message has joint positions; record the run again")
         clocks, stamped = self._clocks()
@@ -113,7 +113,7 @@ class Recording:
             )
 
     def _clocks(self) -> tuple[list[Array], bool]:
-        """Each series' times, and whether they are its stamps and not its times of arrival."""
+        """Return each series' times, and whether they are stamps and not times of arrival."""
         all_series = self._states.values()
         repaired = [series.steady_stamps() for series in all_series]
         clocks = [stamps for stamps, _ in repaired]
@@ -132,7 +132,7 @@ class Recording:
         return [np.asarray(series.arrivals) for series in all_series], False
 
     def _merged(self, publishers: list[dict[str, Track]], robot: Robot | None) -> dict[str, Track]:
-        """One track for each joint, in the robot's order."""
+        """Merge the publishers into one track for each joint, in the robot's order."""
         heard = dict.fromkeys(name for names in self._states for name in names)
         merged = {}
         for name in heard if robot is None else robot.axes:
@@ -191,7 +191,7 @@ class Recording:
 
 
 def choose_topic(topics: Collection[str], wanted: str | None, source: str) -> str:
-    """Of the topics that have joint states, the wanted one, or else the robot's."""
+    """Return the wanted topic of joint states, or else the robot's. Raises InputError."""
     if wanted is not None:
         for topic in topics:
             if topic.lstrip("/") == wanted.lstrip("/"):
@@ -212,7 +212,7 @@ def choose_topic(topics: Collection[str], wanted: str | None, source: str) -> st
 def _tracks_of(
     names: tuple[str, ...], times: Array, positions: Array, robot: Robot | None
 ) -> dict[str, Track]:
-    """The robot's joints in one series, without the values that their driver did not know."""
+    """Split a series into a track for each of the robot's joints, without NaN positions."""
     tracks = {}
     for name, column in zip(names, positions.T, strict=True):
         known = np.abs(column) < LARGEST_NUMBER
@@ -227,7 +227,7 @@ def _by_time(times: Array, positions: Array) -> Track:
 
 
 def _without_repeats(track: Track) -> Track:
-    """Of samples with one time, only the last."""
+    """Keep only the last of the samples that share a time."""
     last = np.ones(len(track.times), bool)
     last[:-1] = np.diff(track.times) > 0
     return Track(track.times[last], track.positions[last])

@@ -26,7 +26,7 @@ _FURTHER_GAIN = 0.9  # what a later candidate, which may cost rows, must achieve
 
 
 def without_steps(stamps: Array, arrivals: Array | None) -> tuple[Array, list[float]]:
-    """The stamps as a clock that never steps would have given them, and each step in seconds.
+    """Return the stamps with the clock's steps taken out, and each step in seconds.
 
     A stamp below the one before is either a late message or a step back. After a late message the
     stamps return to their former line, and after a step they stay below it. A step forward shows
@@ -74,7 +74,7 @@ def without_steps(stamps: Array, arrivals: Array | None) -> tuple[Array, list[fl
 
 
 def share_one_clock(stamp_lists: list[Array]) -> bool:
-    """Whether every publisher's stamps run forward, and on the same clock as the others'."""
+    """Return whether every publisher's stamps run forward, and on the same clock as the others'."""
     for stamps in stamp_lists:
         unset = len(stamps) > 1 and stamps.min() == stamps.max()
         if unset or (np.maximum.accumulate(stamps) - stamps).max() > _MAX_LATENESS:
@@ -130,6 +130,6 @@ def _even_clock(stamps: Array) -> Array:
 
 
 def _roughness(times: Array, positions: Array) -> float:
-    """The sum of all changes of speed from one interval to the next."""
+    """Return the sum of all changes of speed from one interval to the next."""
     intervals = np.diff(times)
     return float(sum(np.abs(np.diff(np.diff(track) / intervals)).sum() for track in positions.T))

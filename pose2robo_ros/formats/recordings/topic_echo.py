@@ -1,4 +1,4 @@
-"""Joint states as `ros2 topic echo` and `rostopic echo` print them.
+"""Read joint states as `ros2 topic echo` and `rostopic echo` print them.
 
 With `--csv` or `-p`, each line is a message: its header, then all names, positions, velocities and
 efforts. Lines differ in length where several nodes publish, so these files are not tables. Without
@@ -33,12 +33,12 @@ _Times = tuple[int, int | None]
 
 
 def read_ros2_echo(path: str | PathLike[str], robot: Robot | None = None) -> Motion:
-    """A line begins with the stamp's seconds and nanoseconds, and the frame. Raises InputError."""
+    """Read `ros2 topic echo --csv`, whose lines begin with sec, nanosec and frame_id."""
     return _read(path, robot, 3, _stamp_alone)
 
 
 def read_ros1_echo(path: str | PathLike[str], robot: Robot | None = None) -> Motion:
-    """A line begins with its arrival, a count, the stamp and the frame. Raises InputError."""
+    """Read `rostopic echo -p`, whose lines begin with arrival, seq, stamp and frame_id."""
 
     def times(cells: list[str]) -> _Times:
         return int(cells[2]), int(cells[0])
@@ -53,7 +53,7 @@ def read_ros1_echo(path: str | PathLike[str], robot: Robot | None = None) -> Mot
 
 
 def read_yaml_echo(path: str | PathLike[str], robot: Robot | None = None) -> Motion:
-    """Of ROS 1 or 2. Raises InputError."""
+    """Read the YAML that an echo of ROS 1 or 2 prints by default. Raises InputError."""
     recording = Recording(str(path))
     for line, text in _yaml_messages(path):
         place = f"{path}, in the message at line {line}"
@@ -69,7 +69,7 @@ def read_yaml_echo(path: str | PathLike[str], robot: Robot | None = None) -> Mot
 
 
 def _yaml_messages(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
-    """Each message's first line and text, without the notices that ROS prints between them."""
+    """Yield each message's line number and text, without ROS's notices between them."""
     first = 0
     lines: list[str] = []
     for number, line in enumerate(read_lines(path), 1):
@@ -88,7 +88,7 @@ def _yaml_messages(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
 
 
 def _yaml_position(field: Field) -> float:
-    """A driver reports NaN for a position that it does not know."""
+    """Read a position, which is NaN where the driver does not know it."""
     return float("nan") if field.value in ("nan", ".nan") else field.number()
 
 
@@ -129,7 +129,7 @@ def _read(
 
 
 def _names(cells: list[str]) -> list[str]:
-    """A joint may be named `1`, but ROS prints a position of that value as `1.0`."""
+    """Return the leading cells that are names. `1` may be one, as a position would be `1.0`."""
     words = list(takewhile(lambda cell: cell and spreadsheet_number(cell) is None, cells))
     return words or list(takewhile(str.isdecimal, cells))
 
@@ -148,7 +148,7 @@ def _checked_times(times: Callable[[list[str]], _Times], cells: list[str], place
 
 
 def _positions(names: list[str], numbers: list[str], whole: bool, place: str) -> list[float] | None:
-    """None for a message that has only velocities or efforts.
+    """Return a line's positions, or None for a message that has only velocities or efforts.
 
     A damaged number would pass for one more name, and shift the rest. But a name looks like one,
     and each list of a `whole` line has a number for every name or none.

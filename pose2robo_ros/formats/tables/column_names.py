@@ -1,4 +1,4 @@
-"""What a column's name says: its unit, whether it is a clock, and which joint it is about."""
+"""Parse a column's name: its unit, whether it is a clock, and which joint it is about."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Affix:
 
     @property
     def says_position(self) -> bool:
-        """A prefix may hold any namespace, but an unknown word behind a name may be a unit."""
+        """Whether the columns are positions. An unknown suffix, which may be a unit, says no."""
         behind = re.findall(r"[^\W\d_]+|%", self.suffix.lower())
         if any(_UNITS.get(word, word) not in _KNOWN_WORDS for word in behind):
             return False

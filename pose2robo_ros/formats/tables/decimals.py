@@ -13,7 +13,7 @@ _LARGEST_BY_LOOKUP = 999_999  # two groups of three digits
 
 
 def number_lines(table: Array, whole_first: bool = False) -> bytes:
-    """One line for each row; with `whole_first`, the first column has no decimals."""
+    """Format each row as a CSV line. With `whole_first`, the first column has no decimals."""
     if table.size > _FEW_NUMBERS and np.abs(table).max() < _LARGEST_BY_LOOKUP:
         return _by_lookup(table, whole_first)
     row = ",".join(["%.0f" if whole_first else "%.6f"] + ["%.6f"] * (table.shape[1] - 1)) + "\n"
@@ -35,7 +35,7 @@ def _pieces() -> tuple[Array, ...]:
 
 
 def _by_lookup(table: Array, whole_first: bool) -> bytes:
-    """The same text as `%` gives, several times faster.
+    """Return the same text as `%` gives, several times faster.
 
     A number is four groups of three digits: thousands, units, and two of decimals. Each group is
     looked up as four bytes, with its sign, point or comma, and the padding is removed at the end.

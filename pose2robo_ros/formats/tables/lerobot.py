@@ -1,4 +1,4 @@
-"""What is particular to LeRobot's tables: episodes, and positions in per cent of a joint's range.
+"""Read LeRobot's episodes, and its positions in per cent of a joint's range.
 
 A column `NAME.pos` runs from -100 to 100 over its motor's range, or is in degrees if it was
 recorded with `use_degrees`. A gripper's runs from 0 to 100 either way. No file says which it is.

@@ -20,7 +20,7 @@ _OTHER_ORIENTATIONS = ("roll", "pitch", "yaw", "rx", "ry", "rz")
 
 
 def read_link_csvs(paths: Sequence[str | PathLike[str]]) -> tuple[Array, list[Array]]:
-    """The times that all files share, and each file's (frames, 3) or (frames, 7) path."""
+    """Read links' paths: the times that all files share, and each one's (frames, 3 or 7)."""
     tables = [read_table(path) for path in paths]
     clocks = [_column(table, "time", SECONDS) for table in tables]
     for table, clock in zip(tables, clocks, strict=True):
@@ -34,7 +34,7 @@ def read_link_csvs(paths: Sequence[str | PathLike[str]]) -> tuple[Array, list[Ar
 
 
 def _column(table: Table, name: str, units: dict[str, float]) -> Array:
-    """In SI units; a header such as `x (mm)` says what it is written in."""
+    """Return a column in SI units. A header such as `x (mm)` says what it is written in."""
     for header in table.names or ():
         bare, unit = split_unit(header)
         if unit and folded(bare) == name and table.find(name) is None:

@@ -30,7 +30,7 @@ class TableLayout:
 
 
 def rows_of(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds anything, with the count of lines read so far."""
+    """Yield each row that holds anything, with the count of lines read so far."""
     if separator == " ":
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -40,7 +40,7 @@ def rows_of(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[st
 
 
 def cells_of(line: str, separator: str) -> list[str]:
-    """One line by itself, so that a stray quotation mark in it cannot swallow the next."""
+    """Split one line by itself, so that a stray quotation mark in it cannot swallow the next."""
     try:
         return next(rows_of([line.removeprefix("# ")], separator), (0, []))[1]
     except csv.Error:  # one over-long cell: this is not the separator
@@ -68,7 +68,7 @@ def find_layout(lines: list[str], source: str) -> TableLayout:
 
 
 def _find_header(rows: list[list[str]], counts: list[int]) -> tuple[int | None, int]:
-    """The header's row, if there is one, and the first row of data. `counts` are of numbers.
+    """Return the header's row, if any, and the first of data. `counts` are of numbers.
 
     Titles may hold numbers (`fps,30`) and a clock's name (`time,12:00`), so the header is the
     fullest row that names a clock above the data, or else one that is as wide as the data.

@@ -69,6 +69,7 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
     from ..authoring.solve.clip import solve_clip
     from ..formats.bones.mapping import read_mapping, read_rest
     from ..formats.description.urdf import load_urdf
+    from ..model.robot.rig_tree import rig_tree
 
     if options.retarget:
         raise InputError(
@@ -80,7 +81,8 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
         if robot is None and rig.urdf:
             robot = load_urdf(rig.urdf)
         if rest is not None and robot is not None:
-            robot.check_joint_names(list(rest), str(options.rest))
+            of_platforms = rig_tree(robot).robot.axes.keys() - robot.axes.keys()
+            robot.check_joint_names(sorted(rest.keys() - of_platforms), str(options.rest))
         return solve_clip(
             rig,
             chunks,

@@ -1,7 +1,8 @@
-"""The robot that a scene's settings name, as a URDF or as xacro.
+"""The robot that a scene's settings name, as a URDF, as xacro or as MJCF.
 
 Expanding xacro evaluates code, which merely opening a .blend file must not bring about. So it is
 expanded only when the user chooses it or asks, by the installed command, and the result is kept.
+MJCF takes the same way, since Blender has no MuJoCo.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ import bpy
 
 from ..formats.base.text import read_text, reading
 from ..formats.base.xml_file import parse_xml
+from ..formats.description.mjcf import is_mjcf
 from ..formats.description.urdf import load_urdf
 from ..formats.description.xacro_file import MAX_BYTES, needs_expansion
 from ..model.errors import InputError, warn
@@ -47,8 +49,8 @@ def robot_of(settings: Any) -> Robot | None:
         found = _read(expanded) if os.path.isfile(expanded) else None
     if found is None:
         raise InputError(
-            f"{path}: xacro is not expanded when a .blend file opens, or after it has changed; "
-            "press Expand Xacro in the extension"
+            f"{path}: xacro or MJCF is not expanded when a .blend file opens, or after it has "
+            "changed; press Expand Xacro in the extension"
         )
     if isinstance(found, str):
         raise InputError(found)
@@ -76,9 +78,10 @@ def _read(path: str) -> Robot | str | None:
 
 @lru_cache(maxsize=4)
 def _robot_or_problem(path: str, *_changes: int) -> Robot | str | None:
-    """None for xacro. A problem is returned and not raised, so that it is cached too."""
+    """None for xacro and MJCF. A problem is returned and not raised, so that it is cached too."""
     try:
-        if needs_expansion(path, parse_xml(read_text(path, MAX_BYTES), path)):
+        top = parse_xml(read_text(path, MAX_BYTES), path)
+        if is_mjcf(top) or needs_expansion(path, top):
             return None
         return load_urdf(path)
     except InputError as error:
@@ -98,7 +101,7 @@ def expand_xacro(settings: Any) -> None:
     command = shutil.which(os.path.expanduser(preferences().command) or "pose2robo")
     if command is None:
         raise InputError(
-            f"{path}: expanding xacro needs the pose2robo command, which was not found; install "
+            f"{path}: expanding it needs the pose2robo command, which was not found; install "
             "it, and give its path under Command in the extension's preferences"
         )
     try:

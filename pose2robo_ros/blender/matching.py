@@ -8,6 +8,7 @@ from typing import Any
 from ..authoring.solve.solver import Solver
 from ..model.errors import InputError
 from ..model.robot.model import Robot
+from ..model.robot.rig_tree import rig_tree
 from . import session
 from .description import expand_xacro, is_xacro, required_robot
 from .rigging.rig_builder import build_rig
@@ -80,7 +81,8 @@ def _match_if_it_can(scene: Any) -> None:
     except NoRigError:
         session.state.say("INFO", session.phrase("There is no armature yet: press Build Rig"))
         return
-    fits = all(item.name in robot.axes and item.bone in bones for item in settings.joints)
+    axes = robot.axes.keys() | rig_tree(robot).robot.axes.keys()
+    fits = all(item.name in axes and item.bone in bones for item in settings.joints)
     match(scene, afresh=not (fits and settings.root_bone in bones))
 
 
@@ -101,7 +103,7 @@ def build(scene: Any, meshes: bool, ik: bool) -> None:
     settings = settings_of(scene)
     robot = required_robot(settings)
     with session.busy():
-        built = build_rig(robot, meshes=meshes, ik=ik)
+        built = build_rig(rig_tree(robot).robot, meshes=meshes, ik=ik)
         settings.armature = built.armature
         settings.action = None
     _forget(settings, robot, keep=())

@@ -171,7 +171,7 @@ class Outputs:
         pose = self._unnamed.copy()
         if measured is not None and len(names) < len(pose):
             for name, value in zip(measured.joint_names, measured.positions, strict=True):
-                if np.isfinite(value) and not self._robot.axes[name].joint.mimic:
+                if np.isfinite(value) and name in self._robot.joint_names:
                     pose[self._robot.axes[name].column] = value
         pose[self._columns] = positions
         return pose

@@ -37,11 +37,10 @@ class Sampled:
 
     def joints(self, names: Sequence[str]) -> tuple[Array, Array]:
         """Positions and velocities, (frames, names), of any of `robot.axes`."""
-        axes = [self.robot.axes[name] for name in names]
-        columns = [axis.column for axis in axes]
-        multipliers = np.array([axis.multiplier for axis in axes])
-        positions = self.poses[:, columns] * multipliers + [axis.offset for axis in axes]
-        return positions, self.pose_rates[:, columns] * multipliers
+        columns = [list(self.robot.axes).index(name) for name in names]
+        states = np.stack([self.poses, self.pose_rates, np.zeros_like(self.poses)])
+        positions, velocities, _ = self.robot.axis_states(states)[0]
+        return positions[:, columns], velocities[:, columns]
 
     def blocks(self, size: int = _BLOCK_FRAMES) -> Iterator[slice]:
         count = len(self.times)

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.errors import InputError
 from ...model.robot.dynamics import GRAVITY, mass_matrix
 from ...model.robot.kinematics import link_poses
 from ...model.robot.limits import Limits
@@ -41,6 +42,11 @@ class ServoedRobot:
         loads: Array | None = None,
         alike: Sequence[Sequence[int]] = (),
     ) -> None:
+        if robot.linkages:
+            raise InputError(
+                f"{robot.source}: the simulation cannot close linkages; use `pose2robo check`, "
+                "which computes the torques through them, or the stand-in without physics"
+            )
         own = limits.select(robot.joint_names)
         self.robot, self.limits = robot, own
         inertia = np.maximum(np.diag(mass_matrix(robot, robot.neutral())), 0.0)

@@ -17,7 +17,6 @@ from ...model.geometry.transforms import pose_to_matrix
 from ...model.motion import Motion
 from ...model.robot.closure import Closure
 from ...model.robot.limits import Limits
-from ...model.robot.linkage import Linkage
 from ...model.robot.mechanics import Point
 from ...model.robot.model import Robot
 from .follower import Follower, frame_points, points_of_frames, require_held
@@ -28,13 +27,6 @@ _RESTARTS = 8
 _RESTART_SPREAD = 0.7  # rad
 _MAX_GAIN = 30.0  # rad of a joint for a move of the targets by the linkage's size
 _FRAMES_PER_REPORT = 64
-
-
-def linkages_above(robot: Robot, link: str) -> list[Linkage]:
-    """Find the linkages whose passive joints move a link."""
-    axes = [axis for joint in robot.chain(link) for axis in robot.axes_of[joint.name]]
-    above = {robot.tree.leader_of(axis.name) for axis in axes}
-    return [linkage for linkage in robot.linkages if above & set(linkage.passive)]
 
 
 class LinkedTask:
@@ -62,7 +54,7 @@ class LinkedTask:
         self._robot = robot
         self._motion = motion
         self._tolerance = tolerance
-        found = [linkage for link in paths for linkage in linkages_above(robot, link)]
+        found = [linkage for link in paths for linkage in robot.linkages_above(link)]
         self._linkages = list(dict.fromkeys(found))
         linked = {name for linkage in self._linkages for name in linkage.joints}
         axes = [axis for link in paths for j in tree.chain(link) for axis in tree.axes_of[j.name]]

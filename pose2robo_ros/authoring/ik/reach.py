@@ -18,7 +18,7 @@ from ...model.robot.model import Robot
 from .chain import Chain, ChainGoals
 from .closed import branches
 from .descent import descend, misses
-from .linked import LinkedTask, linkages_above
+from .linked import LinkedTask
 from .outcome import solved_path
 from .task import Task
 
@@ -94,7 +94,7 @@ def reach(
             if progress:
                 progress((done + part) / len(groups))
 
-        if any(linkages_above(robot, link) for link in links):
+        if any(robot.linkages_above(link) for link in links):
             free = [robot.joint_names[column] for column in columns]
             own_paths = {link: paths[link] for link in links}
             own_limits = limits or robot_limits(robot)
@@ -137,7 +137,7 @@ def closed_form_ik(
     """
     one = Motion((), np.zeros(1), np.zeros((1, 0)), source="target")
     path = _checked(link, np.asarray(target)[None], one)
-    if linkages_above(robot, link):
+    if robot.linkages_above(link):
         raise InputError(f'{robot.source}: a linkage moves "{link}"; use solve_ik')
     ((_, columns),) = _groups(robot, [link], held=())
     chain = Chain(robot, [link], [_has_orientation(path)], columns)
@@ -215,12 +215,8 @@ def _groups(
     fixed = {robot.joint_names.index(name) for name in robot.leaders(held)}
     groups: list[tuple[list[str], list[int]]] = []
     for link in links:
-        axes = [axis for joint in robot.chain(link) for axis in robot.axes_of[joint.name]]
         members = [link]
-        columns = {axis.column for axis in axes}
-        for linkage in linkages_above(robot, link):
-            columns.update(robot.motor_columns(linkage))
-        columns -= fixed
+        columns = set(map(robot.joint_names.index, robot.joints_moving(link))) - fixed
         overlapping = [group for group in groups if columns.intersection(group[1])]
         for other_links, other_columns in overlapping:
             groups.remove((other_links, other_columns))

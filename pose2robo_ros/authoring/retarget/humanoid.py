@@ -75,6 +75,11 @@ class Humanoid:
         self.hold = hold or {}
         zero = zero_pose(robot)
         self.parts = find_parts(robot, zero, chosen or {})
+        if linked := [link for link in self.parts.values() if robot.linkages_above(link)]:
+            raise InputError(
+                f"{robot.source}: closed linkages move {listing(linked)}, and retargeting needs "
+                "open limbs; give a description of the robot with serial joints in their place"
+            )
         self.all_limits = limits.select(robot.joint_names, robot.source)
         self.held = self._held_positions()
         locked = self.all_limits.upper - self.all_limits.lower < 1e-6

@@ -12,7 +12,6 @@ from ...model.motion import Motion
 from ...model.rig import BoneFrames
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
-from ..ik.linked import linkages_above
 from ..ik.reach import reach
 from .bones import displacements, rest_frames
 from .solver import Solver
@@ -71,9 +70,7 @@ def pin_links(
     robot.check_joint_names(motion.joint_names, motion.source)
     moving = robot.leaders(motion.joint_names)
     for link in targets:
-        above = [axis.name for joint in robot.chain(link) for axis in robot.axes_of[joint.name]]
-        above += [name for linkage in linkages_above(robot, link) for name in linkage.driven]
-        if set(robot.leaders(above)).isdisjoint(moving):
+        if robot.joints_moving(link).isdisjoint(moving):
             raise InputError(
                 f'{motion.source}: none of its joints moves "{link}"; pin a hand or a foot'
             )

@@ -21,6 +21,7 @@ from ...model.geometry.transforms import transform
 from ...model.mapping import ProjectedJoint
 from ...model.motion import Motion
 from ...model.rig import Rig
+from ...model.robot.rig_tree import rig_tree
 
 
 @dataclass
@@ -41,7 +42,8 @@ def steps_by_bone(rig: Rig, solver: Solver, motion: Motion) -> dict[int, BoneSte
         robot = matched.robot
         skeleton = matched.skeleton
         placement = matched.placement
-        values = dict(zip(robot.axes, robot.axis_values(robot.poses(motion)).T, strict=True))
+        poses = rig_tree(matched.linked_robot).poses(matched.linked_robot.poses(motion))
+        values = dict(zip(robot.axes, robot.axis_values(poses).T, strict=True))
         for group in matched.pairing.groups:
             driven = bone_steps[group.bone] = BoneSteps(group.base_bone)
             for axis in group.axes:

@@ -113,11 +113,11 @@ class Readout:
                     wrapped = below_threshold(column, joint.threshold_deg)
                     self.readings[joint.name] = JointReading(float(wrapped[0]))
             return
-        for name, axis in robot.axes.items():
+        pose = [values.get(name, 0.0) for name in robot.joint_names]
+        for (name, axis), follows in zip(robot.axes.items(), robot.axis_values(pose), strict=True):
             value = values.get(name)
-            leader = values.get(robot.leader_of(name))
-            if value is None and leader is not None:
-                value = axis.multiplier * leader + axis.offset
+            if value is None and robot.leader_of(name) in values:
+                value = float(follows)
             if value is not None:
                 limits = axis.limits
                 self.readings[name] = JointReading(value, limits.lower, limits.upper, axis.slides)

@@ -21,6 +21,11 @@ def check_owners(robot: Robot, controllers: Sequence[Controller]) -> dict[str, s
     for controller in controllers:
         robot.check_joint_names(controller.joints or (), f'controller "{controller.name}"')
         for joint in controller.joints or ():
+            if robot.axes[joint].passive:
+                raise InputError(
+                    f'controller "{controller.name}" owns "{joint}", which its linkage moves; take '
+                    "it out of the controller, or list it under `driven` in a mapping (`mapping=`)"
+                )
             if owners.setdefault(joint, controller.name) != controller.name:
                 both = listing([owners[joint], controller.name])
                 raise InputError(f'controllers {both} both own "{joint}"; use only one of them')
@@ -55,7 +60,8 @@ def layouts(
     mimics = [
         name
         for name, axis in robot.axes.items()
-        if axis.joint.mimic and name in measured and robot.joint_names[axis.column] in more
+        if axis.joint.mimic and not axis.passive
+        if name in measured and robot.joint_names[axis.column] in more
     ]
     guesses = dict.fromkeys(tuple(guess) for guess in (least, more, more + mimics) if guess)
     if not guesses:

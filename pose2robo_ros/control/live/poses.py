@@ -12,7 +12,7 @@ import numpy as np
 
 from ...authoring.solve.solver import Solved, Solver
 from ...model.arrays import Array
-from ...model.errors import InputError, Pose2RoboWarning
+from ...model.errors import InputError, Pose2RoboWarning, SafetyError
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
@@ -98,6 +98,8 @@ class _SolvedPoses:
         self._tell = tell
         self._quiet_until = -np.inf
         self._solved: Solved | None = None
+        self._last: PoseBatch | None = None
+        self._is_holding = False
         self._joint_names = self._solver.joint_names
         self._leaders = None
         if robot is not None and not set(self._joint_names) <= set(robot.joint_names):
@@ -105,12 +107,29 @@ class _SolvedPoses:
             self._joint_names = self._leaders.joint_names
 
     def solve(self, frames: BoneFrames) -> PoseBatch:
-        self._solved = self._solver.step(frames)
+        try:
+            self._solved = self._solver.step(frames)
+        except SafetyError as error:
+            return self._hold(frames, error)
+        self._is_holding = False
         positions = self._solved.positions
         _require_finite(positions, self._source)
         if self._leaders is not None:
             positions = self._leaders.positions(positions)
-        return PoseBatch(self._joint_names, frames.numbers, positions, self._solved.root)
+        self._last = PoseBatch(self._joint_names, frames.numbers, positions, self._solved.root)
+        return self._last
+
+    def _hold(self, frames: BoneFrames, error: SafetyError) -> PoseBatch:
+        """Repeat the last pose while a linkage is out of reach, so that the take goes on."""
+        last = self._last
+        if last is None:
+            raise error
+        if not self._is_holding:
+            self._is_holding = True
+            self._tell(f"{error}; holding the last pose until then")
+        rows = [-1] * len(frames)
+        roots = None if last.roots is None else last.roots[rows]
+        return PoseBatch(last.joint_names, frames.numbers, last.positions[rows], roots)
 
     def tell_residuals(self, now: float) -> None:
         if self._solved is None or now < self._quiet_until:

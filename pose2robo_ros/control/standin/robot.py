@@ -151,7 +151,7 @@ class Standin:
             self.velocities = self.body.velocities[self._axis_columns] * self._multipliers
         self.efforts = None
         if self.body.efforts is not None:
-            has_motor = [not axis.joint.mimic for axis in self.robot.axes.values()]
+            has_motor = [name in self.robot.joint_names for name in self.robot.axes]
             self.efforts = self.body.efforts[self._axis_columns] * has_motor
 
     def _update(self, period: float) -> None:

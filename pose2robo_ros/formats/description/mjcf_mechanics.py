@@ -146,9 +146,8 @@ class Mechanism:
         world_from_root, world_from_body = (
             placement(self._data.xpos[each], self._data.xquat[each]) for each in (links.root, body)
         )
-        return links.link_of[links.root], invert(
-            world_from_root
-        ) @ world_from_body @ body_from_frame
+        root_from_frame = invert(world_from_root) @ world_from_body @ body_from_frame
+        return links.link_of[links.root], root_from_frame
 
     def _add_joint_equality(self, equality: int) -> None:
         """Add `first - ref = polynomial(second - ref)`, as a mimic joint where it is linear."""
@@ -224,6 +223,8 @@ class Mechanism:
                     parts += [element("driven", joint=name) for name in names]
                 elif self._rests_on_a_spring_or_stop(joint):
                     parts.append(element("sprung", joint=names[0]))
+                if len(names) == 1 and self._reference(joint):
+                    parts.append(element("drawn", joint=names[0], position=self._reference(joint)))
         parts += [element("disable_collisions", link1=a, link2=b) for a, b in self._exclusions()]
         return element(TAG, parts)
 

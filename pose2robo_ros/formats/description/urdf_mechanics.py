@@ -49,6 +49,10 @@ def read_mechanics(top: Element, links: Collection[str], joints: Collection[str]
         driven=joints_in("driven") or _commanded_joints(top) - passive,
         passive=passive | {name for name in joints if "passive" in name.lower()},
         sprung=joints_in("sprung"),
+        drawn=tuple(
+            (_known(element, "joint", joints), _numbers(element, "position", 1)[0])
+            for element in stated("drawn")
+        ),
         disabled_pairs=disabled_pairs,
     )
 

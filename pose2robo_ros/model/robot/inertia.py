@@ -47,12 +47,7 @@ class Inertias:
 
     def joints_moving(self, link: str) -> set[str]:
         """Those of `robot.joint_names` that carry this link."""
-        robot = self._robot
-        return {
-            robot.joint_names[axis.column]
-            for joint in robot.chain(link)
-            for axis in robot.axes_of[joint.name]
-        }
+        return self._robot.joints_moving(link)
 
     @property
     def unloaded_joints(self) -> list[str]:

@@ -7,7 +7,7 @@ moving the motors there from the drawn pose in short steps, and closing the loop
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -59,7 +59,7 @@ class Linkage:
         free_rows: The places of the passive joints that are solved for, and not held by springs.
         closure: The equations of its loops.
         names: The name of each loop, then of each coupling's joint.
-        drawn: (joints,), the closed pose nearest to the description's zero.
+        drawn: (joints,), the closed pose nearest to that in which the description is drawn.
 
     Raises:
         InputError: If it has no motor, cannot be closed, or can move with its motors locked.
@@ -92,8 +92,8 @@ class Linkage:
         self.free_rows = self.rows_of(self.passive)
         self.is_hinge = np.array([not tree.axes[name].slides for name in joints])
         limits = [tree.axes[name].limits for name in joints]
-        widths = np.array([limit.upper - limit.lower for limit in limits])
-        self.drawn = frozen(self._assemble())
+        lower, upper = np.array([(limit.lower, limit.upper) for limit in limits]).T
+        self.drawn = frozen(self._assemble(dict(mechanics.drawn), lower, upper))
         self._jacobian = self.closure.linearise(self.drawn[None])[1][0]
         self._rank = self._rank_of(self.free_rows)
         self._hold_springs(mechanics.sprung)
@@ -102,7 +102,7 @@ class Linkage:
         is_geared = bool(couplings) or any(
             axis.multiplier % 1 for axis in tree.axes.values() if axis.column in self.columns
         )
-        self._is_crank = self.is_hinge & (widths > TURN) & (not is_geared)
+        self._is_crank = self.is_hinge & (upper - lower > TURN) & (not is_geared)
 
     def rows_of(self, names: Sequence[str]) -> Array:
         """Find the places of these joints in `joints`."""
@@ -122,13 +122,22 @@ class Linkage:
         names = listing(dict.fromkeys(self.names), 3)
         return InputError(f"{self._tree.source}: the linkage of {names}: {problem}")
 
-    def _assemble(self) -> Array:
-        """Close the loops near the zero pose: by the passive joints if they can, else by all."""
-        zero = np.zeros((1, len(self.joints)))
-        neutral = self._tree.neutral()[None, self.columns]
+    def _assemble(self, drawn: Mapping[str, float], lower: Array, upper: Array) -> Array:
+        """Close the loops near the pose as drawn, by the passive joints if they can, else by all.
+
+        A linkage may be drawn outside its limits, as Cassie's ankle is, stretched out at a
+        singularity. Such joints start from the middle of their ranges instead.
+        """
+        as_drawn = np.array([drawn.get(name, 0.0) for name in self.joints])
+        beyond = np.maximum(lower - as_drawn, as_drawn - upper)
+        is_outside = (lower < upper) & (beyond > STOP_TOLERANCE)
+        is_outside &= np.isfinite(upper - lower)
+        in_range = as_drawn.copy()
+        in_range[is_outside] = (lower[is_outside] + upper[is_outside]) / 2
         every_row = np.arange(len(self.joints))
-        for start, free in ((zero, self.free_rows), (neutral, self.free_rows), (zero, every_row)):
-            poses, errors = self.closure.solve(start, free, _ASSEMBLY_ROUNDS)
+        attempts = ((in_range, self.free_rows), (as_drawn, self.free_rows), (in_range, every_row))
+        for start, free in attempts:
+            poses, errors = self.closure.solve(start[None], free, _ASSEMBLY_ROUNDS)
             gap = self.closure.gaps(errors).max()
             if gap <= MAX_GAP:
                 return np.asarray(poses[0])

@@ -48,6 +48,7 @@ class Mechanics:
         driven: The joints that have motors. It matters only for joints in a loop or a coupling.
         passive: Joints that have none. In a linkage with no `driven` joint, the others have.
         sprung: Passive joints that a spring holds at rest, where the loops leave them free.
+        drawn: The joints whose position is not zero where the description is drawn assembled.
         disabled_pairs: The pairs of links that are not tested for collision.
     """
 
@@ -56,4 +57,5 @@ class Mechanics:
     driven: frozenset[str] = frozenset()
     passive: frozenset[str] = frozenset()
     sprung: frozenset[str] = frozenset()
+    drawn: tuple[tuple[str, float], ...] = ()
     disabled_pairs: frozenset[frozenset[str]] = frozenset()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,31 @@ class Robot(Tree):
     def motor_columns(self, linkage: Linkage) -> list[int]:
         """Find the places of a linkage's motors in the pose vector."""
         return [self.joint_names.index(name) for name in linkage.driven]
+
+    def linkages_above(self, link: str) -> list[Linkage]:
+        """Find the linkages whose passive joints move a link."""
+        axes = [axis for joint in self.chain(link) for axis in self.axes_of[joint.name]]
+        above = {self.tree.leader_of(axis.name) for axis in axes}
+        return [linkage for linkage in self.linkages if above & set(linkage.passive)]
+
+    def joints_moving(self, link: str) -> set[str]:
+        """Find the joints of the pose vector that move a link, through linkages too."""
+        axes = [axis for joint in self.chain(link) for axis in self.axes_of[joint.name]]
+        motors = {name for linkage in self.linkages_above(link) for name in linkage.driven}
+        return motors | {self.joint_names[axis.column] for axis in axes}
+
+    def touching_pairs(self) -> set[frozenset[str]]:
+        """List the pairs of links that the description lets touch, or that a loop joins."""
+        pairs = set(self.mechanics.disabled_pairs)
+        for loop in self.mechanics.loops:
+            first, second = (self._rigid_body(link) for link, _ in loop.ends())
+            pairs.update(map(frozenset, product(first, second)))
+        return pairs
+
+    def _rigid_body(self, link: str) -> list[str]:
+        while link != self.root and self.joint_above[link].kind == "fixed":
+            link = self.joint_above[link].parent
+        return self.merged_links(link)
 
     def tree_poses(self, poses: ArrayLike) -> Array:
         """Complete pose vectors (..., joints) to those of `tree`, with every loop closed."""

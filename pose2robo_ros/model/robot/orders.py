@@ -34,8 +34,8 @@ def body_order(robot: Robot, order: str) -> tuple[str, ...]:
 def joint_order(robot: Robot, order: str, mimics: bool = True) -> tuple[str, ...]:
     """Names from `robot.axes`, without those of a floating base."""
     joints = [robot.joint_above[link] for link in body_order(robot, order)[1:]]
-    kept = [joint for joint in joints if mimics or not joint.mimic]
-    return tuple(axis.name for joint in kept for axis in robot.axes_of[joint.name])
+    names = [axis.name for joint in joints for axis in robot.axes_of[joint.name]]
+    return tuple(name for name in names if mimics or name in robot.joint_names)
 
 
 def _moves(robot: Robot, link: str) -> bool:

@@ -27,6 +27,11 @@ class LinkPair:
 
         def add_hinges(axes: Iterable[Axis], sign: float) -> None:
             for axis in axes:
+                if axis.passive:
+                    raise InputError(
+                        f'{robot.source}: a linkage moves "{axis.name}", and the servo cannot act '
+                        "through one; choose links with only motors between them"
+                    )
                 if not axis.slides:
                     self._axes.append(axis)
                     directions.append(axis.direction * sign)

@@ -68,8 +68,8 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
     """Solve a file of bones. Without a robot, the one that the file names is taken."""
     from ..authoring.solve.clip import solve_clip
     from ..formats.bones.mapping import read_mapping, read_rest
-    from ..formats.description.urdf import load_urdf
-    from ..model.robot.rig_tree import rig_tree
+    from ..formats.description.urdf import load_urdf, with_linkages
+    from ..model.robot.rig_tree import posable_joints
 
     if options.retarget:
         raise InputError(
@@ -79,10 +79,14 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
     rest = None if options.rest is None else read_rest(options.rest)
     with open_bones(path, options) as (rig, chunks):
         if robot is None and rig.urdf:
-            robot = load_urdf(rig.urdf)
+            robot = load_urdf(rig.urdf, mapping=options.mapping)
+        if robot and mapping and with_linkages(robot, mapping.linkages) is not robot:
+            raise InputError(
+                f"{options.mapping}: it states linkages that the robot was read without; give "
+                "this mapping to `load_urdf` too"
+            )
         if rest is not None and robot is not None:
-            of_platforms = rig_tree(robot).robot.axes.keys() - robot.axes.keys()
-            robot.check_joint_names(sorted(rest.keys() - of_platforms), str(options.rest))
+            robot.check_joint_names(sorted(rest.keys() - posable_joints(robot)), str(options.rest))
         return solve_clip(
             rig,
             chunks,

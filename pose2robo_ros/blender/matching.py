@@ -8,7 +8,7 @@ from typing import Any
 from ..authoring.solve.solver import Solver
 from ..model.errors import InputError
 from ..model.robot.model import Robot
-from ..model.robot.rig_tree import rig_tree
+from ..model.robot.rig_tree import posable_joints, rig_tree
 from . import session
 from .description import expand_xacro, is_xacro, required_robot
 from .rigging.rig_builder import build_rig
@@ -81,7 +81,7 @@ def _match_if_it_can(scene: Any) -> None:
     except NoRigError:
         session.state.say("INFO", session.phrase("There is no armature yet: press Build Rig"))
         return
-    axes = robot.axes.keys() | rig_tree(robot).robot.axes.keys()
+    axes = posable_joints(robot)
     fits = all(item.name in axes and item.bone in bones for item in settings.joints)
     match(scene, afresh=not (fits and settings.root_bone in bones))
 

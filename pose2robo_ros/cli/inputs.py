@@ -98,7 +98,7 @@ class Inputs:
 
     @cached_property
     def robot(self) -> Robot | None:
-        from ..formats.description.urdf import load_urdf
+        from ..formats.description.urdf import load_urdf, stated_in, with_linkages
 
         arguments = dict(text.split(":=", 1) for text in self._option("xacro") or ())
         if self._given_robot is None and self._option("urdf"):
@@ -107,6 +107,8 @@ class Inputs:
             return robot
         if arguments and not self._option("urdf"):
             warn("--xacro has no effect without --urdf")
+        if self._given_robot is not None and self._option("mapping"):
+            return with_linkages(self._given_robot, stated_in(self._args.mapping))
         return self._given_robot
 
     @property

@@ -13,6 +13,7 @@ from ..formats.bones.mapping import read_mapping
 from ..model.errors import InputError, needs, warn
 from ..model.mapping import RigMapping
 from ..model.robot.model import Robot
+from ..model.robot.rig_tree import posable_joints
 from .inputs import Inputs
 from .node_options import add_node_options, described_robot, node_settings
 from .options import add_rig_options, positive
@@ -117,7 +118,8 @@ def _mapping(path: str | None, robot: Robot | None) -> RigMapping | None:
         return None
     mapping = read_mapping(path)
     if robot is not None:
-        robot.check_joint_names([joint.name for joint in mapping.joints], path)
+        names = {joint.name for joint in mapping.joints}
+        robot.check_joint_names(sorted(names - posable_joints(robot)), path)
     return mapping
 
 

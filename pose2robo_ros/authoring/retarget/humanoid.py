@@ -11,7 +11,7 @@ import numpy as np
 
 from ...formats.description.srdf import read_disabled_pairs
 from ...model.arrays import Array
-from ...model.errors import InputError
+from ...model.errors import InputError, listing
 from ...model.robot.limits import Limits, robot_limits
 from ...model.robot.model import Robot
 from .anatomy import SIDES, SITES

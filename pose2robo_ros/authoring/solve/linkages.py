@@ -113,15 +113,15 @@ class LinkageSolver:
         self.summary = []
         names = set(solved) & robot.axes.keys()
         for linkage, output in rig_tree(robot).outputs.items():
-            own = {*linkage.joints, *output.joints}
+            own = {*linkage.joints, *output.joints}.intersection(animated)
             names -= set(linkage.passive)
-            if own & set(animated) - set(linkage.driven):
-                self._parts.append(MotorSolver(robot, linkage, own & set(animated), rest, limits))
+            if own - set(linkage.driven):
                 names |= set(linkage.driven)
                 posed = listing([output.link] if output.link else output.joints)
-                self.summary.append(
-                    f"{listing(linkage.driven)} are solved from the pose of {posed}"
-                )
+                self.summary.append(f"the pose of {posed} sets {listing(linkage.driven)}")
+            # Motors that are animated themselves must still keep the linkage closed and regular.
+            if own and names >= set(linkage.driven):
+                self._parts.append(MotorSolver(robot, linkage, own, rest, limits))
         self.joint_names = tuple(name for name in robot.axes if name in names)
 
     def reset(self) -> None:

@@ -63,13 +63,18 @@ def load_urdf(
     if is_mjcf(top):
         text = mjcf_to_urdf(Path(path), top)
         top = parse_xml(text, f"{path} (as URDF)")
-    stated = None if mapping is None else read_linkages(read_yaml(mapping).entries())
+    stated = None if mapping is None else stated_in(mapping)
     return _robot(top, text, Path(path), description.arguments, stated)
 
 
 def parse_urdf(text: str, source: str = "URDF") -> Robot:
     """Read a plain URDF from text, such as the `robot_description` topic's. Raises InputError."""
     return _robot(parse_xml(text, source), text, None, {})
+
+
+def stated_in(mapping: str | PathLike[str]) -> StatedLinkages | None:
+    """Read the linkages that a mapping file states, if any. Raises InputError."""
+    return read_linkages(read_yaml(mapping).entries())
 
 
 def with_linkages(robot: Robot, stated: StatedLinkages | None) -> Robot:

@@ -144,6 +144,11 @@ def rig_tree(robot: Robot) -> RigTree:
     return RigTree(robot)
 
 
+def posable_joints(robot: Robot) -> set[str]:
+    """List the joints that a mapping or a rest pose may name: the robot's, and its platforms'."""
+    return robot.axes.keys() | rig_tree(robot).robot.axes.keys()
+
+
 def _own_joints(tree: Robot, linkage: Linkage, link: str) -> list[Joint]:
     """List the joints of a linkage that lie above a link."""
     return [

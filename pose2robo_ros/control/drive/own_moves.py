@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -91,12 +91,19 @@ def _way_round(
     def confine(positions: Array) -> Array:
         return mimic_positions(np.clip(positions, limits.lower, limits.upper), limits)
 
-    def clear_by(clearance: float) -> Callable[[Array, Array], bool]:
+    def search(clearance: float) -> list[Array]:
         roomy = checker.move(*poses(start, goal), clearance)
-        return lambda first, last: roomy.is_clear(poses(first, last))
+        return detour(
+            start,
+            goal,
+            limits.per_radian * is_free,
+            confine,
+            is_clear=lambda first, last: roomy.is_clear(poses(first, last)),
+            look_clear=lambda positions: roomy.look_clear(poses(*positions)),
+        )
 
     for clearance in (_DETOUR_CLEARANCE, 0.0):
-        if vias := detour(start, goal, limits.per_radian * is_free, confine, clear_by(clearance)):
+        if vias := search(clearance):
             known = "the given obstacles" if checker.has_obstacles else "its own links"
             warn(
                 f'on the straight way to the next pose, "{hit[0][0]}" would hit "{hit[0][1]}", '

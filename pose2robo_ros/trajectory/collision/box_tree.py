@@ -17,16 +17,16 @@ from .triangles import triangle_gaps
 
 _PADDING = 2e-6  # m around each box, for the rounding of float32
 _MAX_AXIS_SAMPLES = 1500  # points from which a box's axes are found
-_FIRST_WIDTH = 48  # pairs of boxes that are followed at once for each query
+_FIRST_WIDTH = 12  # pairs of boxes that are followed at once for each query
 _WIDENING = 16
-_BLOCK = 8192  # pairs that are tested in one call, which then stay in the processor's cache
+_BLOCK = 2048  # pairs that are tested in one call, which then stay in the processor's cache
 
 
 class BoxTrees:
     """One tree for each surface (triangles, 3, 3). Box `i` is the root of surface `i`.
 
     A query asks about two surfaces in one relative pose. Its `front` is an integer array
-    (3, entries) of the query's number and a box of each surface, sorted by query. `transforms` is
+    (3, entries) of the query's number and a box of each surface. `transforms` is
     (3, 4, queries): the second surface's frame in the first's.
     """
 
@@ -61,35 +61,49 @@ class BoxTrees:
         """
         settled = [front[:, :0]]
         while front.size:
-            front = self._near(front, transforms, margins)
+            front = front.compress(self._gaps(front, transforms) <= margins[front[0]], axis=1)
             is_small = self._sizes[front[1:]].max(axis=0) <= min_sizes[front[0]]
             settled.append(front[:, is_small])
             front = self._descend(front[:, ~is_small])
-        return _sorted_by_query(settled)
+        return np.hstack(settled)
 
-    def meeting_triangles(self, front: Array, transforms: Array, margins: Array) -> Array:
+    def meeting_triangles(
+        self, front: Array, transforms: Array, margins: Array, exhaustive: bool = True
+    ) -> Array:
         """Find two triangles (2, queries) within `margins` of each other; -1 if there are none.
 
-        One such pair answers a query. So only a few pairs of boxes are followed down at first,
-        and the others wait until those have led to nothing.
+        One such pair answers a query. So only the most promising pairs of boxes are followed down
+        at first, and the others wait until those have led to nothing. Unless the search is
+        `exhaustive` it ends there, and -1 proves nothing.
         """
         found = np.full((2, len(margins)), -1)
         width = _FIRST_WIDTH
         while front.size:
             waiting = []
             while front.size:
-                front = self._near(front, transforms, margins)
+                front, rank = self._ranked(front, transforms, margins)
+                waiting.append(front.compress(rank >= width, axis=1))
+                front = front.compress(rank < width, axis=1)
                 is_leaves = ~self._sizes[front[1:]].any(axis=0)
                 if is_leaves.any():
                     self._test_leaves(front[:, is_leaves], transforms, margins, found)
-                front = front[:, ~is_leaves & (found[0, front[0]] < 0)]
-                rank = np.arange(front.shape[1]) - np.searchsorted(front[0], front[0])
-                waiting.append(front[:, rank >= width])
-                front = self._descend(front[:, rank < width])
-            front = _sorted_by_query(waiting)
+                    front = front[:, ~is_leaves & (found[0, front[0]] < 0)]
+                front = self._descend(front)
+            if not exhaustive:
+                break
+            front = np.hstack(waiting)
             front = front[:, found[0, front[0]] < 0]
             width *= _WIDENING
         return found
+
+    def _ranked(self, front: Array, transforms: Array, margins: Array) -> tuple[Array, Array]:
+        """Keep the entries that are near, and rank each in its query, the deepest overlap first."""
+        gaps = self._gaps(front, transforms)
+        near = np.flatnonzero(gaps <= margins[front[0]])
+        # One sort does for both keys, since a gap is scaled to less than the step between queries.
+        order = np.argsort(front[0, near] + np.arctan(gaps[near], dtype=float) / 4)
+        front = front.take(near[order], axis=1)
+        return front, np.arange(len(near)) - np.searchsorted(front[0], front[0])
 
     def _test_leaves(self, front: Array, transforms: Array, margins: Array, found: Array) -> None:
         for start in range(0, front.shape[1], _BLOCK):
@@ -100,15 +114,15 @@ class BoxTrees:
             meets = triangle_gaps(first, second @ moves[:, :3] + moves[:, 3:]) <= margins[queries]
             found[:, queries[meets]] = triangles[:, meets]
 
-    def _near(self, front: Array, transforms: Array, margins: Array) -> Array:
-        """Keep the entries whose boxes may be within their query's margin."""
-        is_near = np.empty(front.shape[1], bool)
+    def _gaps(self, front: Array, transforms: Array) -> Array:
+        """Bound the distance between the boxes of each entry from below."""
+        gaps = np.empty(front.shape[1], np.float32)
         for start in range(0, front.shape[1], _BLOCK):
             block = front[:, start : start + _BLOCK]
             boxes = self.boxes.take(block[1:], axis=0).transpose(0, 2, 3, 1).copy()
-            gaps = _box_gaps(boxes[0], boxes[1], transforms.take(block[0], axis=2))
-            is_near[start : start + _BLOCK] = gaps <= margins[block[0]]
-        return front.compress(is_near, axis=1)
+            placements = transforms.take(block[0], axis=2)
+            gaps[start : start + _BLOCK] = _box_gaps(boxes[0], boxes[1], placements)
+        return gaps
 
     def _descend(self, front: Array) -> Array:
         """Replace the larger box of each entry by its children, or both if they are alike."""
@@ -168,11 +182,6 @@ class BoxTrees:
 def roots_of(pairs: Array) -> Array:
     """Make the front that starts one query for each pair (2, queries) of surfaces."""
     return np.vstack([np.arange(pairs.shape[1]), pairs])
-
-
-def _sorted_by_query(fronts: list[Array]) -> Array:
-    front = np.concatenate(fronts, axis=1)
-    return front.take(front[0].argsort(kind="stable"), axis=1)
 
 
 def _principal_axes(points: Array) -> Array:

@@ -16,7 +16,6 @@ from .rules import GRAZE, ContactRules, Overlaps
 from .scene import Scene
 
 _FIRST_TRIALS = 2  # poses of a contact in which the surfaces are tested before all are
-_TRIAL_STRIDE = 24  # poses between those that are tried before a whole line is
 _SAME_DEPTH = 1e-6  # m
 
 
@@ -81,10 +80,26 @@ class MoveCheck:
 
     def is_clear(self, poses: Array) -> bool:
         """Test whether `blocking` would find nothing, and stop at the first pair that blocks."""
-        filled = along_lines(self._robot, poses)[1]
-        # Following a deep contact from end to end is slow, and a few poses mostly show it.
-        trials = filled[_TRIAL_STRIDE // 2 :: _TRIAL_STRIDE]
-        return not any(next(self._contacts(each), None) for each in (trials, filled) if len(each))
+        return next(self._contacts(along_lines(self._robot, poses)[1]), None) is None
+
+    def look_clear(self, poses: Array) -> Array:
+        """Mark those of many unrelated pose vectors that are clear, quickly and a little strictly.
+
+        Concave links that only graze may count as blocked.
+        """
+        is_clear = np.ones(len(poses), bool)
+        if (rules := self._rules) is None:
+            return is_clear
+        for row, overlaps in rules.overlaps_in(poses, self._margins):
+            blocked = overlaps.middle
+            if not self._margins[row]:
+                depths = rules.scene.depths(overlaps.solids, overlaps.transforms)[0]
+                allowed = rules.allowed_depths(row, poses[blocked], self._ends)
+                blocked = blocked[
+                    depths > allowed.clip(min=self._depths_at_start[row] + self._slack)
+                ]
+            is_clear[blocked] = False
+        return is_clear
 
     def _contacts(self, poses: Array) -> Iterator[Contact]:
         if (rules := self._rules) is None:

@@ -145,10 +145,20 @@ class ContactRules:
             undecided = is_close
         return margins
 
+    def overlaps_in(self, poses: Array, margins: Array) -> Iterator[tuple[int, Overlaps]]:
+        """Find each pair of links that is within its margin in any of some unrelated poses."""
+        in_pose, columns, transforms = self._solids_within(poses, margins)
+        rows = self._rows[columns]
+        for row in np.unique(rows).tolist():
+            own = rows == row
+            places = in_pose[own]
+            solids = self._solids[:, columns[own]]
+            yield row, Overlaps(places, places, places, solids, transforms[own])
+
     def depths_in(self, pose: Array) -> Array:
         """Give the overlap (link pairs,) in one pose vector, in m; 0 for links that are apart."""
         depths = np.zeros(len(self.link_pairs))
-        for row, overlaps in self.sweep(pose[None], depths.copy()):
+        for row, overlaps in self.overlaps_in(pose[None], depths.copy()):
             depths[row] = self.scene.depths(overlaps.solids, overlaps.transforms)[0].max()
         return depths
 
@@ -163,14 +173,28 @@ class ContactRules:
     def _touching(self, poses: Array, margin: float, among: Array | None = None) -> Array:
         """Mark (poses, link pairs) those that are within `margin`, of all or of `among`."""
         touching = np.zeros((len(poses), len(self.link_pairs)), bool)
-        chosen = np.ones(len(self._rows), bool) if among is None else among[self._rows]
-        if chosen.any():
-            in_pose, columns = np.nonzero(np.tile(chosen, (len(poses), 1)))
-            solids = self._solids[:, columns]
-            transforms = relative(self.scene.frames(poses), in_pose, solids)
-            found = self.scene.overlap(solids, transforms, margin)
-            touching[in_pose[found], self._rows[columns[found]]] = True
+        in_pose, columns, _ = self._solids_within(
+            poses, np.full(len(self.link_pairs), margin), among
+        )
+        touching[in_pose, self._rows[columns]] = True
         return touching
+
+    def _solids_within(
+        self, poses: Array, margins: Array, among: Array | None = None
+    ) -> tuple[Array, Array, Array]:
+        """Find the solids that are within their links' margin: poses, columns and transforms."""
+        chosen = np.ones(len(self._rows), bool) if among is None else among[self._rows]
+        if not chosen.any():
+            return np.zeros(0, int), np.zeros(0, int), np.zeros((0, 3, 4))
+        frames = self.scene.frames(poses)
+        own_margins = margins[self._rows]
+        in_pose, columns = np.nonzero(
+            chosen & self.scene.may_meet(frames, self._solids, own_margins)
+        )
+        solids = self._solids[:, columns]
+        transforms = relative(frames, in_pose, solids)
+        found = self.scene.overlap(solids, transforms, own_margins[columns])
+        return in_pose[found], columns[found], transforms[found]
 
     def _always_touching(self, among: Array) -> Array:
         """Mark those of `among` that touch in most poses.

@@ -16,6 +16,7 @@ from .triangles import encloses, normals_of, surface_of
 
 RESOLUTION = 0.002  # m: a pose is passed over if it is this near to one that is tested
 _SIZE_PER_MARGIN = 3.0  # for boxes smaller than this, a shorter stretch of the path gains more
+_MAX_CONTACT_REACH = 0.03  # m that a pair may move between two contacts that are taken as one
 BLOCK_POSES = 1024  # that are placed at once, which bounds the memory
 _LEVER_STRIDE = 4  # poses between two measurements of the lever arms
 _LEVER_SLACK = 1.05  # for what a lever arm may grow in between
@@ -38,6 +39,7 @@ class Scene:
         self._trees = BoxTrees(surfaces)
         self._surfaces = np.split(self._trees.triangles, np.cumsum([len(s) for s in surfaces])[:-1])
         self._bounds = self._trees.boxes[: len(surfaces)]
+        self._radii = np.linalg.norm(self._bounds[:, 4], axis=1)
         self._tips = np.array([_tips(*each) for each in zip(surfaces, self._bounds, strict=True)])
         self._slides = np.array([axis.slides for axis in robot.axes.values()], bool)
         chains = [set(robot.chain(link)) for link in carriers]
@@ -66,7 +68,13 @@ class Scene:
             ]
         )
 
-    def overlap(self, pairs: Array, transforms: Array, margin: float = 0.0) -> Array:
+    def may_meet(self, frames: Array, pairs: Array, margins: Array) -> Array:
+        """Mark (poses, n) where the spheres around two solids come within `margins` (n,)."""
+        centres = self._centres(frames)
+        distances = np.linalg.norm(centres[:, pairs[0]] - centres[:, pairs[1]], axis=2)
+        return np.asarray(distances <= self._radii[pairs].sum(axis=0) + margins)
+
+    def overlap(self, pairs: Array, transforms: Array, margin: float | Array = 0.0) -> Array:
         """Test (n,) whether solids come within `margin`, or one lies inside the other."""
         crossing = self._crossing(pairs, transforms, margin)[0] >= 0
         crossing[~crossing] = self._nested(pairs[:, ~crossing], transforms[~crossing])
@@ -104,14 +112,20 @@ class Scene:
 
         The path is halved again and again for each pair. Boxes that are further apart in the
         middle of a stretch than they can travel in it are dropped, and both halves go on with the
-        boxes that are left.
+        boxes that are left. A short stretch with a contact at both ends is taken as one contact.
         """
         frames = self.frames(poses)
         travel = self._travel(poses, frames, pairs)
         count = pairs.shape[1]
-        stretches = np.array([range(count), [0] * count, [len(poses) - 1] * count], int)
-        front = roots_of(pairs)
+        # The last pose is tested by itself, or many tiny moves in a row could pass through a link.
+        end = len(poses) - 1
+        spans = {(0, max(end - 1, 0)), (end, end)}
+        stretches = np.hstack(
+            [[np.arange(count), *np.repeat([span], count, 0).T] for span in spans]
+        )
+        front = roots_of(pairs[:, stretches[0]])
         short = []  # stretches that need no more halving: their fronts, transforms and themselves
+        in_contact = [stretches[:, :0]]
         while front.size:
             rows, first, last = stretches
             middle = (first + last) // 2
@@ -125,9 +139,30 @@ class Scene:
             front = self._trees.narrow(
                 front[:, ~is_done], transforms, reach + margins[rows], min_sizes
             )
-            front, stretches = _halved(front, stretches, middle)
-        crossing = self._crossing_stretches(short, margins)
+            is_tried = reach <= _MAX_CONTACT_REACH
+            meets = self._meet_at_both_ends(
+                front[:, is_tried[front[0]]], frames, pairs[:, rows], stretches, margins[rows]
+            )
+            in_contact.append(stretches[:, meets])
+            front, stretches = _halved(front[:, ~meets[front[0]]], stretches, middle)
+        crossing = np.hstack(
+            [self._crossing_stretches(short, margins), _single_poses(np.hstack(in_contact))]
+        )
         return np.hstack([crossing, self._nested_stretches(frames, pairs, crossing)])
+
+    def _meet_at_both_ends(
+        self, front: Array, frames: Array, pairs: Array, stretches: Array, margins: Array
+    ) -> Array:
+        """Mark the stretches at whose first and last poses a quick search finds a contact."""
+        meets = np.zeros(len(margins), bool)
+        for poses in stretches[1:]:
+            if not front.size:
+                break
+            transforms = _by_element(relative(frames, poses, pairs))
+            found = self._trees.meeting_triangles(front, transforms, margins, exhaustive=False)
+            meets = found[0] >= 0
+            front = front[:, meets[front[0]]]
+        return meets
 
     def _crossing_stretches(self, short: list[tuple[Array, Array, Array]], margins: Array) -> Array:
         """Keep the short stretches of `sweep` in which the surfaces meet, testing all at once."""
@@ -162,7 +197,7 @@ class Scene:
         ]
         return np.array(found, int).reshape(-1, 3).T
 
-    def _crossing(self, pairs: Array, transforms: Array, margin: float) -> Array:
+    def _crossing(self, pairs: Array, transforms: Array, margin: float | Array) -> Array:
         margins = np.full(len(transforms), margin)
         return self._trees.meeting_triangles(roots_of(pairs), _by_element(transforms), margins)
 
@@ -179,6 +214,11 @@ class Scene:
                 nested[index] |= encloses(self._surfaces[outer[index]], tips[index, 0])
         return nested
 
+    def _centres(self, frames: Array) -> Array:
+        """Place the centre (poses, solids, 3) of each solid's bounding box."""
+        offsets = np.einsum("psij,sj->psi", frames[..., :3], self._bounds[:, 3])
+        return np.asarray(frames[..., 3] + offsets)
+
     def _travel(self, poses: Array, frames: Array, pairs: Array) -> Array:
         """Bound (poses, n) how much the distance of each pair can have changed since the start.
 
@@ -194,14 +234,12 @@ class Scene:
         points, directions = np.array([lines[name] for name in self.robot.axes]).transpose(
             1, 2, 0, 3
         )
-        centres = np.einsum("psij,sj->psi", frames[samples, ..., :3], self._bounds[:, 3])
-        centres += frames[samples, ..., 3]
+        centres = self._centres(frames[samples])
         # The squared distance (samples, solids, axes) of each centre from each axis.
         along = centres @ _transposed(directions) - (points * directions).sum(axis=2)[:, None]
         squares = (centres**2).sum(axis=2)[..., None] + (points**2).sum(axis=2)[:, None]
         squares -= 2 * centres @ _transposed(points) + along**2
-        radii = np.linalg.norm(self._bounds[:, 4], axis=1)
-        levers = _LEVER_SLACK * (np.sqrt(np.abs(squares).max(axis=0)) + radii[:, None])
+        levers = _LEVER_SLACK * (np.sqrt(np.abs(squares).max(axis=0)) + self._radii[:, None])
         levers[:, self._slides] = 1.0
         return np.asarray(turned @ (levers[pairs].min(axis=0) * self.axes_between(pairs)).T)
 
@@ -228,6 +266,14 @@ def _tips(surface: Array, box: Array) -> Array:
     points = surface.reshape(-1, 3)
     extents = box[:3] @ points.T
     return np.asarray(points[np.r_[extents.argmin(axis=1), extents.argmax(axis=1)]])
+
+
+def _single_poses(stretches: Array) -> Array:
+    """Divide stretches (3, n) into stretches of one pose each."""
+    rows, first, last = stretches
+    counts = last + 1 - first
+    poses = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+    return np.array([np.repeat(rows, counts), poses, poses])
 
 
 def _halved(front: Array, stretches: Array, middle: Array) -> tuple[Array, Array]:

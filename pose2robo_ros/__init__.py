@@ -23,17 +23,18 @@ _HOMES = {
     "Robot": "model.robot.model",
     "SafetyError": "model.errors",
     "build_extension": "blender.package",
-    "check_motion": "trajectory.safety.check",
+    "check_motion": "api.check",
     "closed_form_ik": "authoring.ik.reach",
     "compare_motions": "analysis.compare.motions",
     "export_motion": "analysis.export.formats",
-    "fit_motion": "trajectory.fit.fit",
+    "fit_motion": "api.check",
     "jacobian": "model.robot.kinematics",
     "link_path": "model.robot.kinematics",
     "link_poses": "model.robot.kinematics",
     "load_limits": "formats.description.limits",
     "load_motion": "api.load",
     "load_urdf": "formats.description.urdf",
+    "prepare": "api.check",
     "rehearse": "analysis.sim.rehearsal.rehearse",
     "retarget_folder": "api.dataset",
     "retarget_motion": "api.load",
@@ -48,6 +49,9 @@ if TYPE_CHECKING:
     from .analysis.compare.motions import compare_motions as compare_motions
     from .analysis.export.formats import export_motion as export_motion
     from .analysis.sim.rehearsal.rehearse import rehearse as rehearse
+    from .api.check import check_motion as check_motion
+    from .api.check import fit_motion as fit_motion
+    from .api.check import prepare as prepare
     from .api.dataset import retarget_folder as retarget_folder
     from .api.load import load_motion as load_motion
     from .api.load import retarget_motion as retarget_motion
@@ -75,8 +79,6 @@ if TYPE_CHECKING:
     from .model.robot.model import Robot as Robot
     from .model.robot.payload import Payload as Payload
     from .model.servo.orientation import OrientationServo as OrientationServo
-    from .trajectory.fit.fit import fit_motion as fit_motion
-    from .trajectory.safety.check import check_motion as check_motion
 else:
     __all__ = sorted(_HOMES)
 

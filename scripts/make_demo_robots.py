@@ -21,7 +21,8 @@ def motor(radius: float, length: float, at: Point) -> list[Solid]:
 
 def arm() -> PrimitiveRobot:
     """At zero the upper arm stands upright and the forearm points along +X."""
-    robot = PrimitiveRobot("demo_arm")
+    # Its clip is brisker than what would be assumed for an unknown arm.
+    robot = PrimitiveRobot("demo_arm", states_acceleration=True)
     base = [
         bulk(rod("z", 0.115, 0.018, (0, 0, 0.009), "graphite")),
         bulk(rod("z", 0.082, 0.072, (0, 0, 0.054), "shell")),

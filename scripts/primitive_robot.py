@@ -106,8 +106,10 @@ def _centre_and_inertia(mass: float, solids: Sequence[Solid]) -> tuple[Array, Ar
 
 
 class PrimitiveRobot:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, states_acceleration: bool = False) -> None:
+        """states_acceleration: its URDF gives that limit, which parsers before 1.2 pass over."""
         self.name = name
+        self._states_acceleration = states_acceleration
         self._top = ElementTree.Element("robot", name=name)
         self._drives: dict[str, Drive] = {}
         for colour, rgba in COLOURS.items():
@@ -168,7 +170,10 @@ class PrimitiveRobot:
         joint.set("type", "prismatic" if slides else "revolute")
         _add(joint, "axis", xyz=np.multiply(AXES[axis[-1]], -1 if axis[0] == "-" else 1))
         lower, upper = sorted(span)
-        _add(joint, "limit", lower=lower, upper=upper, effort=drive.effort, velocity=drive.velocity)
+        rates = {"velocity": drive.velocity}
+        if self._states_acceleration:
+            rates["acceleration"] = drive.acceleration
+        _add(joint, "limit", lower=lower, upper=upper, effort=drive.effort, **rates)
         if mimics:
             _add(joint, "mimic", joint=mimics, multiplier=1, offset=0)
         self._drives[name] = drive
@@ -179,7 +184,7 @@ class PrimitiveRobot:
         return f'<?xml version="1.0"?>\n<!-- {_NOTICE} -->\n{body}\n'
 
     def limits(self) -> str:
-        """What a URDF cannot hold before version 1.2, in MoveIt's layout."""
+        """The acceleration and jerk limits, in MoveIt's layout."""
         entries = (
             f"  {name}:\n"
             f"    has_acceleration_limits: true\n"

@@ -140,6 +140,9 @@ def read_motion(path: File, robot: Robot | None, options: ReadOptions) -> Motion
 
 def _read(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
     reader = reader_for(path)
+    if options.limits is not None and not isinstance(options.limits, str | os.PathLike):
+        # The scale is there to slow a motion. A reader that kept it would change the path.
+        options = replace(options, limits=options.limits.scaled(1 / options.limits.scale))
     if retargets(path, options):
         retargeting = read_retargeting(path, robot, options)
         if options.say:

@@ -20,9 +20,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--rate", type=positive, default=100.0, metavar="HZ", help="rows a second (default 100)"
     )
     add_fit_options(parser)
-    parser.add_argument(
-        "--balance", action="store_true", help="change the motion so that a legged robot stays up"
-    )
     parser.add_argument("--time-map", metavar="FILE", help="write each frame's new time, as CSV")
     parser.add_argument("--plot", metavar="FILE", help="draw each joint before and after")
 

@@ -120,12 +120,14 @@ class Inputs:
     @cached_property
     def limits(self) -> Limits:
         """The robot's limits, with `--limits` and `--limit-scale` applied."""
-        return self._scaled_limits(self._option("limit_scale", 1.0))
-
-    def _scaled_limits(self, scale: float) -> Limits:
         from ..formats.description.limits import load_limits
 
-        return load_limits(self.required_robot, self._option("limits"), scale=scale)
+        return load_limits(
+            self.required_robot,
+            self._option("limits"),
+            scale=self._option("limit_scale", 1.0),
+            trust_limits=self._option("trust_limits", False),
+        )
 
     @cached_property
     def rest(self) -> dict[str, float] | None:
@@ -143,9 +145,7 @@ class Inputs:
         """The options for the functions of `api.load`. They can be sent to other processes."""
         limits = self._option("limits")
         if limits and self.robot is not None:
-            # `--limit-scale` is to slow a motion. Given to a reader, it would change its path.
-            is_scaled = self._option("limit_scale", 1.0) != 1
-            limits = self._scaled_limits(1.0) if is_scaled else self.limits
+            limits = self.limits
         root = self._option("root")
         force = self._option("force", False)
         clamps = self._option("clamp", False)  # which would hide angles that are in degrees

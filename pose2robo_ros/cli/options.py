@@ -112,7 +112,7 @@ def add_position_limit_option(parser: ArgumentParser) -> None:
     )
 
 
-def add_fit_options(parser: ArgumentParser, condition: str = "") -> None:
+def add_fit_options(parser: Options, condition: str = "") -> None:
     """`condition` begins each option's help."""
     parser.add_argument(
         "--clamp", action="store_true", help=f"{condition}round positions into their limits"
@@ -124,4 +124,9 @@ def add_fit_options(parser: ArgumentParser, condition: str = "") -> None:
         const=5.0,
         metavar="HZ",
         help=f"{condition}first remove jitter above this frequency (default 5), without lag",
+    )
+    parser.add_argument(
+        "--balance",
+        action="store_true",
+        help=f"{condition}first change the motion so that a legged robot stays up",
     )

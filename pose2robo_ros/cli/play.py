@@ -138,7 +138,7 @@ def _check_options(args: Namespace) -> None:
 def _fit(args: Namespace, motion: Motion, preparation: Preparation) -> Fit | None:
     if not args.fit:
         return None
-    fit = preparation.fit(motion, clamp=args.clamp, smooth=args.smooth)
+    fit = preparation.fit(motion, clamp=args.clamp, smooth=args.smooth, balance=args.balance)
     print("\n".join(fit.lines()))
     return fit
 

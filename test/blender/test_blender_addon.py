@@ -147,7 +147,7 @@ def test_every_word_of_the_interface_has_its_chinese(blender):
                     found |= {item.name, item.description}
         return found
 
-    for source in (PACKAGE / "blender").glob("*.py"):
+    for source in (PACKAGE / "blender").rglob("*.py"):
         for node in ast.walk(ast.parse(source.read_bytes())):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("phrase"):
                 words.add(node.args[0].value)

@@ -231,6 +231,9 @@ def test_violations_become_markers(arm):
         markers = bpy.context.scene.timeline_markers
         markers.new("mine", frame=5)
         ops.check()
+        assert [each.name for each in markers[1:]] == ["⚠ upper_arm_link + forearm_link collision"]
+        key_joints(panel().armature, ["elbow"], [[0.0], [-1.0]], [1, 61])
+        ops.check()
         assert len(markers) == 1, said()
         assert "within the limits" in said()
         panel().joints["elbow"].velocity = 0.7  # the eased curve peaks at 0.75 rad/s
@@ -253,7 +256,7 @@ def test_default_limits_fill_in_what_the_urdf_lacks(blender):
     def _():
         key_joints(build(urdf), ["elbow_flex"], [[0.0], [1.0]], [1, 61])
         ops.check()
-        assert "no acceleration limit is known" in said()
+        assert "assumed: acceleration limits" in said()
         panel().acceleration = 1
         ops.check()
         assert "elbow_flex: acceleration" in said("WARNING")

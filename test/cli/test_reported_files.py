@@ -66,7 +66,7 @@ def test_a_negative_deceleration_is_its_size(fitted):
     ("words", "said"),
     [
         (("swing.csv", *ARM, "--limits", "looser_limits.yaml"), "warning.*shoulder_pan"),
-        (("curl.csv", "--urdf", "hand.urdf"), "unchecked.*velocity"),
+        (("curl.csv", "--urdf", "hand.urdf"), "assumed.*velocity"),
         (("close.csv", "--urdf", "gripper.urdf"), "other_finger"),
     ],
 )

@@ -92,9 +92,8 @@ def test_a_value_without_its_flag_follows_the_rule_of_its_tool(load):
     [
         ("elbow: {max_jerk: 5}", "", "has_jerk_limits: true"),
         ("elbow: {has_velocity_limits: true, max_velocity: 0}", "", "unknown"),
-        ("elbow: {max_position: 90}", "", "radians"),
         ("elbow: {}\nlift: {}", "", 'lacks "lift"'),
-        ("elbow: {}", "default_velocity_scaling_factor: 0.1\n", r"--limit-scale 0\.1"),
+        ("elbow: {}", "default_velocity_scaling_factor: 0.1\n", r"limit_scale=0\.1"),
     ],
 )
 def test_what_is_not_used_as_written_is_said(load, joints, top, words):
@@ -136,10 +135,19 @@ def test_pilzs_negative_deceleration_counts_by_its_size(load):
     assert of(load(f"elbow: {{{acceleration}, {deceleration}}}"), "elbow")[3] == 0.5
 
 
-@pytest.mark.parametrize(("velocity", "words"), [(3, "above the URDF's 2"), (115, "in degrees")])
-def test_a_file_that_loosens_the_urdf_is_pointed_out(load, velocity, words):
-    with pytest.warns(Pose2RoboWarning, match=f'yaml:2: the velocity limit of "elbow".*{words}'):
-        assert of(load(f"elbow: {{max_velocity: {velocity}}}"), "elbow")[2] == velocity
+def test_the_tighter_of_a_file_and_the_urdf_holds_unless_the_file_is_trusted(load):
+    entry = "elbow: {min_position: -1, max_position: 2.5, max_velocity: 3}"
+    with pytest.warns(Pose2RoboWarning, match='yaml:2: the .* limit of "elbow" is looser'):
+        assert of(load(entry), "elbow")[:3] == (-1, 2, 2)
+    assert of(load(entry, trust_limits=True), "elbow")[:3] == (-1, 2.5, 3)
+    with pytest.raises(InputError, match="lies outside the URDF's"):
+        load("elbow: {min_position: 2.5, max_position: 3}")
+
+
+@pytest.mark.parametrize("entry", ["max_velocity: 115", "max_velocity: 45", "max_position: 90"])
+def test_a_file_in_degrees_is_refused(load, entry):
+    with pytest.raises(InputError, match=r'yaml:2: .*"elbow" seems to be in degrees'):
+        load(f"elbow: {{{entry}}}")
 
 
 def test_a_mimic_joint_that_pins_its_leader_is_named():
@@ -165,8 +173,7 @@ LAYOUTS = {
     "franka": """
         joint1: {limit: {lower: -1, upper: 1, velocity: 2, effort: 80}}
         joint2:
-          limit: {velocity: 1.5, acceleration: 7}
-          position_based_velocity_limits: {velocity_offset: 0.6}""",
+          limit: {velocity: 1.5, acceleration: 7}""",
     "kinova": """
         joint_names:
           - $(arg prefix)joint1

@@ -122,7 +122,8 @@ def test_a_brisk_ease_from_a_hold_has_about_the_jerk_of_its_frames():
 def test_runs_come_worst_first_in_blenders_frames(cli, tmp_path):
     elbow = sum(size * np.tanh((TIMES - at) * 4) for at, size in ((1, 0.6), (3, -0.9)))
     motion, urdf = write_files(tmp_path, first_frame=101, elbow=elbow)
-    outcome = cli("check", motion, "--urdf", urdf, "--json")
+    options = ("--urdf", urdf, "--fps", 30, "--skip", "assumed-limits")
+    outcome = cli("check", motion, *options, "--json")
     report = json.loads(outcome.out)
     assert (outcome.status, report["ok"]) == (1, False)
     worst, second = report["violations"]
@@ -131,16 +132,16 @@ def test_runs_come_worst_first_in_blenders_frames(cli, tmp_path):
     assert (worst["first_frame"], worst["last_frame"], worst["cause"]) == (184, 198, "")
     assert second["frame"] == 131
     assert report["unchecked"] == {"acceleration": ["elbow"], "jerk": ["elbow"]}
-    text = cli("check", motion, "--urdf", urdf).out
+    text = cli("check", motion, *options).out
     assert "elbow: velocity 3.6 rad/s at frame 191 (3.000 s), in frames 184 to 198" in text
     assert "no acceleration limit is known" in text
 
 
 def test_a_clean_clip_passes_and_a_position_is_named(cli, tmp_path):
     motion, urdf = write_files(tmp_path, elbow=np.sin(TIMES))
-    outcome = cli("check", motion, "--urdf", urdf, "--json")
+    outcome = cli("check", motion, "--fps", 30, "--urdf", urdf, "--json")
     assert (outcome.status, json.loads(outcome.out)["violations"]) == (0, [])
-    assert cli("check", motion, "--urdf", urdf, "--limit-scale", "0.4").status == 1
+    assert cli("check", motion, "--fps", 30, "--urdf", urdf, "--limit-scale", "0.4").status == 1
     (found,) = check_motion(clip([-2.0001]), make_limits()).violations
     assert (found.kind, found.frame, found.value, found.limit) == ("position", 1, -2.0001, -2)
 
@@ -198,7 +199,7 @@ def test_the_plot_marks_violations(cli, tmp_path, frames):
 
     def red_pixels(size):
         motion, urdf = write_files(tmp_path, elbow=size * np.cos(np.arange(frames) / 300))
-        cli("check", motion, "--urdf", urdf, "--plot", tmp_path / "plot.png")
+        cli("check", motion, "--fps", 30, "--urdf", urdf, "--plot", tmp_path / "plot.png")
         pixels = image.imread(tmp_path / "plot.png")
         return (pixels[..., 0] - pixels[..., 1] > 0.5).sum()
 

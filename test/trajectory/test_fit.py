@@ -179,7 +179,8 @@ def test_the_command_writes_a_time_map_and_a_plot(cli, tmp_path):
     pytest.importorskip("matplotlib")
     motion, urdf = write_files(tmp_path, elbow=np.repeat([0.0, 1.0], 10))
     out, times, plot = (tmp_path / name for name in ("out.csv", "times.csv", "fit.svg"))
-    outcome = cli("fit", motion, "--urdf", urdf, "-o", out, "--time-map", times, "--plot", plot)
+    outputs = ("-o", out, "--time-map", times, "--plot", plot)
+    outcome = cli("fit", motion, "--fps", 30, "--urdf", urdf, *outputs)
     assert "frames 10 to 11 slowed" in outcome.out
     header, table = read_table(times)
     assert header == ["frame", "authored_time", "time"]
@@ -206,7 +207,9 @@ def test_the_command_writes_a_time_map_and_a_plot(cli, tmp_path):
 def test_a_failed_run_leaves_the_output_alone(cli, tmp_path, monkeypatch, height, options, status):
     monkeypatch.chdir(tmp_path)
     motion, urdf = write_files(tmp_path, elbow=bump(height))
-    (tmp_path / "out.csv").write_text("precious")
-    assert cli("fit", motion, "--urdf", urdf, "-o", "out.csv", *options).status == status
-    assert (tmp_path / "out.csv").read_text() == "precious"
+    earlier = "time,elbow\n0.000000,0.500000\n"
+    (tmp_path / "out.csv").write_text(earlier)
+    outcome = cli("fit", motion, "--fps", 30, "--urdf", urdf, "-o", "out.csv", *options)
+    assert outcome.status == status
+    assert (tmp_path / "out.csv").read_text() == earlier
     assert len(list(tmp_path.iterdir())) == 3

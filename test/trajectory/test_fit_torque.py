@@ -10,13 +10,15 @@ from physics_robots import G, clip, joint, link, swell, two_link_arm, urdf_of
 from reference import read_table, reference_path, robot_path
 from torque_judge import ARMS, TorqueJudge, controller_states, real_arm, row_states, shaking
 
-from pose2robo_ros import InputError, Motion, SafetyError, check_motion, fit_motion, load_limits
+from pose2robo_ros import InputError, Motion, SafetyError, load_limits
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 from pose2robo_ros.model.robot.constraint import Constraint, Demand
 from pose2robo_ros.model.robot.effort import with_torque
 from pose2robo_ros.model.robot.payload import Payload
 from pose2robo_ros.trajectory.curve.peaks import is_within
+from pose2robo_ros.trajectory.fit.fit import fit_motion
+from pose2robo_ros.trajectory.safety.check import check_motion
 from pose2robo_ros.trajectory.safety.gate import approve
 
 pytestmark = pytest.mark.filterwarnings("ignore::pose2robo_ros.Pose2RoboWarning")
@@ -37,9 +39,9 @@ def files_of(folder, urdf, motion):
 @pytest.mark.parametrize("rate", [100, 200, 1000])
 def test_a_shake_on_a_ur5_keeps_the_effort_limits_and_is_nearly_optimal(cli, tmp_path, rate):
     case = reference_path("cases", "torque")
-    options = ("--urdf", robot_path("ur5"), "--torque")
+    options = ("--urdf", robot_path("ur5"), "--skip", "assumed-limits")
     out = tmp_path / "out.csv"
-    assert cli("check", case / "motion.csv", *options[:2]).status == 0
+    assert cli("check", case / "motion.csv", *options, "--skip", "torque").status == 0
     assert cli("check", case / "motion.csv", *options).status == 1
     assert cli("fit", case / "motion.csv", *options, "--rate", rate, "-o", out).status == 0
     assert cli("check", out, *options).status == 0
@@ -171,31 +173,9 @@ def test_missing_and_absurd_inertias_are_not_judged(arm, words):
     assert any(words in line for line in fit_motion(SWING.select(["shoulder"]), limits).lines())
 
 
-def test_on_a_floating_base_the_assumption_is_said():
-    limits = torque_limits(two_link_arm())
-    assert "on a stand" in check_motion(clip((0, 0, 1), shoulder=0.0), limits).notes[-1]
-    assert "on a stand" not in check_motion(clip(shoulder=0.0), limits).notes[-1]
-
-
-@pytest.mark.parametrize("command", [("check",), ("fit", "-o", "out.csv")])
-def test_torque_is_pointed_to_only_where_it_would_help(cli, tmp_path, monkeypatch, command):
-    monkeypatch.chdir(tmp_path)
-
-    def points_to_it(urdf, *options):
-        return "--torque" in cli(*command, *files_of(tmp_path, urdf, SWING), *options).out
-
-    assert points_to_it(two_link_arm())
-    assert not points_to_it(two_link_arm(), "--torque")
-    assert not points_to_it(two_link_arm(0, 0))
-    assert not points_to_it(two_link_arm().replace("velocity=", 'acceleration="900" velocity='))
-    assert not points_to_it(two_link_arm().replace("inertial", "other"))
-
-
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--payload 1", "needs --torque"),
-        ("--torque-margin 0.2", "needs --torque"),
         ("--torque --payload-at fore", "needs --payload"),
         ("--torque --payload -1", "0 or more"),
         ("--torque --payload nan", "0 or more"),

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pose2robo_ros import check_motion
 from pose2robo_ros.formats.description.urdf import load_urdf
 from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.model.resources import demo_urdf
 from pose2robo_ros.model.robot.limits import robot_limits
+from pose2robo_ros.trajectory.safety.check import check_motion
 from pose2robo_ros.view.messages import MeasuredPose
 from pose2robo_ros.view.readout import present_difference
 from pose2robo_ros.view.review import Review

@@ -17,7 +17,7 @@ from ...formats.base.atomic import writing
 from ...formats.bones.dump_writer import write_dump
 from ...model.errors import InputError, warn
 from ...model.rig import BoneFrames
-from ...trajectory.safety.check import check_motion
+from ...trajectory.preparation.preparation import Preparation
 from .. import session
 from ..description import full_path, required_robot, robot_of
 from ..scene.clip import SceneClip, open_clip
@@ -184,10 +184,11 @@ class POSE2ROBO_ROS_OT_check(_ClipJob, bpy.types.Operator):
     bl_options = {"UNDO"}  # noqa: RUF012
 
     def prepare(self, settings: Any) -> None:
-        self._limits = limits_of(settings, required_robot(settings))
+        robot = required_robot(settings)
+        self._preparation = Preparation(robot, known_limits=limits_of(settings, robot))
 
     def finish(self, clip: SceneClip, chunks: list[BoneFrames]) -> None:
-        markers.show(clip.scene, check_motion(solved(clip, chunks).motion, self._limits))
+        markers.show(clip.scene, self._preparation.check(solved(clip, chunks).motion))
 
 
 CLASSES = (POSE2ROBO_ROS_OT_export_csv, POSE2ROBO_ROS_OT_export_dump, POSE2ROBO_ROS_OT_check)

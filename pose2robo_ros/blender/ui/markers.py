@@ -36,7 +36,7 @@ def show(scene: Any, report: Report) -> None:
         by_frame[round(violation.frame)].append(violation)
     for frame, (worst, *others) in by_frame.items():
         more = f" +{len(others)}" if others else ""
-        scene.timeline_markers.new(f"{PREFIX}{worst.joint} {worst.kind}{more}", frame=frame)
+        scene.timeline_markers.new(f"{PREFIX}{worst.subject} {worst.kind}{more}", frame=frame)
     if report.ok:
         session.state.say("INFO", phrase("The clip is within the limits"))
     else:

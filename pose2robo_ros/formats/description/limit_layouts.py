@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from ...model.errors import warn
 from ..base.fields import Field
+from .end_stops import END_STOP_KEY
 
 _TABLE_KEY = "joint_limits"
 _SCALING = ("default_velocity_scaling_factor", "default_acceleration_scaling_factor")
@@ -33,11 +34,13 @@ class LimitTable:
 
     needs_flags: ros2_control's rule, by which a value without its `has_..._limits` sets nothing.
     lacks_prefix: the maker's xacro puts a prefix such as `fr3_` before these names.
+    end_stops: Franka's whole entry, for each joint that must slow down near its end stops.
     """
 
     joints: dict[str, Field] = field(default_factory=dict)
     needs_flags: bool = False
     lacks_prefix: bool = False
+    end_stops: dict[str, Field] = field(default_factory=dict)
 
 
 def limit_tables(top: Field) -> list[LimitTable]:
@@ -93,7 +96,7 @@ def _notice_scaling(key: str, value: Field) -> None:
     if key in _SCALING and value.number() < 1:
         warn(
             f"{value.place}: {key} is a planner's default and no limit, so it is not applied; "
-            f"for that, pass --limit-scale {value.number():g}"
+            f"for that, give `limit_scale={value.number():g}`"
         )
 
 
@@ -105,6 +108,8 @@ def _franka_tables(top: Field) -> list[LimitTable]:
             limits = entry.value["limit"].entries(_FRANKA_KEYS)
             values = {_FRANKA_KEYS[key]: value for key, value in limits.items()}
             table.joints[joint] = _flagged(entry, values)
+            if END_STOP_KEY in entry.value:
+                table.end_stops[joint] = entry
     return [table] if table.joints else []
 
 

@@ -1,55 +1,77 @@
-"""A limit file, laid over the URDF's limits."""
+"""Load a robot's limits from its URDF and a limit file."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from difflib import get_close_matches
+from math import isclose
 from os import PathLike
 
-from ...model.arrays import frozen
 from ...model.errors import InputError, listing, suggest, warn
 from ...model.robot.axes import Axis
-from ...model.robot.limits import Limits, mimic_conflicts, robot_limits
+from ...model.robot.end_stops import with_end_stops
+from ...model.robot.limits import Limits, mimic_conflicts, robot_limits, tighter
 from ...model.robot.model import Robot
 from ...model.robot.parts import JointLimits
+from ...model.robot.plausible import PLACEHOLDER_EFFORT, refuse_file_in_degrees
 from ..base.fields import Field
 from ..base.yaml_file import read_yaml
+from .end_stops import end_stops_in_file, end_stops_in_urdf
 from .limit_entry import LimitEntry
 from .limit_layouts import LimitTable, limit_tables
 
 _ROUNDING = 1e-3  # by which a file that repeats the URDF's numbers may differ from them
 _MISSPELT = 0.8  # difflib's similarity, from which a name is a slip and not another robot's joint
 _LONGEST_NAME = 200
-_LIKE_DEGREES = 10  # a limit that grows by this factor was hardly meant in radians
 
 
 def load_limits(
-    robot: Robot, path: str | PathLike[str] | None = None, *, scale: float = 1.0
+    robot: Robot,
+    path: str | PathLike[str] | None = None,
+    *,
+    scale: float = 1.0,
+    trust_limits: bool = False,
 ) -> Limits:
-    """The limits of all `robot.axes`: the URDF's, then the file's. Raises InputError.
+    """Load the known limits of all `robot.axes`: the tighter of the URDF's and a limit file's.
 
-    `scale`, at most 1, multiplies the velocity, acceleration and jerk limits.
+    A limit that neither gives is infinite here. A check or a fit assumes a cautious one for it.
+
+    Args:
+        robot: The robot.
+        path: A limit file of MoveIt, ros2_control, Franka or Kinova.
+        scale: Multiplies the velocity, acceleration and jerk limits. Above 0, and at most 1.
+        trust_limits: Take the file at its word, even where it is looser than the URDF.
+
+    Raises:
+        InputError: If the file is wrong or seems to be in degrees.
     """
     if not 0 < scale <= 1:
         raise InputError(f"the limit scale is {scale:g}; it must be above 0 and at most 1")
-    overrides = {} if path is None else _overrides(robot, read_yaml(path))
+    top = None if path is None else read_yaml(path)
+    tables = [] if top is None else limit_tables(top)
+    overrides, places = _overrides(robot, tables)
+    if not trust_limits:
+        refuse_file_in_degrees(robot, overrides, places)
+        overrides = _within_urdf(robot, overrides, places)
     for conflict in mimic_conflicts(robot, overrides):
         warn(f"{robot.source}: {conflict}")
-    limits = robot_limits(robot, overrides)
-    return replace(
-        limits,
-        velocity=frozen(limits.velocity * scale),
-        acceleration=frozen(limits.acceleration * scale),
-        jerk=frozen(limits.jerk * scale),
-    )
+    stops = end_stops_in_urdf(robot)
+    for table in tables:
+        for name, entry in table.end_stops.items():
+            for prefix in _prefixes(robot, table):
+                stops[prefix + name] = end_stops_in_file(entry)
+    return with_end_stops(robot_limits(robot, overrides), stops).scaled(scale)
 
 
-def _overrides(robot: Robot, top: Field) -> dict[str, JointLimits]:
+def _overrides(
+    robot: Robot, tables: Sequence[LimitTable]
+) -> tuple[dict[str, JointLimits], dict[str, str]]:
+    """By joint: the URDF's limits with the file's laid over them, and the place in the file."""
     found: dict[str, JointLimits] = {}
     places: dict[str, str] = {}
     unknown: dict[str, Field] = {}
-    for table in limit_tables(top):
+    for table in tables:
         prefixes = _prefixes(robot, table)
         for name, entry in table.joints.items():
             axes = [axis for prefix in prefixes for axis in _axes_named(robot, prefix + name)]
@@ -60,9 +82,7 @@ def _overrides(robot: Robot, top: Field) -> dict[str, JointLimits]:
                 found[axis.name] = LimitEntry(name, entry, table.needs_flags).over(before)
                 places[axis.name] = entry.place
     _report_unknown_joints(robot, unknown, found)
-    _report_wider_ranges(robot, found, places)
-    _report_larger_sizes(robot, found, places)
-    return found
+    return found, places
 
 
 def _axes_named(robot: Robot, name: str) -> tuple[Axis, ...]:
@@ -103,35 +123,36 @@ def _report_unknown_joints(
         warn(f"{place}: {robot.source} lacks {listing(unknown)}; their limits are not used")
 
 
-def _report_wider_ranges(
+def _within_urdf(
     robot: Robot, found: Mapping[str, JointLimits], places: Mapping[str, str]
-) -> None:
-    for name, limits in found.items():
-        urdf = robot.axes[name].limits
-        wider = limits.lower < urdf.lower - _ROUNDING or limits.upper > urdf.upper + _ROUNDING
-        if wider and urdf.lower < urdf.upper:  # a range of zero width is one that nobody gave
-            warn(
-                f'{places[name]}: "{name}" may now go from {limits.lower:g} to {limits.upper:g}, '
-                f"beyond the URDF's {urdf.lower:g} to {urdf.upper:g}; are these radians?"
+) -> dict[str, JointLimits]:
+    """Keep the tighter of each limit, and say which of the file's are not used."""
+    kept = {}
+    looser: dict[str, list[str]] = {}
+    for name, given in found.items():
+        kept[name] = tighter(given, _without_placeholders(robot.axes[name].limits, given))
+        if kept[name].lower > kept[name].upper:
+            raise InputError(
+                f'{places[name]}: the range of "{name}" lies outside the URDF\'s; correct one of '
+                "them, or use the file's with `trust_limits=True`"
             )
-
-
-def _report_larger_sizes(
-    robot: Robot, found: Mapping[str, JointLimits], places: Mapping[str, str]
-) -> None:
-    """One warning for each kind of limit, led by the joint that gains most."""
-    for kind in ("velocity", "acceleration", "jerk", "effort"):
-        given = {name: getattr(limits, kind) for name, limits in found.items()}
-        urdf = {name: getattr(robot.axes[name].limits, kind) for name in found}
-        looser = [name for name in found if given[name] > urdf[name] * (1 + _ROUNDING)]
-        if not looser:
-            continue
-        worst, *others = sorted(looser, key=lambda name: urdf[name] / given[name])
-        cure = "the file's counts, so make sure that the robot can do it"
-        if kind != "effort" and given[worst] > _LIKE_DEGREES * urdf[worst]:
-            cure = "is it in degrees? A limit file is in radians and metres"
-        also = f" (so too for {listing(others)})" if others else ""
+        for kind, value in asdict(given).items():
+            if not isclose(value, getattr(kept[name], kind), rel_tol=_ROUNDING, abs_tol=_ROUNDING):
+                looser.setdefault("position" if kind in ("lower", "upper") else kind, []).append(
+                    name
+                )
+    for kind, names in looser.items():
         warn(
-            f'{places[worst]}: the {kind} limit of "{worst}" is {given[worst]:g}, above the '
-            f"URDF's {urdf[worst]:g}{also}; {cure}"
+            f"{places[names[0]]}: the {kind} limit of {listing(dict.fromkeys(names))} is looser "
+            "than the URDF's, so the URDF's holds; to use the file's, give `trust_limits=True`"
         )
+    return kept
+
+
+def _without_placeholders(urdf: JointLimits, given: JointLimits) -> JointLimits:
+    """Let the file replace what an exporter wrote only because a URDF must have a number."""
+    if urdf.lower == urdf.upper:
+        urdf = replace(urdf, lower=given.lower, upper=given.upper)
+    if urdf.effort == PLACEHOLDER_EFFORT:
+        urdf = replace(urdf, effort=given.effort)
+    return urdf

@@ -8,7 +8,7 @@ own moves and the brake all go through that tuple, so a new kind needs no change
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,6 +76,10 @@ class Constraint(ABC):
     def notes(self, has_root: bool) -> list[str]:
         """What it assumes, and why it cannot judge more, for a motion with or without a root."""
         return []
+
+    def standing_at(self, positions: Mapping[str, float]) -> Constraint:
+        """Return it for a robot whose joints stand here unless `demand` is given their states."""
+        return self
 
     def for_braking(self) -> Constraint:
         """The same without its margins, which a brake may spend."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, listing
 from .constraint import Constraint, Demand
+from .dynamics import onto_joints
 from .inertia import Flaw, Inertias
 from .limits import Limits
 from .model import Robot
@@ -19,10 +20,6 @@ from .payload import Payload, carrying
 
 MARGIN = 0.02  # of each effort limit
 NO_EFFORT_LIMIT = "torque of {}: no effort limit; give one in the URDF or in --limits"
-_FLOATING = (
-    "torque takes the root as held upright and still, as on a stand: no leg carries the robot's "
-    "weight, and the root's own motion is left out; `pose2robo rehearse` judges both"
-)
 
 
 def with_torque(
@@ -33,10 +30,17 @@ def with_torque(
     margin: float = MARGIN,
     scale: float = 1.0,
 ) -> Limits:
-    """These limits, with their effort limits counting too. Raises InputError.
+    """Add the effort limits to `limits` as a constraint, taking each of them at its word.
 
-    margin: the part of each effort limit that is kept in reserve.
-    scale: the part that may be used of the torque that is left after gravity and friction.
+    Args:
+        limits: From `load_limits`.
+        robot: Gives the masses and inertias.
+        payload: A mass that the robot carries.
+        margin: The fraction of each effort limit that is kept in reserve.
+        scale: The fraction that may be used of the torque left after gravity and friction.
+
+    Raises:
+        InputError: If a fraction is out of range, or the payload has no link to go on.
     """
     others = [each for each in limits.constraints if not isinstance(each, EffortLimits)]
     effort = EffortLimits(robot, limits, payload=payload, margin=margin, scale=scale)
@@ -64,6 +68,7 @@ class EffortLimits(Constraint):
         if not 0 < scale <= 1:
             raise InputError(f"the limit scale is {scale:g}; it must be above 0 and at most 1")
         self._robot = robot
+        self._standing = robot.neutral()
         self._margin = margin
         self._scale = scale
         loaded = carrying(robot, payload)
@@ -76,32 +81,36 @@ class EffortLimits(Constraint):
         self._effort = effort[limited]
         self.rows = tuple(robot.joint_names[column] for column in limited)
         self.units = tuple("N" if robot.axes[name].slides else "N m" for name in self.rows)
-
-        self._onto_rows = self._dynamics.coupling[:, limited]
-        self._friction = self._dynamics.friction @ np.abs(self._onto_rows)
+        self._columns = limited
 
         unlimited = [name for name in robot.joint_names if name not in self.rows]
         self.unjudged = _unjudged(robot, inertias, unlimited)
         self._notes = [self._assumptions(payload), *_caveats(inertias, unlimited)]
 
     def demand(self, joint_names: Sequence[str], states: Array) -> Demand:
-        axes = self._axis_states(joint_names, states)
+        axes, coupling = self._robot.axis_states(self._whole_states(joint_names, states))
+        coupling = coupling[..., self._columns]
         rigid = self._dynamics.torques(axes)
-        gravity = rigid.gravity @ self._onto_rows
-        available = np.maximum(self._effort * (1 - self._margin) - self._friction, 0.0)
+        gravity = onto_joints(rigid.gravity, coupling)
+        friction = self._dynamics.friction @ np.abs(coupling)
+        available = np.maximum(self._effort * (1 - self._margin) - friction, 0.0)
         lower = np.broadcast_to(-available, gravity.shape)
         upper = np.broadcast_to(available, gravity.shape)
         if self._scale < 1:  # each bound comes nearer to gravity, but never passes it
             held = np.clip(gravity, lower, upper)
             lower = held + self._scale * (lower - held)
             upper = held + self._scale * (upper - held)
-        damping = (axes[1] * self._dynamics.damping) @ self._onto_rows
-        return Demand(gravity, damping, rigid.inertial @ self._onto_rows, lower, upper)
+        damping = onto_joints(axes[1] * self._dynamics.damping, coupling)
+        return Demand(gravity, damping, onto_joints(rigid.inertial, coupling), lower, upper)
 
     def notes(self, has_root: bool) -> list[str]:
-        if has_root or self._robot.floating_base is not None:
-            return [*self._notes, _FLOATING]
         return list(self._notes)
+
+    def standing_at(self, positions: Mapping[str, float]) -> EffortLimits:
+        moved = copy(self)
+        pose = zip(self._robot.joint_names, self._standing, strict=True)
+        moved._standing = np.array([positions.get(name, before) for name, before in pose])
+        return moved
 
     def for_braking(self) -> EffortLimits:
         whole = copy(self)
@@ -109,16 +118,18 @@ class EffortLimits(Constraint):
         whole._scale = 1.0
         return whole
 
-    def _axis_states(self, joint_names: Sequence[str], states: Array) -> Array:
-        """(3, states, axes): those of every one of `robot.axes`."""
+    def _whole_states(self, joint_names: Sequence[str], states: Array) -> Array:
+        """Expand the states of some joints to those of the robot's pose vector."""
         robot = self._robot
+        if tuple(joint_names) == robot.joint_names:
+            return states
         leaders = robot.leader_map(joint_names)
         columns = [robot.joint_names.index(name) for name in leaders.joint_names]
         whole = np.zeros((*states.shape[:2], len(robot.joint_names)))
-        whole[0] = robot.neutral()
+        whole[0] = self._standing
         whole[0][:, columns] = leaders.positions(states[0])
         whole[1:, :, columns] = leaders.rates(states[1:])
-        return self._dynamics.axis_states(whole)
+        return whole
 
     def _assumptions(self, payload: Payload | None) -> str:
         load = "no payload" if payload is None else payload.description(self._robot)

@@ -37,7 +37,7 @@ class Inertias:
         self._robot = robot
         self.usable: dict[str, Inertial] = {}
         self.flaws: dict[str, Flaw] = {}
-        size = _size_of(robot)
+        size = size_of(robot)
         for name, link in robot.links.items():
             flaw = _flaw_of(link, size)
             if flaw is not None and self.joints_moving(name):
@@ -69,8 +69,8 @@ def has_mass(link: Link) -> bool:
     return bool(inertial and 0 < inertial.mass < np.inf and np.isfinite(inertial.inertia).all())
 
 
-def _size_of(robot: Robot) -> float:
-    """The length of the longest chain of joint origins, in m."""
+def size_of(robot: Robot) -> float:
+    """Measure the longest chain of joint origins, in m."""
     reach = {robot.root: 0.0}
     for name in robot.link_names[1:]:
         joint = robot.joint_above[name]

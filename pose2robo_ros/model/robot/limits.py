@@ -23,7 +23,19 @@ _MIN_RANGE_LEFT = 0.9  # of its leader's: a mimic joint that leaves less is prob
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """Each array is (joints,). Infinite means unbounded (positions) or unknown (the others)."""
+    """The limits of some joints, in SI units. Each array is (joints,).
+
+    An infinite position limit is no bound, and any other infinite limit is unknown.
+
+    Attributes:
+        slides: True for a prismatic joint.
+        mimics: By name, the joints that follow a leader.
+        constraints: Limits that depend on the pose or tie joints together, such as torque.
+        robot: The robot that they belong to, if known.
+        scale: The fraction of each rate limit that the arrays hold.
+        assumed: Which limits nobody gave and were assumed, as sentences.
+        not_checked: Which limits cannot be checked and why, as sentences.
+    """
 
     joint_names: tuple[str, ...]
     lower: Array
@@ -34,7 +46,29 @@ class Limits:
     effort: Array
     slides: Array
     mimics: Mapping[str, Mimic] = field(default_factory=dict)
-    constraints: tuple[Constraint, ...] = ()  # limits that tie joints together, such as torque
+    constraints: tuple[Constraint, ...] = ()
+    robot: Robot | None = None
+    scale: float = 1.0
+    assumed: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = ()
+
+    def scaled(self, factor: float) -> Limits:
+        """Multiply the velocity, acceleration and jerk limits by a factor."""
+        rates: dict[str, Any] = {kind: frozen(getattr(self, kind) * factor) for kind in ORDERS[1:]}
+        return replace(self, scale=self.scale * factor, **rates)
+
+    def completed_by(self, whole: Limits) -> Limits:
+        """Extend a selection of limits to all the joints of `whole`, which gives the others'."""
+        if self.joint_names == whole.joint_names:
+            return self
+        whole = whole.scaled(self.scale / whole.scale)
+        columns = [whole.joint_names.index(name) for name in self.joint_names]
+        arrays: dict[str, Any] = {}
+        for kind in _KINDS:
+            values = np.array(getattr(whole, kind))
+            values[columns] = getattr(self, kind)
+            arrays[kind] = frozen(values)
+        return replace(whole, constraints=self.constraints, **arrays)
 
     @property
     def kinematic(self) -> Limits:
@@ -73,16 +107,16 @@ def robot_limits(robot: Robot, overrides: Mapping[str, JointLimits] | None = Non
     mimics = _mimics(robot)
     moving = {name: mimic for name, mimic in mimics.items() if mimic.multiplier}
     for name, mimic in moving.items():
-        limits[mimic.leader] = _both(limits[mimic.leader], _for_leader(limits[name], mimic))
+        limits[mimic.leader] = tighter(limits[mimic.leader], _for_leader(limits[name], mimic))
     for name, mimic in moving.items():
         leader = limits[mimic.leader]
         if leader.lower <= leader.upper:
-            limits[name] = _both(limits[name], _scaled(leader, mimic.multiplier, mimic.offset))
+            limits[name] = tighter(limits[name], _scaled(leader, mimic.multiplier, mimic.offset))
     slides = np.array([axis.slides for axis in robot.axes.values()], dtype=bool)
     arrays: dict[str, Any] = {
         kind: frozen([getattr(each, kind) for each in limits.values()]) for kind in _KINDS
     }
-    return Limits(tuple(limits), slides=slides, mimics=mimics, **arrays)
+    return Limits(tuple(limits), slides=slides, mimics=mimics, robot=robot, **arrays)
 
 
 def mimic_conflicts(robot: Robot, overrides: Mapping[str, JointLimits]) -> Iterator[str]:
@@ -92,7 +126,7 @@ def mimic_conflicts(robot: Robot, overrides: Mapping[str, JointLimits]) -> Itera
         if not mimic.multiplier:
             continue
         own = limits[mimic.leader]
-        left = _both(own, _for_leader(limits[name], mimic))
+        left = tighter(own, _for_leader(limits[name], mimic))
         if left.lower > left.upper + _ROUNDING:
             yield (
                 f'no position of "{name}" keeps "{mimic.leader}" within its limits, so '
@@ -130,7 +164,7 @@ def _scaled(limits: JointLimits, factor: float, offset: float) -> JointLimits:
     return JointLimits(lower, upper, **rates)
 
 
-def _both(one: JointLimits, other: JointLimits) -> JointLimits:
-    """What both allow."""
+def tighter(one: JointLimits, other: JointLimits) -> JointLimits:
+    """Return the limits that both allow."""
     largest = {kind: min(getattr(one, kind), getattr(other, kind)) for kind in _KINDS}
     return JointLimits(**(largest | {"lower": max(one.lower, other.lower)}))

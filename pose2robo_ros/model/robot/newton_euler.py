@@ -1,4 +1,4 @@
-"""Inverse dynamics for many states at once, with the root link held still and upright.
+"""Inverse dynamics for many states at once, with a fixed or a floating root link.
 
 This is the recursive Newton-Euler algorithm in spatial vectors, as in Featherstone's "Rigid Body
 Dynamics Algorithms". A spatial vector has six rows, angular then linear, and here one column for
@@ -15,6 +15,7 @@ acceleration, so that the two torques come out apart: slowing changes only one o
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,11 +24,11 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.rotations import basis_about
 from ..geometry.transforms import transform
-from .dynamics import GRAVITY, cross_matrix
 from .inertia import Inertias
 from .model import Robot
 from .parts import Inertial
 
+GRAVITY = 9.81  # m/s^2
 _BLOCK_STATES = 2048  # keeps one body's work in the processor's cache
 _ROOT = -1
 _ANGULAR_X, _ANGULAR_Y, _ANGULAR_Z, _LINEAR_X, _LINEAR_Y, _LINEAR_Z = range(6)
@@ -40,6 +41,30 @@ class RigidTorques(NamedTuple):
 
     gravity: Array
     inertial: Array
+
+
+class RootStates(NamedTuple):
+    """The motion of a floating root link. Vectors are (states, 3), in the world's frame.
+
+    rotation: (states, 3, 3), world_from_root. acceleration: of the root link's origin.
+    """
+
+    rotation: Array
+    angular_velocity: Array
+    angular_acceleration: Array
+    acceleration: Array
+
+
+class FloatingLoads(NamedTuple):
+    """What a motion with a floating root needs, gravity included.
+
+    torques: (states, axes), in N m or N.
+    root_wrench: (states, 6), the moment and then the force that would have to act on the root
+        link, about its origin and in its frame. Zero if the external wrenches explain the motion.
+    """
+
+    torques: Array
+    root_wrench: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +86,14 @@ class _Body:
 
 
 class NewtonEuler:
-    """coupling: (axes, joints), each axis's speed for a unit speed of each of the joints.
+    """The inverse dynamics of a robot's tree. `Robot.axis_states` gives the states it takes.
 
-    It brings the axes' torques back too, a mimic joint's onto its leader.
-    damping, friction: (axes,), the URDF's.
+    Attributes:
+        damping, friction: (axes,), the description's viscous and dry friction.
     """
 
     def __init__(self, robot: Robot, inertias: Inertias) -> None:
-        self._robot = robot
-        self.coupling = np.zeros((len(robot.axes), len(robot.joint_names)))
-        for place, axis in enumerate(robot.axes.values()):
-            self.coupling[place, axis.column] = axis.multiplier
+        self._armature = np.array([axis.joint.armature for axis in robot.axes.values()])
         self.damping = np.maximum([axis.joint.damping for axis in robot.axes.values()], 0.0)
         self.friction = np.maximum([axis.joint.friction for axis in robot.axes.values()], 0.0)
 
@@ -91,31 +113,79 @@ class NewtonEuler:
                 body = len(self._bodies) - 1
                 body_from_link = joint_from_axis.T
             carriers[link] = (body, body_from_link)
-            if body != _ROOT and link in inertias.usable:
-                self._bodies[body].inertia[:] += _spatial(inertias.usable[link], body_from_link)
-
-    def axis_states(self, states: Array) -> Array:
-        """From the pose vector's (3, states, joints) to (3, states, axes)."""
-        if len(self._robot.axes) == len(self._robot.joint_names):
-            return states
-        return np.stack([self._robot.axis_values(states[0]), *(states[1:] @ self.coupling.T)])
+        self._carriers = carriers
+        self._root_inertia = np.zeros((6, 6))
+        for link, inertial in inertias.usable.items():
+            body, body_from_link = carriers[link]
+            total = self._root_inertia if body == _ROOT else self._bodies[body].inertia
+            total += _spatial(inertial, body_from_link)
 
     def torques(self, states: Array) -> RigidTorques:
-        """`states` is (3, states, axes): the position, velocity and acceleration of each axis."""
-        result = np.empty((2, *states.shape[1:]))
+        """Compute the axes' torques with the root held still and upright.
+
+        Args:
+            states: (3, states, axes), the position, velocity and acceleration of each axis.
+        """
+        root = np.zeros((3, 6, states.shape[1]))
+        root[0, _LINEAR_Z] = GRAVITY
+        torques, _ = self._in_blocks(states, root, {})
+        return RigidTorques(*torques)
+
+    def floating(
+        self, states: Array, root: RootStates, external: Mapping[str, Array] | None = None
+    ) -> FloatingLoads:
+        """Compute the axes' torques and the root's wrench while the root moves.
+
+        Args:
+            states: (3, states, axes), the position, velocity and acceleration of each axis.
+            root: The root link's motion.
+            external: By link, (states, 6): the moment and then the force that act on it from
+                outside, about its origin and in its own frame.
+        """
+
+        def in_root(vectors: Array) -> Array:
+            return np.asarray(np.einsum("nji,nj->in", root.rotation, vectors))
+
+        # Seen from a frame that moves with the origin's present velocity, which changes no force.
+        motion = np.zeros((3, 6, states.shape[1]))
+        motion[0, 3:] = GRAVITY * root.rotation[:, 2].T
+        motion[1, :3] = in_root(root.angular_acceleration)
+        motion[1, 3:] = in_root(root.acceleration)
+        motion[2, :3] = in_root(root.angular_velocity)
+        on_bodies: dict[int, Array] = {}
+        for link, wrench in (external or {}).items():
+            body, body_from_link = self._carriers[link]
+            in_body = _motion_transform(body_from_link).T @ wrench.T
+            on_bodies[body] = on_bodies.get(body, 0.0) + in_body
+        torques, wrench = self._in_blocks(states, motion, on_bodies)
+        return FloatingLoads(torques.sum(axis=0), wrench.sum(axis=0))
+
+    def _in_blocks(
+        self, states: Array, root: Array, external: Mapping[int, Array]
+    ) -> tuple[Array, Array]:
+        """Return torques (2, states, axes) and root wrenches (2, states, 6): gravity, inertial."""
+        torques = np.empty((2, *states.shape[1:]))
+        wrenches = np.empty((2, states.shape[1], 6))
         for start in range(0, states.shape[1], _BLOCK_STATES):
             block = slice(start, start + _BLOCK_STATES)
             by_axis = np.ascontiguousarray(states[:, block].transpose(0, 2, 1))
-            result[:, block] = self._both_passes(*by_axis).transpose(0, 2, 1)
-        return RigidTorques(*result)
+            pushes = {body: wrench[:, block] for body, wrench in external.items()}
+            torque, wrench = self._both_passes(by_axis, root[..., block], pushes)
+            torques[:, block] = torque.transpose(0, 2, 1)
+            wrenches[:, block] = wrench.transpose(0, 2, 1)
+        if self._armature.any():
+            torques[1] += self._armature * states[2]
+        return torques, wrenches
 
-    def _both_passes(self, positions: Array, velocities: Array, accelerations: Array) -> Array:
-        """From (axes, states) each to (2, axes, states): the gravity and the inertial torque."""
+    def _both_passes(
+        self, states: Array, root: Array, external: Mapping[int, Array]
+    ) -> tuple[Array, Array]:
+        """Run the recursion on (3, axes, states). The results too have the states last."""
+        positions, velocities, accelerations = states
         sines = np.sin(positions)
         cosines = np.cos(positions)
         # A body's motion is three spatial vectors: gravity, its acceleration, and its velocity.
-        motions = {_ROOT: np.zeros((3, 6, positions.shape[1]))}
-        motions[_ROOT][0, _LINEAR_Z] = GRAVITY
+        motions = {_ROOT: root}
         forces = []
         for index, body in enumerate(self._bodies):
             axis = body.axis
@@ -132,24 +202,35 @@ class NewtonEuler:
                 acceleration[_Y_ROWS] -= velocities[axis] * velocity[_X_ROWS]
             velocity[body.free_row] += velocities[axis]
             acceleration[body.free_row] += accelerations[axis]
-            # Its weight, the force that accelerates it, and its momentum.
-            loads = body.inertia @ motion
-            _add_force_cross(loads[1], velocity, momentum=loads[2])
-            forces.append(loads[:2])
+            forces.append(_body_forces(body.inertia, motion))
+        forces.append(_body_forces(self._root_inertia, root))  # last, so that _ROOT indexes it
+        for index, wrench in external.items():
+            forces[index][0] -= wrench
 
         torques = np.empty((2, *positions.shape))
-        for body, force in zip(self._bodies[::-1], forces[::-1], strict=True):
+        for body, force in zip(self._bodies[::-1], forces[-2::-1], strict=True):
             axis = body.axis
             torques[:, axis] = force[:, body.free_row]
-            if body.parent == _ROOT:
-                continue
             if body.slides:
                 force[:, _ANGULAR_X] -= positions[axis] * force[:, _LINEAR_Y]
                 force[:, _ANGULAR_Y] += positions[axis] * force[:, _LINEAR_X]
             else:
                 _rotate_about_z(force, cosines[axis], sines[axis])
             forces[body.parent] += body.from_parent.T @ force
-        return torques
+        return torques, forces[_ROOT]
+
+
+def cross_matrix(vector: Array) -> Array:
+    """Return the matrix that multiplies as a cross product with this vector does."""
+    x, y, z = vector.tolist()
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
+def _body_forces(inertia: Array, motion: Array) -> Array:
+    """(2, 6, states): the force that carries a body's weight, and the one that accelerates it."""
+    loads = inertia @ motion
+    _add_force_cross(loads[1], velocity=motion[2], momentum=loads[2])
+    return np.asarray(loads[:2])
 
 
 def _motion_transform(parent_from_child: Array) -> Array:

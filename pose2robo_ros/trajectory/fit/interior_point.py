@@ -16,13 +16,15 @@ costs seconds of the clip and never safety.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_solve_banded, cholesky_banded
-from scipy.sparse import csr_matrix
 
 from ...model.arrays import Array
+
+# SciPy is imported where it is used: Blender lacks it, and a clip within limits never needs it.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 _MAX_STEPS = 150
 _TOLERANCE = 2e-6  # of the objective
@@ -45,6 +47,8 @@ class Rows(NamedTuple):
         return Rows(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def matrix(self, unknowns: int) -> csr_matrix:
+        from scipy.sparse import csr_matrix
+
         columns = (self.first[:, None] + np.arange(3)).ravel().astype(np.int32)
         starts = np.arange(0, len(columns) + 1, 3, dtype=np.int32)
         return csr_matrix((self.terms.flatten(), columns, starts), (len(self.first), unknowns))
@@ -91,6 +95,8 @@ class _Linearised:
 
     def cholesky(self, diagonal: Array, scale: Array) -> Array:
         """The lower banded factor of diag(diagonal) + A^T diag(scale) A."""
+        from scipy.linalg import cholesky_banded
+
         band = np.zeros((3, len(diagonal)))
         count = len(diagonal) - 2
         for i in range(3):
@@ -104,6 +110,8 @@ class _Linearised:
 
 def minimise(weights: Array, inequalities: Inequalities, guess: Array) -> Array:
     """`guess` is positive and keeps `at_most_zero` strictly; it is scaled to keep the others."""
+    from scipy.linalg import cho_solve_banded
+
     system = _Linearised(inequalities, len(guess))
     x = feasible = system.inside(guess)
     duals = None
@@ -120,7 +128,7 @@ def minimise(weights: Array, inequalities: Inequalities, guess: Array) -> Array:
         scale = duals / slack
         try:
             factor = (system.cholesky(1.5 * descent / x, scale), True)
-        except LinAlgError:
+        except np.linalg.LinAlgError:
             break
 
         predictor = cho_solve_banded(factor, descent, check_finite=False)

@@ -27,7 +27,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import roots_legendre
+from numpy.polynomial.legendre import leggauss
 
 from ...model.arrays import Array
 from ...model.robot.limits import Limits
@@ -66,7 +66,7 @@ _FIRST_EXTRA = 0.001  # a broken limit is lowered by this part more than it was 
 _EXTRA_GROWTH = 1.7  # and by this many times more in each further attempt, so that they end
 _SUDDEN = 0.04  # s: without an acceleration limit, slowing adds no quicker change of full speed
 _OWN_ACCELERATION = 1.5  # of what the path has when slowed evenly, which that rule always allows
-_NODES, _WEIGHTS = roots_legendre(8)
+_NODES, _WEIGHTS = leggauss(8)
 
 
 class Retimer:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from ...formats.description.limits import load_limits
 from ...model.errors import InputError, SafetyError
 from ...model.motion import Motion
-from ...model.robot.limits import Limits
+from ...model.robot.limits import Limits, robot_limits
 from ...model.robot.model import Robot
 from ..curve.through_frames import trajectory_of
 from ..curve.trajectory import Trajectory
+from ..fit.fit import fit_motion
+from ..fit.result import Fit
 from ..safety.check import check_motion, check_trajectory
 from ..safety.finding import Finding, frame_number
 from ..safety.report import Report, worst_first
@@ -23,9 +26,6 @@ from .loops import without_passive
 from .motion_check import CheckResult, Correction, MotionCheck
 from .options import BALANCE, SafetyOptions
 from .root_motion import unperformed_root_motion
-
-if TYPE_CHECKING:
-    from ..fit.result import Fit
 
 Check = TypeVar("Check", bound=MotionCheck)
 Standing = Mapping[str, float]
@@ -41,9 +41,11 @@ class Preparation:
         options: By default, everything that can be known is checked.
         on_robot: A real robot will move. What would refuse a robot then raises SafetyError;
             otherwise the report only mentions it.
+        known_limits: In place of those that the options' limit file would give.
         limits: The effective limits, if the caller has them already.
 
     Attributes:
+        known_limits: What the description and the limit file give. A motion is loaded with these.
         limits: The effective limits of all `robot.axes`: known, assumed and torque.
         checks: The checks beyond the limits that apply to this robot and are not skipped.
 
@@ -58,12 +60,14 @@ class Preparation:
         options: SafetyOptions | None = None,
         *,
         on_robot: bool = False,
+        known_limits: Limits | None = None,
         limits: Limits | None = None,
     ) -> None:
         self.robot = robot
         self.options = options or SafetyOptions()
         self.on_robot = on_robot
-        self.limits = limits or effective_limits(robot, self.options)
+        self.known_limits = limits or _known_limits(robot, self.options, known_limits)
+        self.limits = limits or effective_limits(self.known_limits, robot, self.options)
         wanted = [kind for kind in CHECKS if kind.name not in self.options.skip]
         made = [kind.for_robot(robot, self.limits, self.options) for kind in wanted]
         self.checks = tuple(check for check in made if check is not None)
@@ -74,6 +78,16 @@ class Preparation:
     def find_check(self, kind: type[Check]) -> Check | None:
         """Return the check of this class, or None if it is skipped or does not apply."""
         return next((check for check in self.checks if isinstance(check, kind)), None)
+
+    def limits_at(self, standing: Standing | None) -> Limits:
+        """Return `limits` for a robot whose other joints stand at these positions.
+
+        Torque depends on them: an arm that is held out loads a moving waist.
+        """
+        if not standing:
+            return self.limits
+        constraints = tuple(each.standing_at(standing) for each in self.limits.constraints)
+        return replace(self.limits, constraints=constraints)
 
     def check(self, motion: Motion, standing: Standing | None = None) -> Report:
         """Check a motion against everything, between its frames too.
@@ -88,13 +102,13 @@ class Preparation:
         """
         refusals = self._refusals(motion)
         motion, open_loops = without_passive(self.robot, motion)
-        report = check_motion(motion, self.limits)
+        report = check_motion(motion, self.limits_at(standing))
         results = [check.check(motion, report.trajectory, standing or {}) for check in self.checks]
         return self._completed(report, [open_loops, *results], refusals)
 
     def check_move(self, move: Trajectory, standing: Standing | None = None) -> Report:
         """Check a move that we add, such as a lead-in, exactly as it is."""
-        report = check_trajectory(move, self.limits)
+        report = check_trajectory(move, self.limits_at(standing))
         results = [check.check_move(report.trajectory, standing or {}) for check in self.checks]
         return self._completed(report, results, self._robot_refusals)
 
@@ -122,8 +136,6 @@ class Preparation:
             InputError: If an argument is wrong.
             SafetyError: For what slowing cannot cure, such as a collision.
         """
-        from ..fit.fit import fit_motion  # late, since it needs SciPy
-
         refusals = self._refusals(motion)
         motion, open_loops = without_passive(self.robot, motion)
         correction = self._balanced(motion) if balance else Correction(motion)
@@ -137,7 +149,7 @@ class Preparation:
 
         fit = fit_motion(
             correction.motion,
-            self.limits,
+            self.limits_at(standing),
             rate=rate,
             clamp=clamp,
             smooth=smooth,
@@ -193,6 +205,14 @@ class Preparation:
             skipped=tuple(self.options.skip),
             robot_refusals=tuple(refusals),
         )
+
+
+def _known_limits(robot: Robot, options: SafetyOptions, given: Limits | None) -> Limits:
+    if given is None:
+        return load_limits(
+            robot, options.limits, scale=options.limit_scale, trust_limits=options.trust_limits
+        )
+    return given.completed_by(robot_limits(robot)).scaled(options.limit_scale)
 
 
 def _in_authored_frames(result: CheckResult, fit: Fit) -> CheckResult:

@@ -1,8 +1,8 @@
-"""Judge the curve that a controller would run against every limit and constraint."""
+"""Check the curve that a controller would run against the limits and constraints."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..curve.peaks import breaches, constraint_usage
 from ..curve.stamps import is_noisy
 from ..curve.through_frames import tidied, trajectory_of
 from ..curve.trajectory import Trajectory
+from .finding import Finding
 from .judge import Judge
 from .report import Report, worst_first
 
@@ -24,7 +25,14 @@ _NOISE_ADVICE = (
 
 
 def check_motion(motion: Motion, limits: Limits) -> Report:
-    """If the report is ok, `from_rest(report.trajectory, limits)` passes the gate."""
+    """Check a motion against exactly these limits, between its frames too.
+
+    Collisions and balance are for `Preparation.check`, which calls this. If the report is ok, its
+    trajectory passes the gate once `from_rest` has eased its ends.
+
+    Raises:
+        InputError: If `limits` lacks one of the motion's joints.
+    """
     limits = limits.select(motion.joint_names, motion.source)
     tidy = tidied(motion, limits)
     curve = trajectory_of(motion, limits)
@@ -44,22 +52,22 @@ def check_motion(motion: Motion, limits: Limits) -> Report:
     too_fast = any(violation.kind != "position" for violation in found)
     if too_fast and is_noisy(tidy.times, tidy.positions):
         notes.append(_NOISE_ADVICE)
-    return Report(worst_first(found), _unchecked(limits), curve, tuple(notes), motion.source)
+    return _report(found, limits, curve, notes, motion.source)
 
 
 def check_poses(motion: Motion, curve: Trajectory, limits: Limits) -> Report:
-    """Only what slowing cannot cure. `curve` is the motion's."""
+    """Check only the limits that slowing cannot satisfy. `curve` is the motion's."""
     tidy = tidied(motion, limits)
     judge = Judge(tidy.times, tidy.frame_numbers, tidy.positions, limits)
     found = [*judge.frames_outside(), *judge.mimics()]
     if np.isinf(constraint_usage(curve, limits)):
         found += [finding for finding in judge.constraints(curve) if finding.cause == "static"]
     notes = tuple(_constraint_notes(motion, limits))
-    return Report(worst_first(found), _unchecked(limits), curve, notes, motion.source)
+    return _report(found, limits, curve, notes, motion.source)
 
 
 def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
-    """Judge it exactly as it is. Frames are its points, counted from 1."""
+    """Check a trajectory exactly as it is. Its points count as frames, from 1."""
     limits = limits.select(trajectory.joint_names, "trajectory")
     times = trajectory.times - trajectory.times[0]
     judge = Judge(times, np.arange(1.0, len(times) + 1), trajectory.positions, limits)
@@ -67,7 +75,21 @@ def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
     found = [*judge.positions(trajectory), *judge.constraints(trajectory)]
     for order in (1, 2, 3):
         found += judge.runs(order, breaches(trajectory, limits, order))
-    return Report(worst_first(found), _unchecked(limits), trajectory, source="trajectory")
+    return _report(found, limits, trajectory, (), "trajectory")
+
+
+def _report(
+    found: Iterable[Finding], limits: Limits, curve: Trajectory, notes: Iterable[str], source: str
+) -> Report:
+    return Report(
+        violations=worst_first(found),
+        unchecked=_unchecked(limits),
+        trajectory=curve,
+        notes=tuple(notes),
+        source=source,
+        assumed=limits.assumed,
+        not_checked=limits.not_checked,
+    )
 
 
 def _unchecked(limits: Limits) -> dict[str, tuple[str, ...]]:

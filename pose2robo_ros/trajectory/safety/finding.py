@@ -14,7 +14,7 @@ CURES = {
     "velocity": _SLOW_DOWN,
     "acceleration": _SLOW_DOWN,
     "jerk": _SLOW_DOWN,
-    "torque": "`pose2robo fit --torque` or `play --fit --torque` slows it where it must",
+    "torque": _SLOW_DOWN,
     "tracking": "slow or smooth these frames; a joint that lacks torque also falls behind",
     "collision": "move the links apart in these frames; if they may touch, disable the pair in an "
     "SRDF and give it as --srdf",

@@ -12,7 +12,7 @@ import numpy as np
 
 from ....model.arrays import Array
 from ....model.errors import listing
-from ....model.robot.dynamics import GRAVITY, cross_matrix
+from ....model.robot.dynamics import GRAVITY, cross_matrix, onto_joints
 from ....model.robot.effort import NO_EFFORT_LIMIT
 from ....model.robot.inertia import Inertias
 from ....model.robot.limits import Limits
@@ -79,16 +79,17 @@ def needed_torques(robot: Robot, samples: Samples, footing: Footing | None) -> T
 
 class _HeldRoot:
     def __init__(self, robot: Robot) -> None:
+        self._robot = robot
         self._dynamics = NewtonEuler(robot, Inertias(robot))
 
     def torques(self, states: Array) -> Array:
         """From (3, n, joints) to (2, n, joints): of the rigid bodies, and of the joints' losses."""
         dynamics = self._dynamics
-        axes = dynamics.axis_states(states)
+        axes, coupling = self._robot.axis_states(states)
         gravity, inertial = dynamics.torques(axes)
         velocity = axes[1]
         losses = velocity * dynamics.damping + np.tanh(velocity / _CREEP) * dynamics.friction
-        return np.asarray(np.stack([gravity + inertial, losses]) @ dynamics.coupling)
+        return np.stack([onto_joints(part, coupling) for part in (gravity + inertial, losses)])
 
 
 def _inverse_dynamics(

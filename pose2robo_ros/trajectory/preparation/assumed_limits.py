@@ -1,0 +1,104 @@
+"""Cautious velocity and acceleration limits for the joints that have none."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.arrays import Array, frozen
+from ...model.errors import listing
+from ...model.robot.inertia import size_of
+from ...model.robot.limits import Limits
+from ...model.robot.model import Robot
+from ...model.robot.plausible import MAX_VELOCITY
+
+_TIP_SPEED = 2.0  # m/s, of the furthest link that a hinge moves
+_HINGE_SPEEDS = (1.5, 6.0)  # rad/s: a large arm's base, and a hobby servo
+_SLIDE_SPEED = 0.5  # m/s
+_RAMP_TIME = 0.2  # s, from rest to full speed
+
+# Makers of industrial arms allow less than that; docs/figures.md compares their limits.
+_ARM_RAMP_TIME = 0.3  # s
+_ARM_MAX_ACCELERATION = 10.0  # rad/s^2
+_ARM_MIN_SIZE = 0.7  # m
+_ARM_MAX_JOINTS = 10
+_ARM_MIN_EFFORT = 5.0  # N m
+_ARM_MAX_VELOCITY = 6.0  # rad/s
+
+
+def with_assumed_limits(limits: Limits, robot: Robot) -> Limits:
+    """Replace each unknown velocity and acceleration limit, and record that in `assumed`.
+
+    A velocity limit that no joint reaches, such as 1000 rad/s, counts as unknown.
+    """
+    full = limits.scaled(1 / limits.scale)
+    is_motor = np.array([name in robot.joint_names for name in full.joint_names], dtype=bool)
+    is_absurd = (full.velocity > MAX_VELOCITY * full.per_radian) & ~full.continuous
+    no_velocity = is_motor & (np.isinf(full.velocity) | is_absurd)
+    no_acceleration = is_motor & np.isinf(full.acceleration)
+    if not (no_velocity | no_acceleration).any():
+        return limits
+
+    velocity = np.where(no_velocity, _velocities(full, robot), full.velocity)
+    acceleration = np.where(no_acceleration, _accelerations(full, robot, velocity), np.inf)
+    velocity = np.minimum(limits.velocity, _with_followers(velocity, full) * limits.scale)
+    acceleration = _with_followers(acceleration, full) * limits.scale
+    acceleration = np.minimum(limits.acceleration, acceleration)
+
+    parts = [
+        _description(kind, values, unknown, limits, is_motor)
+        for kind, values, unknown in (
+            ("velocity", velocity, no_velocity),
+            ("acceleration", acceleration, no_acceleration),
+        )
+        if unknown.any()
+    ]
+    line = f"{' and '.join(parts)}, since none is known; give the real ones with `limits=`"
+    return replace(
+        limits, velocity=frozen(velocity), acceleration=frozen(acceleration), assumed=(line,)
+    )
+
+
+def _velocities(limits: Limits, robot: Robot) -> Array:
+    """A speed for each joint, which is lower the further its links reach."""
+    reach = dict.fromkeys(robot.link_names, 0.0)
+    for link in reversed(robot.link_names[1:]):
+        joint = robot.joint_above[link]
+        length = float(np.linalg.norm(joint.parent_from_joint[:3, 3]))
+        reach[joint.parent] = max(reach[joint.parent], reach[link] + length)
+    levers = np.array([reach[robot.axes[name].joint.child] for name in limits.joint_names])
+    slowest, fastest = _HINGE_SPEEDS
+    hinge_speeds = np.maximum(_TIP_SPEED / np.maximum(levers, _TIP_SPEED / fastest), slowest)
+    return np.where(limits.slides, _SLIDE_SPEED, hinge_speeds)
+
+
+def _accelerations(limits: Limits, robot: Robot, velocity: Array) -> Array:
+    """An acceleration for each joint, in proportion to its speed limit."""
+    is_arm = len(robot.joint_names) <= _ARM_MAX_JOINTS and size_of(robot) >= _ARM_MIN_SIZE
+    is_geared = (limits.effort >= _ARM_MIN_EFFORT) & (velocity < _ARM_MAX_VELOCITY)
+    for_arm = np.minimum(velocity / _ARM_RAMP_TIME, _ARM_MAX_ACCELERATION)
+    return np.where(is_arm & is_geared & ~limits.slides, for_arm, velocity / _RAMP_TIME)
+
+
+def _with_followers(rates: Array, limits: Limits) -> Array:
+    """Give each mimic joint the rate that its leader's implies."""
+    rates = np.array(rates)
+    names = limits.joint_names
+    for name, mimic in limits.mimics.items():
+        if mimic.multiplier and name in names and mimic.leader in names:
+            rates[names.index(name)] = abs(mimic.multiplier) * rates[names.index(mimic.leader)]
+    return rates
+
+
+def _description(kind: str, values: Array, unknown: Array, limits: Limits, is_motor: Array) -> str:
+    """Such as: acceleration limits of 7.25 to 8.7 rad/s^2 for every joint."""
+    per_time = "/s" if kind == "velocity" else "/s^2"
+    ranges = []
+    for unit, chosen in (("rad", unknown & ~limits.slides), ("m", unknown & limits.slides)):
+        if chosen.any():
+            ends = dict.fromkeys(f"{end:.3g}" for end in np.sort(values[chosen])[[0, -1]])
+            ranges.append(f"{' to '.join(ends)} {unit}{per_time}")
+    names = [limits.joint_names[joint] for joint in np.flatnonzero(unknown)]
+    joints = "every joint" if len(names) == is_motor.sum() > 1 else listing(names, most=4)
+    return f"{kind} limits of {' or '.join(ranges)} for {joints}"

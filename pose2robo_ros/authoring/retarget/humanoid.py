@@ -75,7 +75,8 @@ class Humanoid:
         self.hold = hold or {}
         zero = zero_pose(robot)
         self.parts = find_parts(robot, zero, chosen or {})
-        if linked := [link for link in self.parts.values() if robot.linkages_above(link)]:
+        links = [name for name in self.parts.values() if name in robot.links]  # others are joints
+        if linked := [link for link in links if robot.linkages_above(link)]:
             raise InputError(
                 f"{robot.source}: closed linkages move {listing(linked)}, and retargeting needs "
                 "open limbs; give a description of the robot with serial joints in their place"

@@ -31,7 +31,6 @@ ROOT_WANTED = {"AUTO": None, "ALWAYS": True, "NEVER": False}
 on_new_description: list[Callable[[Any], None]] = []  # each hears the scene whose URDF was chosen
 on_new_source: list[Callable[[Any], None]] = []  # each hears the scene whose rig or URDF changed
 
-_RANGES = ("ACTION", "TIMELINE", "AUTO")
 _AXES = [("X", "X", "", 0), ("Y", "Y", "", 1), ("Z", "Z", "", 2)]
 
 
@@ -68,18 +67,6 @@ def _armature_changed(settings: Any, _context: Any) -> None:
 def _description_changed(settings: Any, _context: Any) -> None:
     for listener in on_new_description:
         listener(settings.id_data)
-
-
-def _get_range(settings: Any) -> int:
-    chosen = settings.is_property_set("frame_range")
-    return _RANGES.index(settings.frame_range if chosen else "AUTO")
-
-
-def _set_range(settings: Any, number: int) -> None:
-    if _RANGES[number] == "AUTO":
-        settings.property_unset("frame_range")
-    else:
-        settings.frame_range = _RANGES[number]
 
 
 class Pose2RoboRosJoint(bpy.types.PropertyGroup):
@@ -137,20 +124,11 @@ class Pose2RoboRosSettings(bpy.types.PropertyGroup):
     frame_range: _choice(
         "Range",
         [
-            ("ACTION", "Action", "The action's frames, or the timeline's if there is none", 0),
-            ("TIMELINE", "Timeline", "The scene's start to its end", 1),
-        ],
-    )
-    # Not stored. It shows `frame_range`, which counts as a choice only once it has been set.
-    range_choice: _choice(
-        "Range",
-        [
             ("AUTO", "All Motion", "Every frame in which anything moves the rig", 2),
             ("ACTION", "Action", "The action's frames, or the timeline's if there is none", 0),
             ("TIMELINE", "Timeline", "The scene's start to its end", 1),
         ],
-        get=_get_range,
-        set=_set_range,
+        default="AUTO",
     )
     unit: _choice("Unit", [("RADIAN", "Radians", "", 0), ("DEGREE", "Degrees", "", 1)])
     export_path: _path("CSV", "The joint CSV to write", "//CsvOutput/export.csv")

@@ -86,7 +86,7 @@ def test_the_stored_format_is_version_1(blender):
     # fmt: off
     settings = {
         "version": 1, "armature": "POINTER", "urdf": "", "action": "POINTER", "slot": "",
-        "frame_range": ("ACTION", {0: "ACTION", 1: "TIMELINE"}),
+        "frame_range": ("AUTO", {0: "ACTION", 1: "TIMELINE", 2: "AUTO"}),
         "unit": ("RADIAN", {0: "RADIAN", 1: "DEGREE"}),
         "export_path": "//CsvOutput/export.csv", "dump_path": "//CsvOutput/export.jsonl.gz",
         "joints": "COLLECTION", "use_projected": True, "other_proportions": False,

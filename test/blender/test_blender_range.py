@@ -84,14 +84,14 @@ def test_a_chosen_range_is_kept_and_a_cut_is_named(blender, urdf, choice):
         scenes.put_away(lamp, "reach", start=1)
         scenes.turn(lamp.pose.bones["turret"], "Z", {10: 0, 20: 0.5})
         action = lamp.animation_data.action
-        assert (panel().range_choice, panel().frame_range) == ("AUTO", "ACTION")
+        assert panel().frame_range == "AUTO"
         if choice == "manual":
             action.use_frame_range, action.frame_start, action.frame_end = True, 10, 20
         else:
-            scene.frame_start, scene.frame_end, panel().range_choice = 10, 20, choice
+            scene.frame_start, scene.frame_end, panel().frame_range = 10, 20, choice
         assert scenes.exported(urdf)["frame"][[0, -1]].tolist() == [10, 20]
         assert 'frames 10 to 20 cut the motion: "Lamp" moves the rig from frame 1 to 90' in said()
-        panel().range_choice, action.use_frame_range = "AUTO", False
+        panel().frame_range, action.use_frame_range = "AUTO", False
         assert len(scenes.exported(urdf)["frame"]) == 90
         assert not said("WARNING")
         drawn_text()

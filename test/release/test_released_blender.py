@@ -45,6 +45,8 @@ def test_operators_and_settings(blender):
 def test_a_saved_scene_keeps_every_setting_and_exports_the_same_csv(blender, tmp_path, release):
     folder = shutil.copytree(FOLDER / release, tmp_path / "stored")
     saved = json.loads((folder / "scene_settings.json").read_text())
+    # That release showed `frame_range` under this second name, which files never held.
+    saved["scene"].pop("range_choice", None)
 
     @blender.run
     def opened():

@@ -260,7 +260,7 @@ class POSE2ROBO_ROS_PT_clip(_Section, bpy.types.Panel):
         layout.prop(settings, "action")
         if actions.SLOTTED and settings.action and len(settings.action.slots) > 1:
             layout.prop_search(settings, "slot", settings.action, "slots")
-        layout.row().prop(settings, "range_choice", expand=True)
+        layout.row().prop(settings, "frame_range", expand=True)
         layout.row().prop(settings, "unit", expand=True)
         layout.prop(settings, "export_path")
         layout.prop(settings, "dump_path")

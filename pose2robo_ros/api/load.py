@@ -96,6 +96,7 @@ def read_solution(path: File, robot: Robot | None, options: ReadOptions) -> Solu
             root=rig.root if options.root is None else options.root,
             pin=options.pin,
             force=options.force,
+            lossy=options.lossy,
             limits=_limits(options, robot),
         )
 
@@ -149,7 +150,10 @@ def _read(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
             options.say(retargeting.summary())
         motion = retargeting.motion
     elif reader.bones:
-        motion = read_solution(path, robot, options).motion
+        solution = read_solution(path, robot, options)
+        if options.say and solution.left_out:
+            options.say(f"{path}: {solution.left_out}")
+        motion = solution.motion
     else:
         if "limits" in reader.options:
             options = replace(options, limits=_limits(options, robot))
@@ -172,6 +176,7 @@ def solve_dump(
     root: bool | None = None,
     pin: Sequence[str] = (),
     force: bool = False,
+    lossy: bool = False,
     action: str | None = None,
     scene: str | None = None,
     armature: str | None = None,
@@ -181,6 +186,7 @@ def solve_dump(
     """Solve a dump, a .blend file or another file of bones. Raises InputError.
 
     `root` forces the root pose in or out. `force` accepts a rest pose that seems not the robot's.
+    `lossy` accepts motion that the robot cannot follow, and takes its nearest poses.
     `action`, `scene` and `armature` choose within the file. `limits` replace the URDF's where a
     turn or a branch is chosen.
     """
@@ -190,6 +196,7 @@ def solve_dump(
         root=root,
         pin=pin,
         force=force,
+        lossy=lossy,
         action=action,
         scene=scene,
         armature=armature,
@@ -241,6 +248,7 @@ def load_motion(
     topic: str | None = None,
     pin: Sequence[str] = (),
     retarget: bool = False,
+    lossy: bool = False,
     action: str | None = None,
     scene: str | None = None,
     armature: str | None = None,
@@ -250,7 +258,7 @@ def load_motion(
     """Read a motion from a file in any format that we read, in seconds, rad and m.
 
     robot: needed to solve bones, to place unnamed joints and to check the units.
-    mapping, rest, pin: for a rig, as in `solve_dump`. retarget: the bones are a human's.
+    mapping, rest, pin, lossy: for a rig, as in `solve_dump`. retarget: the bones are a human's.
     action, scene, armature: choose within a file that has several.
     fps: the rate of a file that counts frames, in place of the stored one. With neither, the
         motion opens but is not `rate_is_known`, and whatever depends on timing refuses it.
@@ -282,6 +290,7 @@ def load_motion(
         topic=topic,
         pin=pin,
         retarget=retarget,
+        lossy=lossy,
         action=action,
         scene=scene,
         armature=armature,

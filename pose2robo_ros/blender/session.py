@@ -27,6 +27,7 @@ _IN_PANEL_WORDS = {
     r" in the extension\b": "",
     r"--xacro": "the Xacro Argument",
     r"--limits": "the Limits panel",
+    r"with --lossy": "by pressing Match",
     r"--root\b": "Root Columns",
     r"pass --degrees": "tick Degrees",
     r"leave out --degrees": "untick Degrees",

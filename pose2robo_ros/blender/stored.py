@@ -191,6 +191,7 @@ def store_mapping(settings: Any, mapping: RigMapping) -> None:
     if mapping.root:
         settings.root_bone = mapping.root.bone or ""
         settings.root_link = mapping.root.link or ""
+        settings.travel_scale = mapping.root.travel_scale
     if found := mapping.alignment:
         settings.turn_deg = found.turn_deg
         settings.scale = found.scale

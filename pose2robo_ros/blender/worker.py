@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from ..formats.bones.dump_writer import write_dump
-from ..model.errors import InputError, Pose2RoboError, Pose2RoboWarning, listing, suggest, warn
+from ..model.errors import InputError, Pose2RoboError, Pose2RoboWarning, suggest, warn
 from ..model.rig import BoneFrames
 from . import session, settings
 from .description import robot_of
@@ -45,8 +45,6 @@ def _export(request: Request) -> dict[str, Any]:
         _open(request.path)
     except RuntimeError as error:
         return {"unread": str(error).strip().splitlines()[-1]}
-    if missing := [library.filepath for library in bpy.data.libraries if library.is_missing]:
-        warn(f"it links to {listing(missing)}, which cannot be found; what came from there is lost")
     if bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")
     scene = _enter_scene(request.scene)

@@ -8,6 +8,7 @@ from ..api.load import open_bones, retargets
 from ..model.errors import InputError
 from .inputs import Inputs
 from .options import add_clip_options, add_position_limit_option, add_rig_options
+from .outputs import report_stream
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="write the best match even if the rig's shape or motion contradicts it",
     )
+    parser.set_defaults(lossy=True)  # a mapping is wanted most where the match is in doubt
 
 
 def run(args: Namespace) -> int:
@@ -36,5 +38,8 @@ def run(args: Namespace) -> int:
     else:
         from ..formats.bones.mapping_writer import write_mapping
 
-        write_mapping(inputs.solution().mapping, args.output)
+        solution = inputs.solution()
+        write_mapping(solution.mapping, args.output)
+        for line in solution.summary:
+            print(f"{args.dump}: {line}", file=report_stream(args.output))
     return 0

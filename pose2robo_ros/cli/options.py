@@ -63,13 +63,18 @@ def add_clip_options(parser: ArgumentParser) -> None:
     )
 
 
-def add_pin_option(parser: ArgumentParser) -> None:
+def add_solver_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--pin",
         action="append",
         default=[],
         metavar="LINK",
         help="correct the angles so that this link follows its bone's position; repeatable",
+    )
+    parser.add_argument(
+        "--lossy",
+        action="store_true",
+        help="accept bones that move in ways that the robot cannot, and take its nearest poses",
     )
 
 
@@ -82,7 +87,7 @@ def add_reading_options(parser: ArgumentParser, urdf_required: bool = False) -> 
     """All that any reader takes."""
     add_rig_options(parser, urdf_required)
     add_clip_options(parser)
-    add_pin_option(parser)
+    add_solver_options(parser)
     add_table_options(parser)
 
 

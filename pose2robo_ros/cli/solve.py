@@ -15,7 +15,12 @@ from ..formats.tables.joint_csv_writer import write_csv
 from ..model.errors import InputError, warn
 from .batch import add_jobs_option, batch_report
 from .inputs import Inputs
-from .options import add_clip_options, add_pin_option, add_position_limit_option, add_rig_options
+from .options import (
+    add_clip_options,
+    add_position_limit_option,
+    add_rig_options,
+    add_solver_options,
+)
 from .outputs import report_stream
 from .progress import progress_bar
 
@@ -29,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_rig_options(parser)
     add_clip_options(parser)
     add_position_limit_option(parser)
-    add_pin_option(parser)
+    add_solver_options(parser)
     parser.add_argument(
         "-o", "--output", required=True, help="the CSV to write; for several clips, a folder"
     )
@@ -46,6 +51,8 @@ def run(args: Namespace) -> int:
     inputs = Inputs(args)
     robot = inputs.robot
     options = inputs.options
+    if args.residuals:  # they are wanted most where they are large
+        options = replace(options, lossy=True)
     outputs = _targets(args.dumps, args.output, ".csv")
     reports: list[Path | None] = [None] * len(outputs)
     if args.residuals:

@@ -6,8 +6,9 @@ or parented objects, the export has already turned them into bones of that one t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,40 @@ class RigProperty:
     fraction: bool = False
 
 
+class RestSource(Enum):
+    """Where a bone's rest matrix comes from. Only an armature's bones have a true rest pose."""
+
+    BONE = "bone"
+    OBJECT = "object"  # an object as it is placed, with its joint's channel at 0
+    GUESS = "guess"  # an object that may have been in any pose
+    ZERO = "zero"  # an object that the user posed at the robot's zero
+
+
+@dataclass(frozen=True)
+class RotationRange:
+    """How far a bone may rotate from its rest pose, in rad, about a unit axis of the armature."""
+
+    axis: tuple[float, ...]
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class RestClues:
+    """What a file shows of the joint position at which a bone rests.
+
+    ranges: from its Limit Rotation constraints.
+    surface: the 16 `surface_moments` of the meshes that it carries, in the armature at rest.
+    """
+
+    source: RestSource = RestSource.BONE
+    ranges: tuple[RotationRange, ...] = ()
+    surface: tuple[float, ...] = ()
+
+
+_NO_CLUES = RestClues()
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     """A dump's header.
@@ -42,6 +77,7 @@ class Rig:
     parents: each bone's parent as an index, or -1. rest: (bones, 3, 4), in armature space.
     mapping: the mapping that the dump carries, as plain data.
     urdf, root: the robot and the choice of root columns that a .blend file stores.
+    clues: by name, for the bones that have any.
     """
 
     bone_names: tuple[str, ...]
@@ -57,6 +93,11 @@ class Rig:
     root: bool | None = None
     markers: tuple[FrameMarker, ...] = ()
     properties: tuple[RigProperty, ...] = ()
+    clues: Mapping[str, RestClues] = field(default_factory=dict)
+
+    def clues_of(self, bone: int) -> RestClues:
+        """Return the clues of the bone with this index, which are empty if the file has none."""
+        return self.clues.get(self.bone_names[bone], _NO_CLUES)
 
 
 @dataclass(frozen=True, eq=False)

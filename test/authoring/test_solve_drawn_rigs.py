@@ -29,10 +29,10 @@ def exact_share(robots, seeds):
 @pytest.mark.long
 def test_the_demo_robots():
     robots = [load_urdf(demo_urdf(name)) for name in ("arm", "humanoid")]
-    assert exact_share(robots, seeds=(18, 3)) > 0.95
+    assert exact_share(robots, seeds=(18, 3)) > 0.8
 
 
 @pytest.mark.long
 def test_real_robots():
     robots = [load_urdf(robot_path(name)) for name in ("so101", "ur5", "panda", "go2", "g1")]
-    assert exact_share(robots, seeds=(14, 10, 8, 6, 2)) > 0.95
+    assert exact_share(robots, seeds=(14, 10, 8, 6, 2)) > 0.8

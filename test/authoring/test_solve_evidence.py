@@ -78,18 +78,17 @@ def test_names_that_are_one_joint_off_are_overruled(random):
     links = moving_links(robot)[1:-2]
     poses = smooth_poses(robot, random) * (np.arange(7) < 6)
     rigger = Rigger(robot, random, links, names=lambda link: robot.joint_above[link].parent)
-    with pytest.warns(Pose2RoboWarning, match='held: "gripper"'):
-        np.testing.assert_allclose(solved(robot, *rigger.pose(poses)), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, *rigger.pose(poses)), poses, atol=1e-5)
 
 
-def test_swapped_sides_are_told_by_knees_that_would_bend_backwards(humanoid, random):
+def test_names_that_would_bend_the_knees_backwards_are_refused(humanoid, random):
     def swapped(link):
         return link.replace("left", "#").replace("right", "left").replace("#", "right")
 
     poses = smooth_poses(humanoid, random, centred=True)
     rigger = Rigger(humanoid, random, moving_links(humanoid), names=swapped)
-    with pytest.warns(Pose2RoboWarning, match="names would keep .*knee.* beyond their limits"):
-        np.testing.assert_allclose(solved(humanoid, *rigger.pose(poses)), poses, atol=1e-5)
+    with pytest.raises(InputError, match=r"names would keep .*knee.* beyond their limits"):
+        solved(humanoid, *rigger.pose(poses))
 
 
 def test_a_head_may_be_slid_far_along_its_axis(random):
@@ -141,8 +140,7 @@ def test_a_dummy_link_on_the_same_axis_is_passed_over(random):
     robot = parse_urdf(xml.replace("</robot>", f"{stiffness}</robot>"))
     poses = smooth_poses(robot, random) * [1, 1, 1, 1, 0]
     rigger = Rigger(robot, random, ARM_LINKS, names=unnamed(), heads={"hand": (0, 0, 0.6)})
-    with pytest.warns(Pose2RoboWarning, match='held: "stiffness"'):
-        np.testing.assert_allclose(solved(robot, *rigger.pose(poses)), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, *rigger.pose(poses)), poses, atol=1e-5)
 
 
 @pytest.mark.parametrize("names", [str, unnamed()])
@@ -152,8 +150,7 @@ def test_a_rig_of_one_arm_moves_that_arm_only(humanoid, names, random):
     moving = [name in [joint.name for joint in arm] for name in humanoid.joint_names]
     poses = smooth_poses(humanoid, random, centred=True) * moving
     rig, frames = Rigger(humanoid, random, [joint.child for joint in arm], names=names).pose(poses)
-    with pytest.warns(Pose2RoboWarning, match="no bone are held"):
-        solution = solve_clip(rig, [frames], humanoid)
+    solution = solve_clip(rig, [frames], humanoid)
     np.testing.assert_allclose(solution.motion.positions, poses, atol=1e-5)
     assert f"matched {len(arm)} of" in solution.summary[0]
 
@@ -223,15 +220,16 @@ def test_the_moving_root_of_an_arm_is_warned_of_and_a_walkers_is_not(humanoid, r
     solved(humanoid, *Rigger(humanoid, random).pose(poses, random_root(random, 60)))
 
 
-def test_a_moving_finger_on_a_hand_that_has_none_is_warned_of(random):
+def test_a_moving_finger_on_a_hand_that_has_none_is_named(random, cli, tmp_path):
     robot = upright_arm()
     poses = smooth_poses(robot, random)
     rig, frames = Rigger(robot, random).pose(poses)
     rig, frames = with_riders(rig, frames, [rig.bone_names.index("hand")], [[0, 0.1, 0]], "Finger")
     np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
     frames.pose[30:, -1, :, :3] = frames.pose[30:, -1, :, :3] @ euler(30, 0, 0)
-    with pytest.warns(Pose2RoboWarning, match=r'"Finger\.000" move, but stand for no joint'):
-        np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+    checked = cli("check", *save(tmp_path, robot, rig, frames))
+    assert '"Finger.000" move, but stand for no joint' in checked.err
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -247,14 +245,26 @@ def test_links_that_are_keyed_side_by_side_are_chained_by_their_motion(grouped, 
     np.testing.assert_allclose(found, poses, atol=1e-5)
 
 
-def test_parts_that_all_have_the_assemblys_origin_are_told_so(random):
+@pytest.mark.parametrize("rest", [{}, {"elbow": -np.pi / 2}])
+def test_parts_that_all_have_the_assemblys_origin_show_their_joints_by_moving(rest, random):
     robot = industrial_arm()
     heads = dict.fromkeys(robot.link_names, np.zeros(3))
-    rigger = Rigger(robot, random, heads=heads, names=unnamed())
-    rig, frames = rigger.pose(smooth_poses(robot, random, reach=0.5))
+    poses = smooth_poses(robot, random, reach=0.5)
+    rig, frames = Rigger(robot, random, heads=heads, names=unnamed(), rest=rest).pose(poses)
     side_by_side = replace(rig, parents=(-1,) * len(rig.parents))
+    np.testing.assert_allclose(solved(robot, side_by_side, frames), poses, atol=1e-4)
     with pytest.raises(InputError, match="origins are at one point, so first put each on"):
-        solved(robot, side_by_side, frames)
+        Solver(side_by_side, robot)  # live, nothing has moved yet
+
+
+def test_a_first_joints_motion_on_the_whole_rig_is_refused(random):
+    robot = industrial_arm()
+    poses = smooth_poses(robot, random, reach=0.5) * [0, 1, 1, 1, 1, 1]
+    rig, frames = Rigger(robot, random).pose(poses)
+    frames.world[..., :3] = [euler(0, 0, degrees) for degrees in range(len(frames))]
+    with pytest.raises(InputError, match='moves just as joint "pan" would'):
+        solved(robot, rig, frames)
+    np.testing.assert_allclose(solved(robot, rig, frames, root=True), poses, atol=1e-5)
 
 
 @pytest.mark.parametrize("live", [True, False])
@@ -295,5 +305,4 @@ def test_a_wrist_bone_that_is_a_little_off_its_axis_does_not_open_the_gripper(ra
     poses[:, 3] = np.linspace(0, 1.5, len(poses))
     poses[:, 4] = 0.0
     rig, frames = Rigger(arm_with(0.004), random, ARM_LINKS, names=unnamed()).pose(poses)
-    with pytest.warns(Pose2RoboWarning, match='held: "jaw" at 0'):
-        np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)

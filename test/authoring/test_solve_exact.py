@@ -142,8 +142,11 @@ def test_a_mimic_joint_that_goes_its_own_way_is_a_residual(random):
     rig, frames = Rigger(fingers(), random).pose(RAMP[:, None])
     at = rig.bone_names.index("two")
     frames.pose[:, at] = rig.rest[at]
-    with pytest.warns(Pose2RoboWarning, match=r'joint "right", frame 61: .* 114\.6 degrees'):
+    residual = r'joint "right", frame 61: .* 114\.6 degrees'
+    with pytest.raises(InputError, match=residual):
         solve_clip(rig, [frames], fingers())
+    with pytest.warns(Pose2RoboWarning, match=residual):
+        solve_clip(rig, [frames], fingers(), lossy=True)
 
 
 @pytest.fixture
@@ -170,10 +173,25 @@ def test_a_sideways_twist_is_measured(arm, cli, tmp_path):
     np.testing.assert_allclose(table[:, 1:], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(("degrees", "metres"), [(40, 0), (0, 0.446)])
+def test_a_large_residual_is_refused_until_it_is_accepted(degrees, metres, arm, cli, tmp_path):
+    robot, poses, rig, frames, hand = arm
+    hand[:, :3] = euler(degrees, 0, 0) @ hand[:, :3]
+    hand[0, 3] += metres
+    words, out = save(tmp_path, robot, rig, frames), tmp_path / "out.csv"
+    refused = cli("solve", *words, "-o", out)
+    assert refused.status == 2 and "--lossy" in refused.err and not out.exists()
+    assert cli("map", *words, "-o", tmp_path / "map.yaml").status == 0
+    for cure in (["--lossy"], ["--mapping", tmp_path / "map.yaml"]):
+        accepted = cli("solve", *words, *cure, "-o", out)
+        assert accepted.status == 0 and 'joint "roll", frame 21' in accepted.err
+        np.testing.assert_allclose(read_table(out)[1][:, 1:], poses, atol=1e-5)
+
+
 def test_a_moved_head_is_measured(arm):
     robot, _, rig, frames, hand = arm
-    hand[2, 3] += 0.03
-    with pytest.warns(Pose2RoboWarning, match=r'joint "roll", frame 21: its bone moves 30\.0 mm'):
+    hand[2, 3] += 0.02
+    with pytest.warns(Pose2RoboWarning, match=r'joint "roll", frame 21: its bone moves 20\.0 mm'):
         solve_clip(rig, [frames], robot)
 
 
@@ -218,8 +236,7 @@ def test_a_pinned_link_follows_its_bone(random):
     wanted = frames.pose[:, rig.bone_names.index(foot), :, 3]
 
     def miss(**options):
-        with pytest.warns(Pose2RoboWarning, match="proportions differ"):
-            motion = solve_clip(rig, [frames], robot, root=True, **options).motion
+        motion = solve_clip(rig, [frames], robot, root=True, **options).motion
         return np.linalg.norm(link_path(robot, motion, foot)[:, :3, 3] - wanted, axis=1).max()
 
     assert miss(pin=[foot]) < 1e-4 and miss() > 0.01

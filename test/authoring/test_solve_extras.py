@@ -7,7 +7,7 @@ import pytest
 from reference import read_table
 from rigs import Rigger, joint_xml, robot_of, save, smooth_poses, solved, upright_arm
 
-from pose2robo_ros import InputError, Pose2RoboWarning
+from pose2robo_ros import InputError
 from pose2robo_ros.authoring.solve.clip import solve_clip
 from pose2robo_ros.authoring.solve.solver import Solver
 from pose2robo_ros.formats.bones.mapping import mapping_from_data
@@ -55,8 +55,8 @@ def test_a_bone_wins_over_a_property_only_if_it_moves(moves, random):
 
 def test_a_property_of_another_name_is_offered_and_can_be_mapped(random):
     robot, _, rig, frames = with_property(random, RigProperty("twirl"))
-    with pytest.warns(Pose2RoboWarning, match='held: "roll".*`property`.*"twirl"'):
-        solved(robot, rig, frames)
+    left_out = solve_clip(rig, [frames], robot).left_out
+    assert 'held: "roll"' in left_out and '"twirl"' in left_out
     mapping = RigMapping((PropertyJoint("roll", "twirl", -2.0, 0.5),))
     np.testing.assert_allclose(solved(robot, rig, frames, mapping=mapping)[:, 3], 0.5 - 2 * RAMP)
     with pytest.raises(InputError, match='did you mean "twirl"'):

@@ -8,6 +8,7 @@ import yaml
 from reference import read_table
 from rigs import (
     Rigger,
+    advised_rests,
     euler,
     joint_xml,
     lengthened,
@@ -21,7 +22,7 @@ from rigs import (
     upright_arm,
 )
 
-from pose2robo_ros import InputError, Pose2RoboWarning, load_urdf
+from pose2robo_ros import InputError, load_urdf
 from pose2robo_ros.authoring.solve.clip import solve_clip
 from pose2robo_ros.authoring.solve.solver import Solver
 from pose2robo_ros.model.resources import demo_urdf
@@ -131,13 +132,24 @@ def test_an_upright_arm_is_not_turned_by_default(random):
     np.testing.assert_allclose(Solver(rig, robot).step(frames).positions, poses, atol=1e-5)
 
 
-@pytest.mark.parametrize("heading", [90, -90, 25])
+@pytest.mark.parametrize("heading", [90, -90])
 def test_the_clip_tells_how_an_upright_arm_is_turned(heading, random):
     robot = upright_arm(elbow_limits=(0, 2))
     poses = smooth_poses(robot, random)
     rig, frames = Rigger(robot, random, turn=euler(0, 0, heading)).pose(poses)
-    with pytest.warns(Pose2RoboWarning, match=rf"turned by \[0, 0, {heading}\]"):
-        np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+
+
+def test_an_oblique_rig_may_be_a_posed_first_joint_so_both_are_offered(random):
+    robot = upright_arm(elbow_limits=(0, 2))
+    poses = smooth_poses(robot, random, reach=0.7)
+    rig, frames = Rigger(robot, random, turn=euler(0, 0, 25)).pose(poses)
+    with pytest.raises(InputError, match=r'"pan" rests at 0.4363 .* \[0, 0, 25\]') as error:
+        solved(robot, rig, frames)
+    for rest in advised_rests(error.value):
+        expected = poses + np.array([rest["pan"], 0, 0, 0])
+        np.testing.assert_allclose(solved(robot, rig, frames, rest=rest), expected, atol=1e-5)
+    assert len(advised_rests(error.value)) == 2
 
 
 def test_a_turn_that_nothing_settles_is_an_error_and_a_mapping_cures_it(random, cli, tmp_path):
@@ -155,8 +167,9 @@ def test_a_joint_with_no_bone_is_held_inside_its_limits(random):
     robot = upright_arm(elbow_limits=(0.25, 2))
     poses = smooth_poses(robot, random)
     rig, frames = Rigger(robot, random, ["base", "turret", "upper"]).pose(poses)
-    with pytest.warns(Pose2RoboWarning, match=r'"elbow" at 0\.25, "roll" at 0'):
-        found = solved(robot, rig, frames)
+    solution = solve_clip(rig, [frames], robot)
+    found = solution.motion.positions
+    assert '"elbow" at 0.25, "roll" at 0' in solution.left_out
     np.testing.assert_allclose(found[:, :2], poses[:, :2], atol=1e-5)
     assert (found[:, 2:] == [0.25, 0]).all()
 
@@ -170,17 +183,17 @@ def test_the_base_needs_no_bone(random):
 
 def test_another_robots_rig_is_an_error(random):
     rig, frames = Rigger(two_arms(), random).pose(smooth_poses(two_arms(), random))
-    with pytest.raises(InputError, match="--mapping"):
+    with pytest.raises(InputError, match="`mapping=`"):
         solved(load_urdf(demo_urdf("arm")), rig, frames)
 
 
-def test_other_proportions_warn_until_a_mapping_vouches_for_them(random, cli, tmp_path):
+def test_other_proportions_are_named_and_keep_the_angles(random, cli, tmp_path):
     robot = load_urdf(demo_urdf("humanoid"))
     poses = smooth_poses(robot, random, centred=True)
     lanky = Rigger(lengthened(robot, ("knee", "ankle"), 1.6), random, turn=euler(0, 0, -90))
     words, mapping = save(tmp_path, robot, *lanky.pose(poses)), tmp_path / "map.yaml"
     result = cli("map", *words, "-o", mapping)
-    assert result.status == 0 and "proportions differ" in result.err
+    assert result.status == 0 and "proportions differ" in result.out
     result = cli("solve", *words, "--mapping", mapping, "-o", tmp_path / "out.csv")
     assert (result.status, result.err) == (0, "")
     np.testing.assert_allclose(read_table(tmp_path / "out.csv")[1][:, 1:], poses, atol=1e-5)

@@ -1,7 +1,5 @@
 """solve(pose(q)) == q, on random trees and on real robots under rigs of many kinds."""
 
-import warnings
-
 import numpy as np
 import pytest
 from reference import ROBOTS, robot_path
@@ -21,12 +19,12 @@ from rigs import (
 )
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros import Pose2RoboWarning, load_urdf
+from pose2robo_ros import load_urdf
 from pose2robo_ros.authoring.solve.clip import solve_clip
 from pose2robo_ros.authoring.solve.placement import RIGHT_ANGLE_TURNS
 from pose2robo_ros.authoring.solve.solver import Solver
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*armature is turned by", "ignore:.*the root moves")
+pytestmark = pytest.mark.filterwarnings("ignore:.*the root moves")
 
 
 def random_tree(random):
@@ -67,7 +65,8 @@ def test_random_trees(seed):
     poses, root = smooth_poses(robot, random, 90), random_root(random, 90)
     rig, frames = Rigger(robot, random, links, turn, 10 ** random.uniform(-1, 2)).pose(poses, root)
 
-    solution = solve_clip(rig, [frames[:31], frames[31:]], robot)
+    unposed = {robot.joint_names[0]: 0.0}  # or else an oblique turn could be that joint's
+    solution = solve_clip(rig, [frames[:31], frames[31:]], robot, rest=unposed)
 
     motion = solution.motion
     assert solution.residuals.lines() == []
@@ -115,9 +114,9 @@ def test_real_robots(name, style, seed=0):
     robot, random = load_urdf(robot_path(name)), np.random.default_rng([seed, len(style)])
     poses = smooth_poses(robot, random, centred=name == "g1")
     rig, frames = styled(robot, random, style).pose(poses)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*only the joint limits tell")
-        solution = solve_clip(rig, [frames], robot)
+    # At an oblique heading, only the user can tell that an arm's first joint is not posed.
+    rest = {robot.joint_names[0]: 0.0} if "oblique" in style else None
+    solution = solve_clip(rig, [frames], robot, rest=rest)
     np.testing.assert_allclose(solution.motion.positions, poses, atol=1e-4)
     assert solution.residuals.lines() == []
 
@@ -135,8 +134,7 @@ def test_a_rest_pose_is_taken_from_its_file_or_found_without(name, seed=0):
     rig, frames = rigger.pose(poses)
     found = solve_clip(rig, [frames], robot, rest=rest).motion.positions
     np.testing.assert_allclose(found, poses, atol=1e-4)
-    with pytest.warns(Pose2RoboWarning, match=f'"{joint}": {round(rest[joint], 6)}'):
-        found = solve_clip(rig, [frames], robot).motion.positions
+    found = solve_clip(rig, [frames], robot).motion.positions
     np.testing.assert_allclose(found, poses, atol=1e-4)
 
 

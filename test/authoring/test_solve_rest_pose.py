@@ -61,32 +61,29 @@ def rigged(random, rest, rigged_robot=None, tool=False, **options):
 @pytest.mark.parametrize("rest", [UPRIGHT, {"elbow": 2.6}, {"lift": 0.03}])
 def test_a_firm_rest_pose_is_used_and_said(rest, names, random):
     robot, poses, rig, frames = rigged(random, rest, names=names, turn=euler(0, 0, -90))
-    with pytest.warns(Pose2RoboWarning, match='taken to be --rest.*shows where.*"roll"') as said:
-        solution = solve_clip(rig, [frames], robot)
+    solution = solve_clip(rig, [frames], robot)
     np.testing.assert_allclose(solution.motion.positions, poses, atol=1e-5)
-    assert advised_rests(said[0].message) == [pytest.approx(rest, abs=1e-5)]
+    assert solution.mapping.rest == pytest.approx(rest, abs=1e-5)
+    assert "it rests bent" in solution.summary[1]
     again = solved(robot, rig, frames, mapping=solution.mapping)
     np.testing.assert_allclose(again, poses, atol=1e-5)
 
 
 def test_live_the_heads_alone_give_it(random):
     robot, poses, rig, frames = rigged(random, UPRIGHT)
-    with pytest.warns(Pose2RoboWarning, match="taken to be"):
-        solver = Solver(rig, robot)
+    solver = Solver(rig, robot)
     np.testing.assert_allclose(solver.step(frames).positions, poses, atol=1e-5)
 
 
 @pytest.mark.parametrize("names", [str, unnamed()])
 def test_a_tool_bone_shows_the_last_joints_rest(names, random):
     robot, poses, rig, frames = rigged(random, {"roll": 0.7}, tool=True, names=names)
-    with pytest.warns(Pose2RoboWarning, match='"roll": 0.7'):
-        np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
 
 
 def test_half_a_rest_pose_is_completed_and_a_wrong_one_is_refused(random):
     robot, poses, rig, frames = rigged(random, UPRIGHT)
-    with pytest.warns(Pose2RoboWarning, match='"lift": -1.570796'):
-        found = solved(robot, rig, frames, rest={"flex": -1.57})
+    found = solved(robot, rig, frames, rest={"flex": -1.57})
     np.testing.assert_allclose(found, poses, atol=1e-3)
     with pytest.raises(InputError, match='contradicts the rest position given for "flex"') as error:
         solved(robot, rig, frames, rest={"lift": -1.57, "flex": 1.57})
@@ -143,8 +140,7 @@ def test_a_gripper_that_is_modelled_open_is_not_taken_for_swapped_fingers(random
     poses = smooth_poses(robot, random)
     opening = robot.axes["gripper"].limits.upper
     rig, frames = Rigger(robot, random, rest={"gripper": opening}).pose(poses)
-    with pytest.warns(Pose2RoboWarning, match=f'"gripper": {opening}'):
-        np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -164,7 +160,9 @@ def test_careless_heads_and_axes_are_residuals_and_no_rest_pose(seed):
     rig, frames = Rigger(careless, random, heads=heads).pose(poses)
     with pytest.warns(Pose2RoboWarning) as said:
         np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=0.01)
-    assert all("residual" in str(each.message) for each in said)
+    assert all(
+        "cannot follow" in str(each.message) or "more like" in str(each.message) for each in said
+    )
 
 
 def with_twisted_forearm(random, **bends):
@@ -179,17 +177,16 @@ def test_a_found_rest_pose_that_breaks_the_limits_offers_its_half_turn_twin(rand
     with pytest.raises(InputError, match='"twist" would keep its limits only if') as error:
         solved(robot, rig, frames)
     twisted, untwisted = advised_rests(error.value)
-    assert untwisted == pytest.approx({"elbow": 0.5, "flex": -np.pi / 2}, abs=1e-5)
-    with pytest.warns(Pose2RoboWarning, match='"flex": 1.570796'):
-        found = solved(robot, rig, frames, rest=twisted)
+    assert untwisted == pytest.approx({"elbow": 0.5, "twist": 0, "flex": -np.pi / 2}, abs=1e-5)
+    found = solved(robot, rig, frames, rest=twisted)
     np.testing.assert_allclose(found, poses, atol=1e-5)
 
 
-def test_a_half_turn_that_only_the_limits_show_is_pointed_out(random):
+def test_a_half_turn_that_only_the_limits_show_is_refused(random):
     robot, poses, rig, frames = with_twisted_forearm(random)
-    with pytest.warns(Pose2RoboWarning, match='"twist" would keep its limits only if') as said:
+    with pytest.raises(InputError, match='"twist" would keep its limits only if') as error:
         solved(robot, rig, frames)
-    [rest] = advised_rests(said[0].message)
+    rest, _ = advised_rests(error.value)
     np.testing.assert_allclose(solved(robot, rig, frames, rest=rest), poses, atol=1e-5)
 
 
@@ -201,7 +198,7 @@ def test_a_twist_that_merely_overshoots_its_limit_raises_no_doubt(random):
     np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-5)
 
 
-def test_an_arm_that_is_taken_to_hang_upside_down_is_told_how_it_could_stand(random):
+def test_an_arm_that_may_hang_or_stand_is_refused_with_both_readings(random):
     robot = robot_of(
         joint_xml("pan", "base", "turret", "revolute", (0, 0, 0.15), (0, 0, 1)),
         joint_xml("lift", "turret", "upper", "revolute", (0, 0, 0), (0, 1, 0), (-6, 6)),
@@ -212,9 +209,10 @@ def test_an_arm_that_is_taken_to_hang_upside_down_is_told_how_it_could_stand(ran
     poses = smooth_poses(robot, random, reach=0.2)
     poses[:, robot.joint_names.index("lift")] -= 2
     rig, frames = Rigger(robot, random, robot.link_names[1:], rest={"lift": -np.pi}).pose(poses)
-    with pytest.warns(Pose2RoboWarning, match="taken to hang upside down") as said:
-        hanging = solve_clip(rig, [frames], robot)
-    [rest] = advised_rests(said[0].message)
-    np.testing.assert_allclose(solved(robot, rig, frames, rest=rest), poses, atol=1e-5)
+    with pytest.raises(InputError, match="may hang upside down") as error:
+        solved(robot, rig, frames)
+    stands, hangs = advised_rests(error.value)
+    np.testing.assert_allclose(solved(robot, rig, frames, rest=stands), poses, atol=1e-5)
+    hanging = solve_clip(rig, [frames], robot, rest=hangs)
     again = solved(robot, rig, frames, mapping=hanging.mapping)
     np.testing.assert_allclose(again, hanging.motion.positions, atol=1e-5)

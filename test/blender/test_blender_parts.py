@@ -100,7 +100,6 @@ def test_set_rest_pose_says_where_objects_are_at_rest(blender, urdf):
         scenes.turn(chain["shade"], "Y", {1: 0.9, 11: 1.2})
         scenes.turn(chain["turret"], "Z", {1: 0.0, 11: 0.2})
         np.testing.assert_allclose(scenes.exported(urdf)["wrist"][-1], 1.2, atol=1e-4)
-        assert '"shade" is taken from the keys' in said("WARNING")
         bpy.context.scene.frame_set(1)
         ops.set_rest_pose()
         np.testing.assert_allclose(scenes.exported(urdf)["wrist"][-1], 0.3, atol=1e-4)
@@ -116,7 +115,8 @@ def test_two_moving_twins_must_be_told_apart(blender, urdf):
         panel().urdf = str(urdf)
         assert '"Left", "Right"' in refusal(ops.match)
         bpy.context.view_layer.objects.active = bpy.data.objects["Right"]
-        ops.match()
+        assert "choose one in the panel" in refusal(ops.match)  # a selection is no choice
+        panel().armature = bpy.data.objects["Right"]
         np.testing.assert_allclose(scenes.exported(urdf)["pan"][-1], -0.4, atol=1e-4)
 
 

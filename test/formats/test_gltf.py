@@ -9,7 +9,6 @@ import pytest
 
 from pose2robo_ros import InputError
 from pose2robo_ros.formats.bones.gltf import open_gltf
-from pose2robo_ros.model.errors import Pose2RoboWarning
 
 HALF = np.sqrt(0.5)
 
@@ -106,7 +105,7 @@ def test_action_chooses_and_vrm_names_bones(tmp_path):
     other = {"name": "nod", "channels": [{"sampler": 0, "target": {"node": 2, "path": "rotation"}}]}
     content["animations"].append(content["animations"][0] | other)
     content["extensions"] = {"VRMC_vrm": {"humanoid": {"humanBones": {"head": {"node": 2}}}}}
-    with pytest.warns(Pose2RoboWarning, match='"bend" is used, or choose with --action'):
+    with pytest.raises(InputError, match='"bend", "nod"; choose one with `action=`'):
         read(tmp_path, content, data)
     rig, frames = read(tmp_path, content, data, action="nod")
     assert (rig.action, rig.bone_names[1]) == ("nod", "head")

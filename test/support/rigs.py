@@ -11,6 +11,7 @@ from pose2robo_ros.authoring.solve.clip import solve_clip
 from pose2robo_ros.formats.bones.dump_writer import write_dump
 from pose2robo_ros.formats.bones.mapping import read_rest
 from pose2robo_ros.formats.description.urdf import parse_urdf
+from pose2robo_ros.model.errors import as_flags
 from pose2robo_ros.model.rig import BoneFrames, Rig
 from pose2robo_ros.model.robot.model import Robot
 
@@ -179,7 +180,7 @@ def save(folder, robot, rig, frames):
 
 def advised_rests(refusal):
     """The rest poses that a message offers, each read as the shell and `--rest` would read it."""
-    options = re.findall(r"--rest '[^']*'", str(refusal))
+    options = re.findall(r"--rest '[^']*'", as_flags(str(refusal)))
     return [read_rest(shlex.split(option)[1]) for option in options]
 
 

@@ -17,17 +17,17 @@ from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
 from .bones import scene_metres
+from .found_mapping import OTHER_SIZE
 from .rig_extras import marker_times
-from .root import root_moves
+from .root import moves_like_joint, root_moves
 from .solution import Solution as Solution
 from .solution import csv_layout
-from .solver import Solver, join_parts
+from .solver import Solved, Solver, join_parts
 
 _BLOCK_MATRICES = 6000  # what the processor's cache holds
 _MIN_BLOCK_FRAMES = 200
 _LOOKAHEAD_NUMBERS = 4_000_000  # how much of a clip is read before the rig is matched
 _SAMPLE_FRAMES = 256
-_OTHER_SIZE = 0.1  # relative
 
 
 def solve_clip(
@@ -41,8 +41,15 @@ def solve_clip(
     root: bool | None = None,
     pin: Sequence[str] = (),
     force: bool = False,
+    lossy: bool = False,
 ) -> Solution:
-    """The motion has a root if `root` says so; if that is None, if it is mapped or moves."""
+    """Solve all the frames of a rig for the robot's joint positions.
+
+    mapping, rest, limits, force: as for `Solver`. pin: links that must go where their bones do.
+    root: whether the motion has the root's pose; if None, it has if that is mapped or moves.
+    lossy: accept bones that move in ways that the robot cannot, and take the nearest poses.
+    Raises InputError if the rig cannot be matched, or if its motion contradicts the match.
+    """
     sample, chunks = _look_ahead(rig, iter(chunks))
     solver = Solver(
         rig, robot, mapping=mapping, rest=rest, limits=limits, sample=sample, force=force
@@ -64,6 +71,8 @@ def solve_clip(
     solved = solver.finish(join_parts(pieces))
     if root is not None:  # the user knows that the root moves
         solved = replace(solved, fixed_root=None)
+    if not (force or solver.is_reviewed):
+        _require_followed(rig, solver, solved, sample, lossy)
     for line in solved.warnings:
         warn(f"{rig.source}: {line}")
 
@@ -80,7 +89,39 @@ def solve_clip(
     if pins:
         motion = pins.apply(motion, limits)
     layout = csv_layout(solver.mapping, solver.joint_names, solver.robot)
-    return Solution(motion, solver.mapping, solved.residuals, layout, tuple(solver.summary))
+    left_out = solver.matched.left_out if solver.matched else ""
+    summary = tuple(solver.summary)
+    return Solution(motion, solver.mapping, solved.residuals, layout, summary, left_out)
+
+
+def _require_followed(
+    rig: Rig, solver: Solver, solved: Solved, sample: BoneFrames, lossy: bool
+) -> None:
+    """Raise InputError if the robot would do something other than what the scene shows."""
+    if solver.matched is None:
+        return
+    if np.linalg.det(sample.world[0, :, :3]) < 0:
+        raise InputError(
+            f"{rig.source}: the armature object is mirrored, so the robot would do the mirror "
+            "image of what the scene shows; apply or remove its negative scale in Blender"
+        )
+    if lossy:
+        return
+    if solved.residuals.is_gross(solver.matched.skeleton.tolerance):
+        raise InputError(
+            f"{rig.source}: {solved.residuals.lines()[0]}. Either the match is wrong, so review it "
+            "with `pose2robo map`; or the animation is, so correct it, or take the robot's nearest "
+            "poses with `lossy=True`"
+        )
+    firsts = solver.matched.pairing.first_groups()
+    if solved.root is not None and solved.lost_travel() and len(firsts) == 1:
+        first = firsts[0].axes[0]
+        if moves_like_joint(solved.root, solver.matched.skeleton, first):
+            raise InputError(
+                f'{rig.source}: the whole rig moves just as joint "{first.name}" would move it; if '
+                "that joint is meant, key the motion on its bone, or give it that bone in a "
+                "`mapping=`; if the robot's base is meant to move, accept that with `lossy=True`"
+            )
 
 
 def _look_ahead(rig: Rig, chunks: Iterator[BoneFrames]) -> tuple[BoneFrames, Iterator[BoneFrames]]:
@@ -104,16 +145,16 @@ def _root_poses(
     entry = solver.mapping.root
     if poses is None or entry is None:
         if wanted:
-            raise InputError(f"{solver.mapping.source}: --root needs a `root` bone here; add one")
+            raise InputError(f"{solver.mapping.source}: `root=True` needs a `root` bone here")
         return None
     if wanted is False or (wanted is None and entry.link and not root_moves(poses)):
         return None
     if solver.matched and entry.link:
         size = solver.matched.placement.scale * scene_metres(rig, sample)
-        if entry.travel_scale == 1 and abs(size - 1) > _OTHER_SIZE:
+        if entry.travel_scale == 1 and abs(size - 1) > OTHER_SIZE:
             warn(
                 f"{rig.source}: the rig is {size:.3g} times the robot's size, and so is the root's "
-                f"travel; to scale it, set `travel_scale: {1 / size:.4g}` in a --mapping's root"
+                f"travel; to scale it, set `travel_scale: {1 / size:.4g}` in the mapping's root"
             )
         if np.linalg.det(sample.world[0, :, :3]) < 0:
             warn(f"{rig.source}: the armature object is mirrored; apply its scale in Blender")

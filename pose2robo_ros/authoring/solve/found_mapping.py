@@ -1,4 +1,4 @@
-"""A match as a mapping that gives it again, and as a line or two for a person."""
+"""Write a match down as a mapping that gives it again."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.errors import listing, warn
 from ...model.mapping import (
     Alignment,
     ExactJoint,
@@ -20,13 +19,13 @@ from ...model.mapping import (
 from ...model.rig import BoneFrames, Rig, RigProperty
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
-from .bones import ARMATURE
+from .bones import ARMATURE, scene_metres
 from .match.candidate import Candidate
 from .match.movement import Movement
-from .placement import Placement, describe_turn, same_turn, turn_degrees
+from .placement import Placement, turn_degrees
 from .rig_extras import default_scale_and_offset, property_index, property_named_after
 
-_MAX_LISTED = 7  # enough for an arm with a gripper
+OTHER_SIZE = 0.1  # relative: a rig that differs more from the robot is a scale model of it
 
 
 def properties_by_name(rig: Rig, robot: Robot) -> dict[str, RigProperty]:
@@ -61,16 +60,16 @@ def complete_mapping(
     for name, entry in entries.items():
         if isinstance(entry, PropertyJoint):
             entries[name] = _with_range(rig, match, limits, entry)
-    entries.update(_held_joints(rig, match, limits, entries))
+    entries.update(_held_joints(match, limits, entries))
 
     order = stated if stated.keys() >= entries.keys() else robot.axes
     rest = given.rest
-    if match.rest.bends:
+    if match.rest.bends and not match.rest.of_objects:
         rest = {**(rest or {}), **{name: match.skeleton.rest[name] for name in match.rest.bends}}
     return replace(
         given,
         joints=tuple(entries[name] for name in order if name in entries),
-        root=given.root or _root(rig, match),
+        root=given.root or _root(rig, match, sample),
         alignment=_alignment(match.placement),
         rest=rest,
     )
@@ -105,7 +104,7 @@ def _with_range(rig: Rig, match: Candidate, limits: Limits, entry: PropertyJoint
 
 
 def _held_joints(
-    rig: Rig, match: Candidate, limits: Limits, entries: dict[str, JointEntry]
+    match: Candidate, limits: Limits, entries: dict[str, JointEntry]
 ) -> dict[str, HeldJoint]:
     """The joints that nothing drives stay at rest, moved inside their limits."""
     robot = match.skeleton.robot
@@ -115,28 +114,17 @@ def _held_joints(
         if name in robot.joint_names and name not in driven:
             position = np.clip(match.skeleton.rest[name], limits.lower[row], limits.upper[row])
             held[name] = HeldJoint(name, float(position))
-    if held:
-        used = {entry.property for entry in entries.values() if isinstance(entry, PropertyJoint)}
-        spare = [each.name for each in rig.properties if each.name not in used]
-        choices = "a `bone` or a `hold`"
-        if spare:
-            choices = f"a `bone`, a `hold` or a `property` (the rig has {listing(spare)})"
-        places = [f'"{name}" at {entry.hold:g}' for name, entry in held.items()]
-        positions = ", ".join(places[:_MAX_LISTED])
-        if len(places) > _MAX_LISTED:
-            positions += f" and {len(places) - _MAX_LISTED} more at rest"
-        warn(
-            f"{rig.source}: joints with no bone are held: {positions}; "
-            f"to change that, give them {choices} in a --mapping"
-        )
     return held
 
 
-def _root(rig: Rig, match: Candidate) -> Root:
+def _root(rig: Rig, match: Candidate, sample: BoneFrames | None) -> Root:
+    """A scale model's travel is scaled to the robot's size, or else its feet would slide."""
     link = match.pairing.root_link or match.skeleton.robot.root
-    if match.pairing.root_bone == ARMATURE:
-        return Root(None, link=link)
-    return Root(rig.bone_names[match.pairing.root_bone], link=link)
+    bone = None if match.pairing.root_bone == ARMATURE else rig.bone_names[match.pairing.root_bone]
+    size = match.placement.scale * scene_metres(rig, sample)
+    if abs(size - 1) > OTHER_SIZE:
+        return Root(bone, link=link, travel_scale=float(f"{1 / size:.7g}"))
+    return Root(bone, link=link)
 
 
 def _alignment(placement: Placement) -> Alignment:
@@ -145,37 +133,3 @@ def _alignment(placement: Placement) -> Alignment:
     offset = np.round(placement.offset, decimals) + 0.0  # adding zero turns -0.0 into 0.0
     scale = float(f"{placement.scale:.7g}")
     return Alignment(turn_degrees(placement.turn), scale, tuple(offset.tolist()))
-
-
-def describe_match(rig: Rig, match: Candidate, mapping: RigMapping) -> list[str]:
-    """What drives the joints, with the least obvious first; then how the robot lies in the rig."""
-    obvious = []
-    notable = []
-    for entry in mapping.joints:
-        if isinstance(entry, PropertyJoint):
-            formula = ""
-            if (entry.scale, entry.offset) != (1.0, 0.0):
-                formula = f" times {entry.scale:g} plus {entry.offset:g}"
-            notable.append(f'{entry.name} = property "{entry.property}"{formula}')
-        elif isinstance(entry, ExactJoint) and rig.bone_names.index(entry.bone) in match.named:
-            obvious.append(f'{entry.name} = "{entry.bone}"')
-        elif isinstance(entry, ExactJoint):
-            notable.append(f'{entry.name} = "{entry.bone}"')
-    pairs = notable + obvious
-    listed = ", ".join(pairs[:_MAX_LISTED])
-    if len(pairs) > _MAX_LISTED:
-        listed += f" and {len(pairs) - _MAX_LISTED} more (`pose2robo map` lists all)"
-    held = sum(isinstance(entry, HeldJoint) for entry in mapping.joints)
-    total = len(match.skeleton.robot.joint_names)
-    joints = f"matched {total - held} of {total} joints: {listed}"
-
-    facts = ["the base has no bone"]
-    if mapping.root and mapping.root.bone:
-        facts = [f'the base is "{mapping.root.bone}"']
-    if not same_turn(match.placement.turn, np.eye(3)):
-        facts.append(f"the rig is turned by {describe_turn(match.placement.turn)} degrees")
-    if abs(match.placement.scale - 1) > 0.01:
-        facts.append(f"a metre is {match.placement.scale:.4g} of its units")
-    if bent := [name for name, position in (mapping.rest or {}).items() if position]:
-        facts.append(f"it rests bent at {listing(bent, 4)}")
-    return [joints, "; ".join(facts)]

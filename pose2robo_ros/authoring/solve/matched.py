@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.errors import listing, warn
 from ...model.geometry.turns import wrapped
 from ...model.mapping import HeldJoint, ProjectedJoint, PropertyJoint, RigMapping
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Axis, Robot
 from ...model.robot.rig_tree import rig_tree
-from .found_mapping import complete_mapping, describe_match, properties_by_name
+from .found_mapping import complete_mapping, properties_by_name
 from .linkages import without_followers
 from .match.matching import match_rig
+from .match_summary import describe_left_out, describe_match
+from .pivots import find_pivots
 from .residuals import Residuals
 from .rig_extras import property_index
 from .root import RootTracker
@@ -43,13 +46,22 @@ class MatchedRig:
         sample: BoneFrames | None,
         force: bool,
     ) -> None:
+        original = rig
+        self._pivots = find_pivots(rig, sample)
+        if self._pivots and sample is not None:
+            rig, sample = self._pivots.rig, self._pivots.moved(sample)
         self.rig = rig
         self.linked_robot = robot
         self.robot = robot = rig_tree(robot).robot
         properties = properties_by_name(rig, robot)
-        expected = Skeleton(robot, given.rest or {})
-        trial = match_rig(rig, expected, given, limits, sample, force, optional=properties)
+        expected = Skeleton(robot, given.rest or {}, by_axes=self._pivots is not None)
+        trial, unused_bones = match_rig(rig, expected, given, limits, sample, force, properties)
         match = trial.candidate
+        if match.crooked:  # it was forced, or a mapping vouches for it
+            warn(
+                f"{rig.source}: the rest pose is not the robot's: the rig's limbs point another "
+                f"way below {listing(match.crooked)}; give the positions of its joints as `rest=`"
+            )
         self.skeleton = match.skeleton
         self.pairing = match.pairing
         self.placement = match.placement
@@ -57,8 +69,12 @@ class MatchedRig:
         found = complete_mapping(rig, match, given, limits, sample, properties)
         self.mapping = without_followers(self.linked_robot, found)
         self.summary = describe_match(rig, match, self.mapping)
-        travel_scale = given.root.travel_scale if given.root else 1.0
-        self.root = RootTracker.of_robot(rig, self.pairing.root_bone, self.placement, travel_scale)
+        self.left_out = describe_left_out(rig, self.mapping, unused_bones)
+        if self.left_out:
+            self.summary.append(self.left_out)
+        travel_scale = self.mapping.root.travel_scale if self.mapping.root else 1.0
+        root_bone = self.pairing.root_bone
+        self.root = RootTracker.of_robot(original, root_bone, self.placement, travel_scale)
         self._prepare_columns()
         self._labels = tuple(
             "+".join(axis.name for axis in group.axes) or robot.joint_above[group.link].name
@@ -107,9 +123,13 @@ class MatchedRig:
                     column = self.joint_names.index(leader)
                     self._followers.append(_Follower(axis, row, solved.index(axis.name), column))
 
+    def on_joints(self, frames: BoneFrames) -> BoneFrames:
+        """Return the file's frames as those of `rig`, whose heads may have been moved."""
+        return self._pivots.moved(frames) if self._pivots else frames
+
     def measure(self, frames: BoneFrames) -> dict[str, Array]:
         """All that needs no other frame. Frames are last, so that parts can be joined."""
-        values, misses = self.exact.measure(frames)
+        values, misses = self.exact.measure(self.on_joints(frames))
         parts = {"exact": values, "misses": misses}
         if frames.turn_hints is not None:
             parts["hints"] = self.exact.hinted_steps(frames)

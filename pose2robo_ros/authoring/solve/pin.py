@@ -22,7 +22,7 @@ class PinTargets:
 
     def __init__(self, solver: Solver, links: Sequence[str], source: str) -> None:
         if solver.matched is None:
-            raise InputError(f"{source}: --pin needs the rig matched to a --urdf, not projection")
+            raise InputError(f"{source}: `pin=` needs a matched rig, not projection")
         self._matched = matched = solver.matched
         skeleton = matched.skeleton
         bone_of = {group.link: group.bone for group in matched.pairing.groups}
@@ -37,16 +37,16 @@ class PinTargets:
             ]
             if not carriers:
                 raise InputError(
-                    f'{source}: --pin: link "{link}" has no bone; {listing(bone_of)} have'
+                    f'{source}: `pin=`: link "{link}" has no bone; {listing(bone_of)} have'
                 )
-            offset = skeleton.origin[link] - skeleton.origin[carriers[0]]
+            offset = skeleton.position[link] - skeleton.origin[carriers[0]]
             self._anchors[link] = (bone_of[carriers[0]], offset)
         self._targets: dict[str, list[Array]] = {link: [] for link in links}
 
     def add(self, frames: BoneFrames) -> None:
         rig, placement = self._matched.rig, self._matched.placement
         root = self._matched.pairing.root_bone
-        rotations, heads = displacements(rig, frames)
+        rotations, heads = displacements(rig, self._matched.on_joints(frames))
         root_at_rest = rest_frames(rig)[root, :, 3]
         for link, (bone, offset) in self._anchors.items():
             lever = placement.scale * placement.turn @ offset

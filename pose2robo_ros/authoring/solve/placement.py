@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import permutations, product
 
@@ -46,6 +47,11 @@ def turn_degrees(turn: Array) -> tuple[float, ...]:
 
 def describe_turn(turn: Array) -> str:
     return "[" + ", ".join(f"{round(angle, 1) + 0.0:g}" for angle in turn_degrees(turn)) + "]"
+
+
+def is_right_angle(angle: float, tolerance: float = 1e-3) -> bool:
+    """Return whether an angle is a whole multiple of a quarter turn, zero included."""
+    return abs(math.remainder(angle, math.pi / 2)) < tolerance
 
 
 def same_turn(first: Array, second: Array) -> bool:

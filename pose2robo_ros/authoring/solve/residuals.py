@@ -16,6 +16,7 @@ _MAX_STRETCH = 0.02
 BOUNDS = np.array([MAX_ROTATION, MAX_SHIFT, _MAX_STRETCH])
 _COLUMNS = ("off axis rad", "head moved m", "stretch")
 _MAX_LINES = 8
+_GROSS_ROTATION = float(np.radians(10.0))  # more than a carelessly rolled bone explains
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Residuals:
             lines.append(f"{len(found) - _MAX_LINES} more like these; `solve --residuals` has all")
         return lines
 
+    def is_gross(self, by_eye: float) -> bool:
+        """Return whether a bone strays by more than a head `by_eye` metres off would explain."""
+        rotation, shift, _ = self.misses.max(axis=(1, 2), initial=0.0)
+        return bool(rotation > _GROSS_ROTATION or shift > max(by_eye, MAX_SHIFT))
+
     def _line(self, kind: int, row: int) -> str:
         misses = self.misses[kind, row]
         worst = float(misses.max())
@@ -51,7 +57,7 @@ class Residuals:
             span = f" (over the bound on {len(over)} frames, {over[0]:g} to {over[-1]:g})"
         return (
             f'joint "{self.labels[row]}", frame {self.frames[misses.argmax()]:g}: its bone {what} '
-            f"that the robot cannot follow{span}; this residual is lost"
+            f"that the robot cannot follow{span}"
         )
 
     def write_csv(self, path: str | PathLike[str]) -> None:

@@ -9,12 +9,14 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import InputError
-from ...model.geometry.rotations import matrix_to_quat_xyzw, rpy_to_matrix
+from ...model.geometry.rotations import matrix_to_quat_xyzw, quat_xyzw_to_matrix, rpy_to_matrix
 from ...model.mapping import Root
 from ...model.rig import BoneFrames, Rig
+from ...model.robot.model import Axis
 from .bones import ARMATURE, bone_index, rest_frames, volumes
 from .placement import Placement
 from .residuals import MAX_ROTATION, MAX_SHIFT
+from .skeleton import Skeleton
 
 _ONES = np.ones(3)
 _ROUNDING = 1e-5
@@ -89,6 +91,19 @@ def root_moves(poses: Array) -> bool:
     return bool((np.ptp(poses, axis=0) > _ROUNDING * np.maximum(1.0, np.abs(poses[0]))).any())
 
 
+def moves_like_joint(poses: Array, skeleton: Skeleton, axis: Axis) -> bool:
+    """Return whether root poses (frames, 7) only rotate about, or slide along, a joint's axis."""
+    rotations = quat_xyzw_to_matrix(poses[:, 3:])
+    direction = skeleton.direction[axis.name]
+    on_axis = poses[:, :3] + rotations @ skeleton.position[axis.joint.child]
+    shifts = on_axis - on_axis[0]
+    if axis.slides:
+        shifts = np.cross(shifts, rotations[0] @ direction)
+    kept = rotations if axis.slides else rotations @ direction
+    is_steady = np.abs(kept - kept[0]).max() < MAX_ROTATION
+    return bool(is_steady and np.abs(shifts).max() < skeleton.tolerance)
+
+
 def describe_lost_travel(poses: Array, start: Array) -> list[str]:
     """A line, if root poses (frames, 7) leave `start` by more than a residual may."""
     distance = float(np.linalg.norm(poses[:, :3] - start[:3], axis=1).max())
@@ -98,5 +113,5 @@ def describe_lost_travel(poses: Array, start: Array) -> list[str]:
     return [
         f"the root moves by {1000 * distance:.0f} mm and turns by {math.degrees(angle):.0f} "
         "degrees, which no joint of this robot will do; if that is meant for the first joint, key "
-        "it on that joint's bone, or give the joint this bone in a --mapping"
+        "it on that joint's bone, or give the joint this bone in a `mapping=`"
     ]

@@ -28,21 +28,27 @@ class Skeleton:
     """Points and directions are in the root link's frame.
 
     size: the diagonal of the box round all joints. tolerance: how far off a head set by eye may be.
-    rest: each axis's position. origin: each link's. direction: each axis's.
+    rest: each axis's position. joint_rest: the same without the joints that follow others.
+    position, rotation: each link's frame. direction: each axis's.
+    origin: where each link's head is expected. That is its position, or `by_axes`, the point of its
+        axis that is nearest to the head above, as `pivots` places the heads of a rig.
     above: for each link, those between it and the root, nearest first.
     body: for each link, the topmost link that fixed joints join it to.
     """
 
-    def __init__(self, robot: Robot, rest: Mapping[str, float]) -> None:
+    def __init__(self, robot: Robot, rest: Mapping[str, float], by_axes: bool = False) -> None:
         self.robot = robot
+        self._by_axes = by_axes
         pose = np.zeros(len(robot.joint_names))
         leaders = robot.leader_map(list(rest))
         columns = [robot.joint_names.index(name) for name in leaders.joint_names]
         if columns:
             pose[columns] = leaders.positions(np.array(list(rest.values()), dtype=float))
         self.rest = dict(zip(robot.axes, robot.axis_values(pose).tolist(), strict=True))
+        self.joint_rest = {name: self.rest[name] for name in robot.joint_names}
         links = link_poses(robot, pose)
-        self.origin = dict(zip(robot.link_names, links.positions[0], strict=True))
+        self.position = dict(zip(robot.link_names, links.positions[0], strict=True))
+        self.rotation = dict(zip(robot.link_names, links.matrices()[0, :, :3, :3], strict=True))
         lines = axis_lines(robot, pose, links)
         self.direction = {name: direction[0] for name, (_, direction) in lines.items()}
         self.body = {robot.root: robot.root}
@@ -53,12 +59,35 @@ class Skeleton:
             self.body[link] = self.body[joint.parent] if joint.kind == "fixed" else link
             self.above[link] = (joint.parent, *self.above[joint.parent])
             self._axes_to[link] = self._axes_to[joint.parent] + robot.axes_of[joint.name]
+        self.origin = self._points_on_axes() if by_axes else self.position
         self._next_links: dict[str | None, set[str]] = {}
         self._solvable: dict[tuple[Axis, ...], bool] = {}
-        joints = np.array([self.origin[link] for link in set(self.body.values())])
+        joints = np.array([self.position[link] for link in set(self.body.values())])
         self.size = max(float(np.linalg.norm(np.ptp(joints, axis=0))), _MIN_SIZE)
         if_small = min(_BY_EYE_METRES, _BY_EYE_IF_SMALL * self.size)
         self.tolerance = max(_BY_EYE * self.size, if_small)
+
+    def _points_on_axes(self) -> dict[str, Array]:
+        points = dict(self.position)
+        for link in self.robot.link_names[1:]:
+            joint = self.robot.joint_above[link]
+            above = points[self.body[joint.parent]]
+            axes = self.robot.axes_of[joint.name]
+            if len(axes) != 1:
+                continue
+            direction = self.direction[axes[0].name]
+            if axes[0].slides:
+                points[link] = above
+            else:
+                points[link] = points[link] + direction * ((above - points[link]) @ direction)
+        return points
+
+    def bent_by(self, bends: Mapping[str, float]) -> Skeleton:
+        """Return the robot with these joints moved further, by rad or m."""
+        if not bends:
+            return self
+        rest = {name: value + bends.get(name, 0.0) for name, value in self.joint_rest.items()}
+        return Skeleton(self.robot, rest, self._by_axes)
 
     def can_travel(self) -> bool:
         """Whether the robot has a way to move its root: legs, wheels or rotors.
@@ -72,7 +101,7 @@ class Skeleton:
         moving = [joint for joint in robot.joints.values() if joint.kind != "fixed"]
         carrying = {self.body[joint.parent] for joint in moving}
         ends = [joint for joint in moving if joint.child not in carrying]
-        feet = [joint for joint in ends if self.origin[joint.child][2] < -self.tolerance]
+        feet = [joint for joint in ends if self.position[joint.child][2] < -self.tolerance]
         wheels = [joint for joint in ends if joint.kind == "continuous"]
         return len(feet) >= 2 or len(wheels) >= 2
 

@@ -21,7 +21,8 @@ from .residuals import Residuals
 class Solution:
     """`motion` is continuous and in SI units; the mapping's thresholds and unit shape the CSV.
 
-    summary: a line or two on what was matched.
+    summary: a few lines on what was matched.
+    left_out: the one of them on joints with no bone and moving bones with no joint, or "".
     """
 
     motion: Motion
@@ -29,6 +30,7 @@ class Solution:
     residuals: Residuals
     layout: CsvLayout
     summary: tuple[str, ...] = ()
+    left_out: str = ""
 
     def write_csv(self, path: str | PathLike[str]) -> None:
         write_csv(_wrapped_at_thresholds(self.motion, self.mapping), path, self.layout)

@@ -40,11 +40,14 @@ class Solved:
 
     @property
     def warnings(self) -> list[str]:
-        """What these frames do and the robot cannot."""
-        lines = self.residuals.lines()
-        if self.root is not None and self.fixed_root is not None:
-            return describe_lost_travel(self.root, self.fixed_root) + lines
-        return lines
+        """A line for each thing that these frames do and the robot cannot."""
+        return self.lost_travel() + self.residuals.lines()
+
+    def lost_travel(self) -> list[str]:
+        """Return a line if the root moves though the robot cannot travel."""
+        if self.root is None or self.fixed_root is None:
+            return []
+        return describe_lost_travel(self.root, self.fixed_root)
 
 
 class Solver:
@@ -52,7 +55,8 @@ class Solver:
 
     A `mapping` wins over the rig's own. `sample` frames are evidence for the match. `limits`
     replace the URDF's where a turn or a branch is chosen. Afterwards `mapping` holds everything
-    that was found, and `summary` says it in a line or two.
+    that was found, and `summary` says it in a few lines. `is_reviewed` tells that the given
+    mapping states the alignment, as one from `map` or from the panel does.
     """
 
     def __init__(
@@ -72,7 +76,7 @@ class Solver:
         needs_match = mapping.needs_robot or not (mapping.joints or mapping.root)
         if rest is not None:
             if not needs_match:
-                raise InputError(f"{mapping.source}: --rest does not apply; use initial_angle_deg")
+                raise InputError(f"{mapping.source}: `rest=` does not apply; use initial_angle_deg")
             mapping = replace(mapping, rest=dict(rest))
         if robot is not None:
             robot = with_linkages(robot, mapping.linkages)
@@ -92,7 +96,7 @@ class Solver:
             self.summary = [f"projected {len(projected)} joints as {mapping.source} says"]
         elif robot is None or limits is None:
             raise InputError(
-                f"{rig.source}: solving needs the robot (--urdf), or a --mapping of "
+                f"{rig.source}: solving needs the robot (`robot=`), or a `mapping=` of "
                 "projection entries alone"
             )
         else:
@@ -102,6 +106,7 @@ class Solver:
             self.summary = self.matched.summary
             self.root = self.matched.root
 
+        self.is_reviewed = bool(mapping.alignment and mapping.alignment.turn_deg is not None)
         self._root_is_fixed = self.matched is not None and not self.matched.skeleton.can_travel()
         if self.mapping.root and not self.mapping.root.link:
             self.root = RootTracker.of_bone(rig, self.mapping.root)

@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ...model.errors import InputError, listing, suggest, warn
+from ...model.errors import InputError, listing, suggest
 from . import actions, movers
 from .object_rest import ROTATION_PATHS
 
@@ -101,7 +101,7 @@ def play(assignment: Assignment, undo: ExitStack, *, alone: bool) -> None:
         actions.assign(block, assignment.action, assignment.slot)
     playing = movers.playing_curves(block)
     if not any(actions.resolves(block, curve.data_path) for curve in actions.assigned_curves(data)):
-        warn(
+        raise InputError(
             f'action "{assignment.action.name}" animates nothing in "{block.name}"; choose another'
         )
     still_keyed = {(curve.data_path, curve.array_index) for curve in playing}

@@ -15,7 +15,15 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import InputError
-from .object_rest import carrier_of, changing_channels, transform_curves, world_at_rest
+from ...model.rig import RestSource
+from .object_rest import (
+    baked_parts,
+    carrier_of,
+    changing_channels,
+    rest_source,
+    transform_curves,
+    world_at_rest,
+)
 from .properties import ObjectKey, PropertySource, find_properties, key_of
 from .rig_choice import Forest, is_armature, rig_tops
 
@@ -28,7 +36,7 @@ class Part:
     """One object of the rig. An armature gives its bones, and any part may be a bone itself.
 
     carrier, carrier_bone: the index of the part that it rides on, or -1; and the bone there.
-    rest: the object at rest, in the rig's space.
+    rest: the object at rest, in the rig's space. source: where that comes from.
     """
 
     key: ObjectKey
@@ -36,6 +44,7 @@ class Part:
     carrier: int
     carrier_bone: str
     rest: _Numbers
+    source: RestSource = RestSource.OBJECT
 
     @property
     def obj(self) -> Any:
@@ -49,6 +58,7 @@ class Assembly:
     main: the index of the main armature, or 0 in a rig of objects.
     anchor, anchor_from_rig: the object to which the rig's space is fixed, or None for the world.
     needed_properties: the names of those that stand for joints, or None if any may.
+    baked: the names of the parts that are keyed side by side.
     """
 
     parts: tuple[Part, ...]
@@ -57,6 +67,7 @@ class Assembly:
     anchor_from_rig: _Numbers
     properties: tuple[PropertySource, ...]
     needed_properties: frozenset[str] | None
+    baked: frozenset[str] = frozenset()
 
     @property
     def main_object(self) -> Any:
@@ -90,7 +101,9 @@ class Assembly:
         """If both have the same objects, they keep the rest pose that they had."""
         if [part.key for part in self.parts] != [part.key for part in earlier.parts]:
             return self
-        return replace(self, parts=earlier.parts, anchor_from_rig=earlier.anchor_from_rig)
+        return replace(
+            self, parts=earlier.parts, anchor_from_rig=earlier.anchor_from_rig, baked=earlier.baked
+        )
 
     def blocks(self, scene: Any) -> list[Any]:
         """Its objects, and the holders of the properties that it needs."""
@@ -157,12 +170,13 @@ def assemble(
         part = Part(key_of(main), False, -1, "", _IDENTITY)
         return Assembly((part,), 0, part.key, _IDENTITY, sources, needed)
 
-    world_from_rig = world_at_rest(main) if armatures else np.eye(4)
+    baked = frozenset(obj.name for obj in baked_parts(objects))
+    world_from_rig = world_at_rest(main, baked) if armatures else np.eye(4)
     rig_from_world = _inverse(world_from_rig, main)
     parts = []
     for obj in objects:
         carrier = None if obj in tops else carrier_of(obj)
-        rest = rig_from_world @ world_at_rest(obj)
+        rest = rig_from_world @ world_at_rest(obj, baked)
         parts.append(
             Part(
                 key_of(obj),
@@ -170,11 +184,12 @@ def assemble(
                 carrier=objects.index(carrier.obj) if carrier else -1,
                 carrier_bone=carrier.bone if carrier else "",
                 rest=_IDENTITY if armatures and obj == main else tuple(rest.ravel()),
+                source=rest_source(obj, obj.name in baked),
             )
         )
     anchor_from_rig = world_from_rig
     if anchor:
-        anchor_from_rig = _inverse(world_at_rest(anchor), anchor) @ world_from_rig
+        anchor_from_rig = _inverse(world_at_rest(anchor, baked), anchor) @ world_from_rig
     anchor_key = key_of(anchor) if anchor else None
     return Assembly(
         tuple(parts),
@@ -183,6 +198,7 @@ def assemble(
         tuple(anchor_from_rig.ravel()),
         sources,
         needed,
+        baked,
     )
 
 

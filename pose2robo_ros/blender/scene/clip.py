@@ -21,8 +21,8 @@ from ..ui import markers
 from . import action_choice, actions, movers
 from .action_choice import Assignment
 from .assembly import Assembly
+from .clues import rest_clues
 from .frame_range import clip_frames, time_stretch
-from .object_rest import has_doubtful_rest
 from .rig_choice import is_armature
 from .sampling import Sampler
 
@@ -70,15 +70,15 @@ def open_clip(scene: Any, action: Any = None) -> Iterator[SceneClip]:
                 assembly = assembly_of(scene)
         _make_evaluated(assembly, scene, undo)
         blocks = movers.with_all_followed(assembly.blocks(scene))
+        _require_linked_data(scene, blocks)
         _warn_of_wrong_choice(scene, assembly, blocks)
         own_actions = [assignment.action for assignment in assignments] or _active_actions(assembly)
-        choice = "AUTO" if action else settings.range_choice
+        choice = "AUTO" if action else settings.frame_range
         frames = clip_frames(scene, blocks, own_actions, choice)
         scene.frame_set(frames[0])
 
         # Assembled on the first frame, so that no rest pose depends on the playhead.
         assembly = assembly_of(scene)
-        _warn_of_assumed_rest(assembly)
         sampler = Sampler(assembly, scene)
         mapping = with_keyed_turns(mapping_of(settings, assembly), settings, assembly)
         rig = replace(
@@ -88,6 +88,8 @@ def open_clip(scene: Any, action: Any = None) -> Iterator[SceneClip]:
             root=ROOT_WANTED[settings.root_columns],
             markers=_markers(scene, assembly, own_actions, with_timeline=on_timeline),
         )
+        if not settings.use_alignment:  # a stored match has taken them into account
+            rig = replace(rig, clues=rest_clues(sampler, scene))
         yield SceneClip(scene, sampler, rig, mapping, frames)
 
 
@@ -165,6 +167,28 @@ def _make_evaluated(assembly: Assembly, scene: Any, undo: ExitStack) -> None:
             undo.callback(setattr, obj, "hide_viewport", True)
 
 
+def _require_linked_data(scene: Any, blocks: Sequence[Any]) -> None:
+    """Raise InputError if something that may move the rig is in a library that is missing.
+
+    Blender puts an empty placeholder in its place, so a joint would just stand still.
+    """
+    needed = list(blocks)
+    for block in blocks:
+        data = getattr(block, "animation_data", None)
+        needed += [data and data.action, *(each.action for each in movers.playing_strips(block))]
+    cure = "put that file back, or relink it in Blender"
+    missing = [each for each in needed if each and each.is_missing]
+    if not missing and not settings_of(scene).armature:
+        cure += "; if it is no part of the robot, choose the rig with `armature=`"
+        in_scene = [*scene.objects, *scene.collection.children_recursive]
+        missing = [each for each in in_scene if each.is_missing]
+    if missing:
+        raise InputError(
+            f'"{missing[0].name}" is linked from "{missing[0].library.filepath}", where it cannot '
+            f"be found, so the motion that it gives is lost; {cure}"
+        )
+
+
 def _warn_of_wrong_choice(scene: Any, assembly: Assembly, blocks: Sequence[Any]) -> None:
     if movers.anything_moves(blocks):
         return
@@ -172,17 +196,7 @@ def _warn_of_wrong_choice(scene: Any, assembly: Assembly, blocks: Sequence[Any])
     if moving := [each.name for each in armatures if movers.anything_moves([each])]:
         warn(
             f"{assembly.label} stands still, but {listing(moving)} moves; if that is the robot, "
-            "choose it with --armature"
-        )
-
-
-def _warn_of_assumed_rest(assembly: Assembly) -> None:
-    objects = [part.obj for part in assembly.parts if part.is_bone]
-    if doubtful := [obj.name for obj in objects if has_doubtful_rest(obj)]:
-        warn(
-            f"objects have no rest pose, so that of {listing(doubtful)} is taken from the keys; if "
-            "the angles are off, pose the rig at the robot's zero and press Set Rest Pose in the "
-            "extension"
+            "choose it with `armature=`"
         )
 
 

@@ -3,13 +3,15 @@
 Unlike a bone, an object has no rest pose. It has the one that Set Rest Pose stored, or else its
 animated rotation channels count from 0, and its animated location and scale from their first keys.
 One exception: an object that lies turned, and whose angle starts at a right angle, has a frame
-placed as a kinematic table places them. That right angle belongs to its rest pose.
+placed as a kinematic table places them. That right angle belongs to its rest pose. Parts that are
+baked side by side rest as their first keys have them, since only that is a pose of the whole robot.
 """
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +19,7 @@ import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
 from ...model.arrays import Array
+from ...model.rig import RestSource
 from ..settings import REST_MARK
 from . import movers
 
@@ -79,9 +82,10 @@ def changing_channels(obj: Any) -> dict[str, dict[int, Any]]:
 
 
 def joint_channels(obj: Any) -> dict[str, dict[int, Any]]:
-    """The changing channels, or else the angle of a joint that is keyed and held all the while.
+    """Return the channels that count from 0: those that change, or else a still joint's angle.
 
-    That is the object's only angle, and no right angle, which would be how it is mounted.
+    A still joint's angle is the only one that is not locked. Or it is keyed, is the object's only
+    angle, and is no right angle, which would be how the object is mounted.
     """
     channels = changing_channels(obj)
     if channels or obj.rotation_mode == "QUATERNION":
@@ -92,11 +96,31 @@ def joint_channels(obj: Any) -> dict[str, dict[int, Any]]:
     else:
         angles = obj.rotation_euler
     turned = [index for index, angle in enumerate(angles) if abs(angle) > _SAME_ANGLE]
+    free = free_euler_channel(obj)
+    if free in turned and (turned == [free] or not _is_right_angle(angles[free])):
+        return {path: {free: None}}
     if len(turned) == 1 and not _is_right_angle(angles[turned[0]]):
         for curve in movers.playing_curves(obj):
             if (curve.data_path, curve.array_index) == (path, turned[0]):
                 return {path: {turned[0]: curve}}
     return {}
+
+
+def free_euler_channel(obj: Any) -> int | None:
+    """Return the index of the only Euler angle that is not locked, as importers mark a hinge."""
+    free = [index for index, locked in enumerate(obj.lock_rotation) if not locked]
+    return free[0] if len(free) == 1 and _rotation_path(obj) == "rotation_euler" else None
+
+
+def baked_parts(objects: Collection[Any]) -> list[Any]:
+    """Return the objects that are keyed side by side, where several both travel and turn."""
+    families = defaultdict(list)
+    for obj in objects:
+        if channels := changing_channels(obj):
+            travels_and_turns = "location" in channels and _rotation_path(obj) in channels
+            families[carrier_of(obj)].append((obj, travels_and_turns))
+    baked = [family for family in families.values() if sum(both for _, both in family) > 1]
+    return [obj for family in baked for obj, _ in family]
 
 
 def _is_right_angle(angle: float) -> bool:
@@ -114,14 +138,14 @@ def store_rest(obj: Any, basis: Any) -> None:
     obj[REST_MARK] = np.array(basis).ravel().tolist()
 
 
-def world_at_rest(obj: Any, below: tuple[Any, ...] = ()) -> Array:
-    """(4, 4): `matrix_world` when the object and all above it are at rest."""
+def world_at_rest(obj: Any, baked: Collection[str], below: tuple[Any, ...] = ()) -> Array:
+    """Return `matrix_world` (4, 4) with all at rest. `baked` names the `baked_parts`."""
     if obj in below:  # constraints that go round in a circle
         return np.array(obj.matrix_world)
     below = (*below, obj)
-    world = basis_at_rest(obj)
+    world = basis_at_rest(obj, obj.name in baked)
     if obj.parent:
-        above = world_at_rest(obj.parent, below)
+        above = world_at_rest(obj.parent, baked, below)
         if obj.parent_type == "BONE" and _bone_in(obj.parent, obj.parent_bone):
             bone = obj.parent.data.bones[obj.parent_bone]
             if not bone.use_relative_parent:  # Blender hangs a child from the bone's tail
@@ -132,7 +156,7 @@ def world_at_rest(obj: Any, below: tuple[Any, ...] = ()) -> Array:
     carrier = carrier_of(obj)
     if not carrier or carrier.constraint not in obj.constraints.values():
         return world
-    target = world_at_rest(carrier.obj, below)
+    target = world_at_rest(carrier.obj, baked, below)
     if carrier.bone:
         target = target @ np.array(carrier.obj.data.bones[carrier.bone].matrix_local)
     if carrier.constraint.type == "CHILD_OF":
@@ -140,8 +164,8 @@ def world_at_rest(obj: Any, below: tuple[Any, ...] = ()) -> Array:
     return target if carrier.constraint.type == "COPY_TRANSFORMS" else world
 
 
-def basis_at_rest(obj: Any) -> Array:
-    """(4, 4): `matrix_basis` at rest."""
+def basis_at_rest(obj: Any, is_baked: bool = False) -> Array:
+    """Return `matrix_basis` (4, 4) at rest."""
     stored = np.array(obj.get(REST_MARK, ()))
     if stored.shape == (16,) and stored.dtype.kind == "f":
         return stored.reshape(4, 4)
@@ -151,7 +175,8 @@ def basis_at_rest(obj: Any) -> Array:
     location = _at_first_key(obj, "location", changing)
     location += _at_first_key(obj, "delta_location", changing)
     scale = _at_first_key(obj, "scale", changing) * np.array(obj.delta_scale)
-    rotation = delta_rotation(obj, changing) @ _rotation_at_rest(obj, changing)
+    own = _first_rotation(obj, changing) if is_baked else _rotation_at_rest(obj, changing)
+    rotation = delta_rotation(obj, changing) @ own
     return np.array(Matrix.LocRotScale(location, rotation.normalized(), scale))
 
 
@@ -188,14 +213,33 @@ def euler_at_rest(obj: Any, path: str, changing: dict[str, dict[int, Any]]) -> A
     return angles
 
 
-def has_doubtful_rest(obj: Any) -> bool:
-    """On a clip's first frame: whether counting from 0 and from this frame would differ."""
+def rest_source(obj: Any, is_baked: bool) -> RestSource:
+    """Return how far the object's rest pose can be trusted."""
     if REST_MARK in obj:
-        return False
-    animated = changing_channels(obj).get("rotation_euler", {})
-    if len(animated) == 1 and abs(obj.rotation_euler[next(iter(animated))]) > _SAME_ANGLE:
-        return True
-    return not np.allclose(basis_at_rest(obj), obj.matrix_basis, atol=_SAME_ANGLE)
+        return RestSource.ZERO
+    changing = changing_channels(obj)
+    curves = changing.get(_rotation_path(obj), {})
+    if not curves or None in curves.values():
+        return RestSource.OBJECT
+    first = _first_rotation(obj, changing)
+    at_rest = first if is_baked else _rotation_at_rest(obj, changing)
+    if _same_rotation(at_rest, Quaternion()) or (_same_rotation(at_rest, first) and not is_baked):
+        return RestSource.OBJECT
+    # The object lies turned, and its keys do not start at rest. One channel near 0 is still plain.
+    if len(curves) == 1 and _rotation_path(obj) == "rotation_euler" and not is_baked:
+        (index,) = curves
+        if abs(_at_first_key(obj, "rotation_euler", changing)[index]) < math.pi / 2:
+            return RestSource.OBJECT
+    return RestSource.GUESS
+
+
+def _same_rotation(first: Any, second: Any) -> bool:
+    return bool(np.allclose(first.to_matrix(), second.to_matrix(), atol=_SAME_ANGLE))
+
+
+def _first_rotation(obj: Any, changing: dict[str, dict[int, Any]]) -> Any:
+    channels = _at_first_key(obj, _rotation_path(obj), changing)
+    return _quaternion(obj.rotation_mode, channels.tolist())
 
 
 def _rotation_at_rest(obj: Any, changing: dict[str, dict[int, Any]]) -> Any:

@@ -11,10 +11,16 @@ from typing import Any
 
 import bpy
 
-from ...model.errors import InputError, listing, warn
+from ...model.errors import InputError, listing
 from ..settings import REST_MARK
 from . import movers
-from .object_rest import ROTATION_PATHS, carrier_of, changing_channels, transform_curves
+from .object_rest import (
+    ROTATION_PATHS,
+    carrier_of,
+    changing_channels,
+    free_euler_channel,
+    transform_curves,
+)
 
 _MAX_STILL_OBJECTS = 32  # in a larger tree, those that carry nothing are screws and covers
 _MIN_STILL_CHAIN = 3  # objects, one below another, that make a rig before any has keys
@@ -100,7 +106,8 @@ def is_armature(obj: Any) -> bool:
 def _can_move(obj: Any) -> bool:
     carrier = carrier_of(obj)
     steering = len(obj.constraints) - bool(carrier and carrier.constraint)
-    return bool(steering > 0 or REST_MARK in obj or transform_curves(obj))
+    is_hinge = free_euler_channel(obj) is not None
+    return bool(steering > 0 or is_hinge or REST_MARK in obj or transform_curves(obj))
 
 
 def _turns_on_the_spot(obj: Any) -> bool:
@@ -152,7 +159,7 @@ def _active(forest: Forest, tops: list[Any]) -> list[Any]:
 def _ambiguous(forest: Forest, tops: list[Any]) -> InputError:
     return InputError(
         f'scene "{forest.scene.name}" has the rigs {listing(top.name for top in tops)}; choose '
-        "one with --armature, or make it the active object"
+        "one with `armature=`"
     )
 
 
@@ -174,13 +181,8 @@ def _moving_armatures(forest: Forest, moving: list[Any]) -> list[Any]:
             tops.append(top)
         elif first not in followed[top]:
             twins.append(top)
-    if twins and not active:
-        raise _ambiguous(forest, [first, *twins])
     if twins:
-        warn(
-            f'{listing(top.name for top in twins)} moves too, but the active "{first.name}" is '
-            "taken; to have another, choose it with --armature"
-        )
+        raise _ambiguous(forest, [first, *twins])
     return tops
 
 
@@ -200,10 +202,9 @@ def _moving_objects(forest: Forest, least_joints: int) -> list[Any]:
     for top in list(others):
         tree = forest.tree(top)
         staging = any(each.type in ("CAMERA", "LIGHT") for each in tree)
-        twin = joints[top] > 1 and _stems(tree) == _stems(forest.tree(first))
-        if twin:
-            warn(f'"{top.name}" moves too, but "{first.name}" is taken; choose one with --armature')
-        if staging or twin:
+        if joints[top] > 1 and _stems(tree) == _stems(forest.tree(first)):
+            raise _ambiguous(forest, [first, top])
+        if staging:
             others.remove(top)
     return [first, *others]
 

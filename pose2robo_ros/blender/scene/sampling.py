@@ -13,7 +13,7 @@ from mathutils import Euler
 from ...formats.bones.wire import MAX_BONES
 from ...model.arrays import Array, frozen
 from ...model.errors import InputError
-from ...model.rig import BoneFrames, Rig
+from ...model.rig import BoneFrames, RestClues, Rig
 from . import movers
 from .assembly import Assembly, matrix_of
 from .object_rest import basis_at_rest, delta_rotation, euler_at_rest, joint_channels
@@ -62,6 +62,7 @@ class Sampler:
     def __init__(self, assembly: Assembly, scene: Any) -> None:
         self.assembly = assembly
         self._bones = assembly.bones()
+        self._places = list(self._bones.values())
         self._index = {place: index for index, place in enumerate(self._bones.values())}
         for part in assembly.parts:
             if part.obj.mode == "EDIT" and is_armature(part.obj):
@@ -81,6 +82,11 @@ class Sampler:
             action=action.name if action else "",
             source=assembly.label,
             properties=tuple(source.described for source in assembly.properties),
+            clues={
+                name: RestClues(assembly.parts[part].source)
+                for name, (part, bone) in self._bones.items()
+                if not bone
+            },
         )
         self._kinds = [_rotation_kind(self._owner(*place)) for place in self._bones.values()]
         self._turns: TurnCounter | None = None
@@ -222,7 +228,7 @@ class Sampler:
             places = list(self._bones.values())
             kinds = np.array(self._kinds)
             channels = Channels(
-                np.array([self._channel_axes(index, *place) for index, place in enumerate(places)]),
+                np.array([self.channel_axes(index) for index in range(len(places))]),
                 kinds == "EULER",
                 kinds == "QUATERNION",
                 [self._copied_by(self._owner(*place)) for place in places],
@@ -230,13 +236,15 @@ class Sampler:
             self._turns = TurnCounter(self.rig, channels)
         return self._turns
 
-    def _channel_axes(self, index: int, part: int, bone: str) -> Array:
+    def channel_axes(self, index: int) -> Array:
+        """Return, as columns in the rig's space, what a bone's rotation channels turn about."""
+        part, bone = self._places[index]
         placed = matrix_of(self.assembly.parts[part].rest)[:3, :3]
         owner = self._owner(part, bone)
         if bone:
             axes = placed @ np.array(owner.bone.matrix_local)[:3, :3]
         else:
-            basis = basis_at_rest(owner)[:3, :3]
+            basis = basis_at_rest(owner, owner.name in self.assembly.baked)[:3, :3]
             changing = joint_channels(owner)
             axes = placed @ np.linalg.pinv(basis) @ delta_rotation(owner, changing).to_matrix()
             if self._kinds[index] == "EULER":

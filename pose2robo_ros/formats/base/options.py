@@ -14,7 +14,7 @@ File = str | os.PathLike[str]
 Progress = Callable[[float], None]
 
 QUATERNION_ORDERS = ("wxyz", "xyzw")
-BONE_OPTIONS = ("mapping", "rest", "pin", "retarget")
+BONE_OPTIONS = ("mapping", "rest", "pin", "retarget", "lossy")
 # These settle what a table or an array leaves open.
 TABLE_OPTIONS = (
     "fps",
@@ -37,13 +37,14 @@ class ReadOptions:
     limits: for the choice of turn and branch, and for IK. A file, if the clip names its own robot.
     measured: a log gives what the robot did in place of what it was told.
     strict_unit: angles that may be degrees are refused, as no check of their range will follow.
-    say: is called with a line on how well a retargeting went.
+    say: is called with a line on how well a retargeting went, or on what a rig leaves out.
     """
 
     mapping: File | None = None
     rest: File | None = None
     pin: Sequence[str] = ()
     retarget: bool = False
+    lossy: bool = False
     action: str | None = None
     scene: str | None = None
     armature: str | None = None

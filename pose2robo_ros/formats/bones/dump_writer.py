@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.rig import BoneFrames, Rig
+from ...model.rig import BoneFrames, RestClues, Rig
 from ..base.atomic import replacing
 from .wire import FORMAT, VERSION
 
@@ -46,7 +46,19 @@ def header_line(rig: Rig, token: str = "", *, replies: bool = False) -> bytes:
         }
         for name, parent, rest in zip(rig.bone_names, rig.parents, rig.rest, strict=True)
     ]
+    for bone in header["bones"]:
+        if bone["name"] in rig.clues:
+            bone["clues"] = _clue_entries(rig.clues[bone["name"]])
     return json.dumps(header, separators=(",", ":")).encode() + b"\n"
+
+
+def _clue_entries(clues: RestClues) -> dict[str, Any]:
+    entries = {
+        "source": clues.source.value,
+        "ranges": [[*each.axis, each.lower, each.upper] for each in clues.ranges],
+        "surface": clues.surface,
+    }
+    return {key: value for key, value in entries.items() if value}
 
 
 def frame_lines(frames: BoneFrames) -> bytes:

@@ -1,64 +1,33 @@
 """glTF 2.0 animations (.gltf, .glb, .vrm, .vrma), as the same rig and frames that a dump gives.
 
-The bones are the joints of the skins, or every node where there is no skin. What all the joints
-hang from plays the part of Blender's armature object. The rest pose is the skin's bind pose.
+In a skinned rig the bones are the skins' joints, what they all hang from plays the part of
+Blender's armature object, and the rest pose is the bind pose. In a rig of plain nodes every node is
+a bone. Those have no rest pose, only the pose that they were saved in.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.errors import InputError, listing, suggest, warn
-from ...model.geometry.rotations import quat_xyzw_to_matrix, slerp, unit
+from ...model.errors import InputError, suggest
+from ...model.geometry.rotations import nearest_rotation, quat_xyzw_to_matrix
 from ...model.geometry.transforms import transform
-from ...model.rig import BoneFrames, Rig
+from ...model.rig import BoneFrames, RestClues, RestSource, Rig
+from .gltf_animation import Channel, chosen_animation, frame_times
 from .gltf_buffers import GltfFile, entry
 from .node_tree import Z_UP_FROM_Y_UP, composed, distinct, frame_chunks
 from .wire import MAX_BONES
 
-MAX_FRAMES = 1_000_000
 _DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
-_USUAL_FPS = 30.0
-_BAKED_FPS = (10.0, 1000.0)  # keys this close together are frames; others are an animator's keys
-_ON_A_FRAME = 0.05  # of a frame: what rounding a key's time can explain
+_SAME_SCALE = 0.01  # relative
+_ROUNDING = 1e-6
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-
-
-@dataclass(frozen=True, eq=False)
-class _Channel:
-    """One property of one node. With CUBICSPLINE a key has three rows: in-tangent, value, out."""
-
-    node: int
-    path: str
-    interpolation: str
-    times: Array
-    values: Array
-
-    def at(self, times: Array) -> Array:
-        # Times are stored in single precision, so a frame may fall just short of its own key.
-        before = np.searchsorted(self.times, times + 1e-6 * (1 + np.abs(times)), "right") - 1
-        before = before.clip(0)
-        after = np.minimum(before + 1, len(self.times) - 1)
-        span = (self.times[after] - self.times[before])[:, None]
-        part = ((times - self.times[before])[:, None] / np.where(span > 0, span, np.inf)).clip(0, 1)
-        if self.interpolation == "STEP":
-            return np.asarray(self.values[before])
-        if self.interpolation == "CUBICSPLINE":
-            into, value, out = self.values[0::3], self.values[1::3], self.values[2::3]
-            blend = part**2 * (3 - 2 * part)
-            slopes = (1 - part) * out[before] - part * into[after]
-            straight = value[before] + blend * (value[after] - value[before])
-            return np.asarray(straight + span * part * (1 - part) * slopes)
-        if self.path == "rotation":
-            return slerp(unit(self.values[before]), unit(self.values[after]), part[:, 0])
-        return np.asarray(self.values[before] + part * (self.values[after] - self.values[before]))
 
 
 @contextmanager
@@ -68,12 +37,17 @@ def open_gltf(
     action: str | None = None,
     scene: str | None = None,
 ) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
-    """The rig, and the frames of the animation named `action`, with Z up. Raises InputError."""
+    """Open a glTF file as a rig and its frames in chunks, with Z up. Raises InputError.
+
+    `action` and `scene` name the animation and the scene. `progress` hears the share that is read.
+    """
     with _reporting_damage(path):
         file = GltfFile(path)
-        tree = _Tree(file, scene, str(path))
-        name, channels = _animation(file, tree, action, str(path))
-        fps, numbers, times = _frames(channels, str(path))
+        parent_of = _scene_tree(file, scene, str(path))
+        name, channels = chosen_animation(file, _rig_nodes(file, parent_of), action, str(path))
+        tree = _Tree(file, parent_of, channels, str(path))
+        channels = [channel for channel in channels if channel.node in tree.nodes]
+        fps, numbers, times = frame_times(channels, str(path))
         rig = Rig(
             tree.bone_names(),
             tree.bone_parents,
@@ -81,6 +55,7 @@ def open_gltf(
             fps=fps,
             action=name,
             source=str(path),
+            clues=tree.clues(channels),
         )
 
     def chunks() -> Iterator[BoneFrames]:
@@ -95,7 +70,7 @@ def open_gltf(
 
 @contextmanager
 def _reporting_damage(path: str | PathLike[str]) -> Iterator[None]:
-    """A document that breaks the schema fails wherever it is first used."""
+    """Turn the error that a broken document raises, wherever it is used, into an InputError."""
     try:
         with np.errstate(invalid="raise", divide="raise", over="raise"):
             yield
@@ -106,19 +81,73 @@ def _reporting_damage(path: str | PathLike[str]) -> Iterator[None]:
         ) from error
 
 
+def _scene_tree(file: GltfFile, scene: str | None, source: str) -> dict[int, int]:
+    """Return the parent of each node in the scene, or -1. Parents come before their children."""
+    nodes = file.document.get("nodes", [])
+    parent_of: dict[int, int] = {}
+    waiting = [(root, -1) for root in reversed(_scene_roots(file, scene, source))]
+    while waiting:
+        node, parent = waiting.pop()
+        if node in parent_of:
+            raise ValueError(f"node {node} has two parents")
+        parent_of[node] = parent
+        children = entry(nodes, node).get("children", [])
+        waiting += [(child, node) for child in reversed(children)]
+    return parent_of
+
+
+def _scene_roots(file: GltfFile, scene: str | None, source: str) -> list[int]:
+    scenes = file.document.get("scenes", [])
+    names = [str(each.get("name", number)) for number, each in enumerate(scenes)]
+    if scene is not None and scene not in names:
+        raise InputError(f'{source}: no scene "{scene}"; {suggest(scene, names)}')
+    if scenes:
+        number = file.document.get("scene", 0) if scene is None else names.index(scene)
+        return list(entry(scenes, number).get("nodes", []))
+    nodes = file.document.get("nodes", [])
+    children = {child for node in nodes for child in node.get("children", ())}
+    return [node for node in range(len(nodes)) if node not in children]
+
+
+def _rig_nodes(file: GltfFile, parent_of: dict[int, int]) -> set[int]:
+    """Return the nodes that can be links: all but cameras, lights and skinned meshes."""
+
+    def is_staging(node: dict[str, Any]) -> bool:
+        is_light = "KHR_lights_punctual" in node.get("extensions", ())
+        return "camera" in node or "skin" in node or is_light
+
+    links = {node for node in parent_of if not is_staging(file.document["nodes"][node])}
+    return _with_ancestors(links, parent_of)
+
+
+def _with_ancestors(nodes: Collection[int], parent_of: dict[int, int]) -> set[int]:
+    found = set(nodes)
+    for node in reversed(parent_of):
+        if node in found:
+            found.add(parent_of[node])
+    return found - {-1}
+
+
 class _Tree:
     """`nodes` lists the document's nodes that matter: first the carriers, then the bones."""
 
-    def __init__(self, file: GltfFile, scene: str | None, source: str) -> None:
+    def __init__(
+        self, file: GltfFile, parent_of: dict[int, int], channels: list[Channel], source: str
+    ) -> None:
         self._file = file
         self._all: list[dict[str, Any]] = file.document.get("nodes", [])
-        parent_of = self._descend(self._scene_roots(scene, source))
+        self._parent_of = parent_of
         skins = file.document.get("skins", [])
         joints = {joint for skin in skins for joint in skin["joints"] if joint in parent_of}
-        wanted = set(joints or parent_of)
-        for node in reversed(parent_of):
-            if node in wanted:
-                wanted.add(parent_of[node])
+        self._joints = joints
+        wanted = _with_ancestors(joints, parent_of)
+        # One plain node above the joints is their armature. Any more are a rig of their own, and
+        # the skin is then only a part of it, such as a hose.
+        animated = {channel.node for channel in channels}
+        plain = animated - joints
+        self._is_skinned = bool(animated & joints) and len(plain) <= 1 and plain <= wanted
+        if not self._is_skinned:
+            wanted |= _rig_nodes(file, parent_of)
         self.nodes = [node for node in parent_of if node in wanted]
         if not 0 < len(self.nodes) <= MAX_BONES:
             raise InputError(
@@ -127,39 +156,17 @@ class _Tree:
         parents = [parent_of[node] for node in self.nodes]
         self._carriers = 0
         above = -1
-        while joints and parents.count(above) == 1 and self.nodes[self._carriers] not in joints:
+        while self._is_skinned and parents.count(above) == 1:
             above = self.nodes[self._carriers]
+            if above in joints:
+                break
             self._carriers += 1
         self._bones = self.nodes[self._carriers :]
         rows = {node: row for row, node in enumerate(self._bones)}
         self.bone_parents = tuple(rows.get(parent_of[node], -1) for node in self._bones)
 
-    def _scene_roots(self, scene: str | None, source: str) -> list[int]:
-        scenes = self._file.document.get("scenes", [])
-        names = [str(each.get("name", number)) for number, each in enumerate(scenes)]
-        if scene is not None and scene not in names:
-            raise InputError(f'{source}: no scene "{scene}"; {suggest(scene, names)}')
-        if scenes:
-            number = self._file.document.get("scene", 0) if scene is None else names.index(scene)
-            return list(entry(scenes, number).get("nodes", []))
-        children = {child for node in self._all for child in node.get("children", ())}
-        return [node for node in range(len(self._all)) if node not in children]
-
-    def _descend(self, roots: list[int]) -> dict[int, int]:
-        """Each node's parent, depth-first."""
-        parent_of: dict[int, int] = {}
-        waiting = [(root, -1) for root in reversed(roots)]
-        while waiting:
-            node, parent = waiting.pop()
-            if node in parent_of:
-                raise ValueError(f"node {node} has two parents")
-            parent_of[node] = parent
-            children = entry(self._all, node).get("children", [])
-            waiting += [(child, node) for child in reversed(children)]
-        return parent_of
-
     def bone_names(self) -> tuple[str, ...]:
-        """A VRM file says which node is which human bone, and those names are used."""
+        """Return the nodes' names, or in a VRM file those of the human bones that they are."""
         names = {node: str(self._all[node].get("name") or f"node_{node}") for node in self._bones}
         extensions = self._file.document.get("extensions", {})
         for key in ("VRM", "VRMC_vrm", "VRMC_vrm_animation"):
@@ -169,29 +176,68 @@ class _Tree:
             names.update({bone.get("node"): str(name) for name, bone in table.items()})
         return distinct([names[node] for node in self._bones])
 
+    def clues(self, channels: list[Channel]) -> dict[str, RestClues]:
+        """Mark the plain nodes as objects. One that turns, and was saved askew, is in some pose."""
+        turning = {each.node for each in channels if each.path == "rotation" and each.changes()}
+        rotations = nearest_rotation(self._saved()[self._carriers :, :3, :3])
+        is_square = np.abs(rotations).max(axis=1).min(axis=1) > 1 - _ROUNDING
+        clues = {}
+        for name, node, square in zip(self.bone_names(), self._bones, is_square, strict=True):
+            if node not in self._joints:
+                is_posed = node in turning and not square
+                clues[name] = RestClues(RestSource.GUESS if is_posed else RestSource.OBJECT)
+        return clues
+
     def rest(self) -> Array:
-        """armature_from_bone (bones, 4, 4). Some exporters leave a pose in the nodes themselves."""
-        local = self._local([], np.zeros(1))[0, self._carriers :]
+        """Return armature_from_bone (bones, 4, 4), in the bind pose where the bones have one."""
+        local = self._saved()[self._carriers :]
         for skin in self._file.document.get("skins", []):
             if "inverseBindMatrices" not in skin:
                 continue
             matrices = self._file.accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4)
             bone_from_mesh = dict(zip(skin["joints"], matrices.transpose(0, 2, 1), strict=False))
-            for row, (node, parent) in enumerate(zip(self._bones, self.bone_parents, strict=True)):
-                if parent >= 0 and {node, self._bones[parent]} <= bone_from_mesh.keys():
-                    mesh_from_bone = np.linalg.pinv(bone_from_mesh[node])
-                    local[row] = bone_from_mesh[self._bones[parent]] @ mesh_from_bone
+            for row, node in enumerate(self._bones):
+                if node not in bone_from_mesh:
+                    continue
+                mesh_from_bone = np.linalg.pinv(bone_from_mesh[node])
+                parent = self._parent_of[node]
+                if parent in bone_from_mesh:
+                    local[row] = bone_from_mesh[parent] @ mesh_from_bone
+                elif self._is_skinned and parent not in self._joints:
+                    local[row] = self._root_at_bind(parent, mesh_from_bone, local[row])
         return composed(local, self.bone_parents)
 
-    def pose(self, channels: list[_Channel], times: Array) -> tuple[Array, Array]:
-        """world_from_armature (frames, 4, 4) and armature_from_bone (frames, bones, 4, 4)."""
+    def _root_at_bind(self, parent: int, mesh_from_bone: Array, saved: Array) -> Array:
+        """Return a skin's top joint in its bind pose, as its parent sees it.
+
+        Exporters give bind poses in the world or in the armature, so the one nearer to the saved
+        pose is taken. If neither has its scale, the mesh has its own space, and shows nothing.
+        """
+        rows = {node: row for row, node in enumerate(self.nodes)}
+        worlds = composed(self._saved(), [rows.get(self._parent_of[node], -1) for node in rows])
+        world_from_parent = worlds[rows[parent]] if parent in rows else np.eye(4)
+        options = [np.linalg.pinv(world_from_parent) @ mesh_from_bone, mesh_from_bone]
+        scale = np.linalg.norm(saved[:3, :3])
+        options = [
+            each
+            for each in options
+            if abs(np.linalg.norm(each[:3, :3]) - scale) < _SAME_SCALE * scale
+        ]
+        return min(options, key=lambda each: float(np.abs(each - saved).sum()), default=saved)
+
+    def _saved(self) -> Array:
+        """Return parent_from_node (nodes, 4, 4) as the file has them, with no animation."""
+        return np.asarray(self._local([], np.zeros(1))[0])
+
+    def pose(self, channels: list[Channel], times: Array) -> tuple[Array, Array]:
+        """Return world_from_armature (frames, 4, 4), armature_from_bone (frames, bones, 4, 4)."""
         local = self._local(channels, times)
         world = np.tile(np.eye(4), (len(times), 1, 1))
         for row in range(self._carriers):
             world = world @ local[:, row]
         return world, composed(local[:, self._carriers :], self.bone_parents)
 
-    def _local(self, channels: list[_Channel], times: Array) -> Array:
+    def _local(self, channels: list[Channel], times: Array) -> Array:
         rows = {node: row for row, node in enumerate(self.nodes)}
         parts = {}
         for path, default in _DEFAULTS.items():
@@ -208,67 +254,3 @@ class _Tree:
         if not np.isfinite(local).all():
             raise ValueError("a node's transform is not finite")
         return local
-
-
-def _animation(
-    file: GltfFile, tree: _Tree, action: str | None, source: str
-) -> tuple[str, list[_Channel]]:
-    """Without `action`, the first animation that moves a bone."""
-    nodes = set(tree.nodes)
-
-    def moves_bone(channel: dict[str, Any]) -> bool:
-        return channel["target"].get("node") in nodes and channel["target"]["path"] in _DEFAULTS
-
-    animations = file.document.get("animations", [])
-    names = distinct([str(each.get("name") or number) for number, each in enumerate(animations)])
-    usable = {
-        name: animation
-        for name, animation in zip(names, animations, strict=True)
-        if any(map(moves_bone, animation["channels"]))
-    }
-    if not usable:
-        raise InputError(f"{source}: no animation moves a bone; export it with its animation")
-    if action is None:
-        action = next(iter(usable))
-        if len(usable) > 1:
-            warn(f'{source}: has {listing(usable)}; "{action}" is used, or choose with --action')
-    if action not in usable:
-        raise InputError(f'{source}: no animation "{action}"; {suggest(action, usable)}')
-    channels = []
-    for channel in filter(moves_bone, usable[action]["channels"]):
-        sampler = entry(usable[action]["samplers"], channel["sampler"])
-        interpolation = sampler.get("interpolation", "LINEAR")
-        times = file.accessor(sampler["input"])[:, 0]
-        values = file.accessor(sampler["output"])
-        rows_a_key = {"STEP": 1, "LINEAR": 1, "CUBICSPLINE": 3}[interpolation]
-        if len(values) != rows_a_key * len(times) or not len(times) or (np.diff(times) < 0).any():
-            raise ValueError("a channel's times do not rise, or do not match its values")
-        target = channel["target"]
-        channels.append(_Channel(target["node"], target["path"], interpolation, times, values))
-    return action, channels
-
-
-def _frames(channels: list[_Channel], source: str) -> tuple[float, Array, Array]:
-    """The frame rate, and each frame's number and time. glTF has only the times of keys."""
-    start = min(float(channel.times[0]) for channel in channels)
-    end = max(float(channel.times[-1]) for channel in channels)
-    fps = _baked_rate(max((channel.times for channel in channels), key=len))
-    count = int(np.ceil((end - start) * fps - _ON_A_FRAME)) + 1
-    if count > MAX_FRAMES:
-        raise InputError(f"{source}: more than {MAX_FRAMES:,} frames; split the animation")
-    steps = np.arange(float(count))
-    return fps, round(start * fps) + steps, start + steps / fps
-
-
-def _baked_rate(times: Array) -> float:
-    """The rate at which these keys were sampled, some of which an exporter may have dropped."""
-    gaps = np.diff(np.unique(times))
-    if len(gaps) < 2 or not _BAKED_FPS[0] * 0.99 < 1 / gaps.min() < _BAKED_FPS[1] * 1.01:
-        return _USUAL_FPS
-    period = gaps[gaps < 1.5 * gaps.min()].mean()
-    fps = float(np.round(gaps / period).sum() / gaps.sum())
-    for rate in (float(round(fps)), fps):
-        frames = (times - times[0]) * rate
-        if np.abs(frames - np.round(frames)).max() < _ON_A_FRAME:
-            return rate
-    return max(_USUAL_FPS, float(round(1 / np.median(gaps))))

@@ -21,6 +21,7 @@ MAX_VALUES = 50_000_000  # in all the accessors that are read
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _GLB_HEADER_BYTES = 12
+_MAX_INTEGER = 2**53
 
 
 def entry(items: list[Any], index: object) -> Any:
@@ -28,6 +29,12 @@ def entry(items: list[Any], index: object) -> Any:
     if not isinstance(index, int) or not 0 <= index < len(items):
         raise ValueError(f"index {index!r} is outside a list of {len(items)}")
     return items[index]
+
+
+def _number(text: str) -> float:
+    """Parse a number with a point. glTF allows 1.0 wherever it wants the integer 1."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < _MAX_INTEGER else value
 
 
 class GltfFile:
@@ -42,7 +49,7 @@ class GltfFile:
         if content.startswith(b"glTF"):
             content, *binary = _glb_chunks(content)
             self._buffers.update(enumerate(binary[:1]))
-        self.document: dict[str, Any] = json.loads(content)
+        self.document: dict[str, Any] = json.loads(content, parse_float=_number)
         version = str(self.document["asset"]["version"])
         if not version.startswith("2"):
             raise InputError(f"{path}: is glTF {version}; export it as glTF 2.0")

@@ -10,7 +10,15 @@ import numpy as np
 
 from ...model.arrays import Array, frozen
 from ...model.errors import InputError, suggest
-from ...model.rig import BoneFrames, FrameMarker, Rig, RigProperty
+from ...model.rig import (
+    BoneFrames,
+    FrameMarker,
+    RestClues,
+    RestSource,
+    Rig,
+    RigProperty,
+    RotationRange,
+)
 from ..base.fields import Field
 
 FORMAT = "pose2robo-dump"
@@ -82,7 +90,21 @@ def rig_from_header(data: dict[str, Any], source: str, place: str) -> Rig:
         source=source,
         markers=_markers(keys["markers"]) if "markers" in keys else (),
         properties=_properties(keys["properties"]) if "properties" in keys else (),
+        clues={
+            name: _clues(bone["clues"])
+            for name, bone in zip(names, bones, strict=True)
+            if "clues" in bone
+        },
     )
+
+
+def _clues(field: Field) -> RestClues:
+    keys = field.entries(required=("source",))
+    source = RestSource(keys["source"].choice([each.value for each in RestSource]))
+    rows = [item.numbers(5) for item in keys["ranges"].items()] if "ranges" in keys else []
+    ranges = tuple(RotationRange(row[:3], row[3], row[4]) for row in rows)
+    surface = keys["surface"].numbers(16) if "surface" in keys else ()
+    return RestClues(source, ranges, surface)
 
 
 def _markers(field: Field) -> tuple[FrameMarker, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -25,19 +25,20 @@ _HUMAN_PARTS = (
 )
 
 
-def rest_option(skeleton: Skeleton) -> str:
-    """The whole rest pose, as words for the command line."""
-    return option_for({name: skeleton.rest[name] for name in skeleton.robot.joint_names})
+def rest_option(skeleton: Skeleton, also: Collection[str] = ()) -> str:
+    """Return the option that states the skeleton's rest pose, and the joints `also` even at 0."""
+    return option_for(skeleton.joint_rest, also)
 
 
-def option_for(positions: Mapping[str, float]) -> str:
-    """`--rest` with those of the positions that are not zero."""
-    rest = {name: round(float(position), 6) for name, position in positions.items()}
-    bent = {name: position for name, position in rest.items() if position}
-    return "--rest " + shlex.quote(json.dumps(bent, ensure_ascii=False))
+def option_for(positions: Mapping[str, float], also: Collection[str] = ()) -> str:
+    """Return the `rest` option for the positions that are not zero, quoted for a shell."""
+    rest = {name: round(float(position), 6) + 0.0 for name, position in positions.items()}
+    bent = {name: position for name, position in rest.items() if position or name in also}
+    return "`rest=` " + shlex.quote(json.dumps(bent, ensure_ascii=False))
 
 
 def refusal(rig: Rig, problem: str, cure: str) -> InputError:
+    """Return the error for a failed match, with a better cure first if the rig suggests one."""
     if len(rig.bone_names) >= _MIN_PILED_HEADS and not np.ptp(rig.rest[..., 3], axis=0).any():
         cure = (
             "all its heads or origins are at one point, so first put each on its joint; if the "
@@ -46,7 +47,7 @@ def refusal(rig: Rig, problem: str, cure: str) -> InputError:
     if looks_human(rig):
         cure = (
             "if this is a human skeleton and not a rig of the robot, use `pose2robo retarget` or "
-            f"--retarget; if not, {cure}"
+            f"`retarget=True`; if not, {cure}"
         )
     return InputError(f"{rig.source}: {problem}; {cure}")
 

@@ -18,11 +18,15 @@ class FoundRest:
     bends: by how much, for each joint that differs, in rad or m.
     hidden: the joints whose rest positions nothing in the rig shows.
     doubt: why the pose may only be suggested, or "" if the evidence is firm.
+    shown: the joints whose rest positions a clue gives (see `rest_clues`).
+    of_objects: whether it is that of objects, which changes with their keys and so is not stored.
     """
 
     bends: dict[str, float] = field(default_factory=dict)
     hidden: tuple[str, ...] = ()
     doubt: str = ""
+    shown: frozenset[str] = frozenset()
+    of_objects: bool = False
 
 
 @dataclass(frozen=True, eq=False)

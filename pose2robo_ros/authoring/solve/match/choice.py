@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ....model.errors import InputError, listing, warn
+from ....model.errors import InputError, listing
 from ..placement import describe_turn, same_turn
 from .advice import refusal, rest_option
 from .cost import MOSTLY, TriedMatch
@@ -25,10 +25,7 @@ def closest_trials(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMa
     """Those that the evidence does not rule out, the cheapest first."""
     trials = [trial for trial in trials if not any(_extends(other, trial) for other in trials)]
     trials = sorted(trials, key=lambda trial: round(trial.cost, 3))
-    best = _overruling_names(trials) or trials[0]
-    _mention_overruled_names(evidence, best, trials)
-    if best is not trials[0]:
-        return [best]
+    best = trials[0]
     bound = best.cost + TIE * (1 + best.head_cost)
     # The turns of one pairing are those that `Aligner` could not tell apart.
     trials = [
@@ -52,12 +49,28 @@ def _extends(whole: TriedMatch, part: TriedMatch) -> bool:
     return fewer < more and extra <= whole.candidate.named and on_axis
 
 
-def _overruling_names(trials: list[TriedMatch]) -> TriedMatch | None:
-    """Left and right may be swapped throughout: one slip, however many names repeat it.
+def require_names_within_limits(evidence: Evidence, trials: list[TriedMatch]) -> None:
+    """Raise InputError if the names say one thing, and the joint limits another.
 
-    On a robot that is alike from the front and the back, only knees that bend backwards show it.
+    Left and right may be swapped throughout: one slip, however many names repeat it. Or the clip
+    may simply break the limits.
     """
-    best = trials[0]
+    trials = [trial for trial in trials if not any(_extends(other, trial) for other in trials)]
+    best = min(trials, key=lambda trial: round(trial.cost, 3))
+    best = _overruling_names(best, trials) or best
+    named = min(trials, key=lambda trial: trial.cost - trial.limit_cost)
+    is_overruled = named.astray and named.name_bonus > best.name_bonus + TIE
+    if is_overruled and not _agree(evidence, [best, named]):
+        raise refusal(
+            evidence.rig,
+            f"the bones' names would keep {listing(named.astray)} beyond their limits, but the "
+            f"clip is within them if {_difference(evidence, best, [named])}",
+            "correct the names or the clip, or give the bones in a `mapping=`",
+        )
+
+
+def _overruling_names(best: TriedMatch, trials: list[TriedMatch]) -> TriedMatch | None:
+    """Return a match within the limits that would be clearly cheaper, were it not for names."""
     bends = len(best.candidate.rest.bends)
     rivals = [each for each in trials if each.inside and len(each.candidate.rest.bends) <= bends]
     if len(best.astray) < 2 or not rivals:
@@ -68,38 +81,24 @@ def _overruling_names(trials: list[TriedMatch]) -> TriedMatch | None:
     return rival
 
 
-def _mention_overruled_names(
-    evidence: Evidence, best: TriedMatch, trials: list[TriedMatch]
-) -> None:
-    """The limits are weaker evidence than heads and motion, since a clip may simply break them."""
-    named = min(trials, key=lambda trial: trial.cost - trial.limit_cost)
-    if named.astray and named.name_bonus > best.name_bonus + TIE:
-        warn(
-            f"{evidence.rig.source}: the bones' names would keep {listing(named.astray)} beyond "
-            f"their limits, so it is taken that {_difference(evidence, best, [named])}; review it "
-            "with `pose2robo map`"
-        )
+def choose_trial(evidence: Evidence, trials: list[TriedMatch], force: bool) -> TriedMatch:
+    """Choose among trials of about equal cost, or raise InputError.
 
-
-def choose_trial(evidence: Evidence, trials: list[TriedMatch]) -> TriedMatch:
-    """A rig that is not turned wins. Then the joint limits decide. Raises InputError otherwise."""
-    source = evidence.rig.source
+    A rig that is not turned wins, unless a turned one fits clearly better and `force` is not set.
+    Then the joint limits decide, if every other reading is beyond them for most of the clip.
+    """
     unturned = _unturned(evidence, trials)
     turned = [trial for trial in trials if trial not in unturned]
     trials = unturned or trials
     trials = [trial for trial in trials if not any(_beats(other, trial) for other in trials)]
     if _agree(evidence, trials):
-        if unturned:
-            _mention_better_turn(evidence, trials[0], turned)
+        if unturned and not force and (better := _better_turned(evidence, trials[0], turned)):
+            raise _ambiguity(evidence, [trials[0], *better])
         return trials[0]
-    inside = [trial for trial in trials if trial.inside]
-    if evidence.sample is None or not inside or not _agree(evidence, inside):
-        raise _ambiguity(evidence, inside or trials)
-    warn(
-        f"{source}: only the joint limits tell that {_difference(evidence, inside[0], trials)}; "
-        "review it with `pose2robo map`"
-    )
-    return inside[0]
+    possible = [trial for trial in trials if trial.inside or not (force or trial.astray)]
+    if any(trial.inside for trial in possible) and _agree(evidence, possible):
+        return possible[0]
+    raise _ambiguity(evidence, possible or trials)
 
 
 def _unturned(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMatch]:
@@ -138,18 +137,17 @@ def _same_rest(first: TriedMatch, second: TriedMatch) -> bool:
     return all(abs(ours[name] - theirs[name]) < _SAME_POSITION for name in ours)
 
 
-def _mention_better_turn(evidence: Evidence, chosen: TriedMatch, turned: list[TriedMatch]) -> None:
-    rounding = 1e-5 * evidence.skeleton.size
-    for rival in turned:
-        closer = rival.candidate.fit.across < _CLOSER * chosen.candidate.fit.across - rounding
-        if (closer or rival.inside > chosen.inside) and not _agree(evidence, [chosen, rival]):
-            warn(
-                f"{evidence.rig.source}: the armature is taken as not turned, but turned by "
-                f"{describe_turn(rival.candidate.placement.turn)} it would fit the "
-                f"{'heads' if closer else 'joint limits'} better; if it is, set "
-                "`alignment: {turn_deg: ...}` in a --mapping"
-            )
-            return
+def _better_turned(
+    evidence: Evidence, chosen: TriedMatch, turned: list[TriedMatch]
+) -> list[TriedMatch]:
+    """Return those that give other angles, and fit the heads or the limits clearly better."""
+    bound = _CLOSER * chosen.candidate.fit.across - 1e-5 * evidence.skeleton.size
+    return [
+        rival
+        for rival in turned
+        if rival.candidate.fit.across < bound or (rival.inside and chosen.astray)
+        if not _agree(evidence, [chosen, rival])
+    ]
 
 
 def _agree(evidence: Evidence, trials: list[TriedMatch]) -> bool:
@@ -183,10 +181,11 @@ def _ambiguity(evidence: Evidence, trials: list[TriedMatch]) -> InputError:
         return refusal(
             evidence.rig,
             f'joint "{joint}" could be any of the bones {listing(bones)}',
-            "name only the right one after the joint or its link, or give it in a --mapping",
+            "name only the right one after the joint or its link, or give it in a `mapping=`",
         )
     if not all(_same_rest(trial, trials[0]) for trial in trials):
-        options = dict.fromkeys(rest_option(trial.candidate.skeleton) for trial in trials)
+        bent = {name for trial in trials for name in trial.candidate.rest.bends}
+        options = dict.fromkeys(rest_option(trial.candidate.skeleton, bent) for trial in trials)
         return refusal(
             evidence.rig,
             "the rest pose is not the robot's, and several fit the rig",
@@ -197,7 +196,7 @@ def _ambiguity(evidence: Evidence, trials: list[TriedMatch]) -> InputError:
         evidence.rig,
         f"the armature could be turned against the robot by {' or '.join(turns)} (XYZ Euler, "
         "degrees)",
-        "write the right one in a --mapping, as `alignment: {turn_deg: [x, y, z]}`",
+        "write the right one in a `mapping=`, as `alignment: {turn_deg: [x, y, z]}`",
     )
 
 

@@ -29,6 +29,7 @@ _STRAY_TIP = 0.03  # earned too, so that it is kept, and its joint's rest positi
 _MOVING_ROOT = 0.8  # where it may be the first joint's motion
 _OFF_AXIS = 0.75  # a bone all of whose motion is lost; still better than no bone
 _BEND = 0.35
+_SHOWN_BEND = 0.01  # one that a clue gives is no assumption, and only breaks ties
 _TILT = 0.4  # about as unlikely as one bent joint
 _UNUSUAL_PLACE = 0.15
 _NEAR_A_DECADE = 0.04  # a tenth, as a logarithm
@@ -228,6 +229,9 @@ def root_may_be_a_joint(evidence: Evidence, candidate: Candidate) -> bool:
 def _pose_cost(evidence: Evidence, candidate: Candidate) -> float:
     cost = 0.0
     for name, bend in candidate.rest.bends.items():
+        if name in candidate.rest.shown:
+            cost += _SHOWN_BEND
+            continue
         cost += _BEND * min(abs(bend) / _SLIGHT_BEND, 1.0)
         limits = evidence.limits.select([name])
         position = candidate.skeleton.rest[name]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ..groups import Pairing, extend_to_ball_joints
 from ..skeleton import Skeleton
 from .alignment import CLEAR_MISFIT, FAR_BETTER, MUCH_BETTER, Aligner
 from .candidate import Candidate
-from .choice import TIE, choose_trial, closest_trials
+from .choice import TIE, choose_trial, closest_trials, require_names_within_limits
 from .cost import (
     MOSTLY,
     ON_AXIS,
@@ -26,18 +27,27 @@ from .cost import (
     root_may_be_a_joint,
     try_candidate,
 )
-from .evidence import Evidence
+from .evidence import EXACT_HEAD, Evidence
 from .leftovers import bones_without_joints
 from .movement import Movement, with_detached_bones
 from .names import read_names
+from .open_questions import require_answered
+from .rest_clues import framed_candidate, with_clues
 from .rest_pose import find_rest_poses, may_be_bent
 from .stated import Stated, read_stated
 from .tree_search import propose_by_shape
 from .twins import still_twins
-from .verdict import no_match, require_supported, unmatched_joints, warn_of_doubts
+from .verdict import no_match, require_supported, unmatched_joints
 
 _SAMPLE_FRAMES = 96
 _MAX_REST_FITS = 4  # each takes as long as ten placements
+
+
+class Match(NamedTuple):
+    """The chosen trial, and the names of the moving bones that it gives to no joint."""
+
+    trial: TriedMatch
+    unused_bones: list[str]
 
 
 def match_rig(
@@ -48,8 +58,8 @@ def match_rig(
     sample: BoneFrames | None,
     force: bool = False,
     optional: Iterable[str] = (),
-) -> TriedMatch:
-    """Raises InputError rather than guess.
+) -> Match:
+    """Find the bones of the joints, the placement and the rest pose. Raises InputError.
 
     force: take the best match at the expected rest pose, whatever contradicts it.
     optional: joints that have something else to follow if they get no bone.
@@ -68,14 +78,23 @@ def match_rig(
     search.run()
     trials = closest_trials(evidence, search.trials)
     stated.require_kept(rig, trials[0].candidate.pairing)
-    if not force:  # before `choose_trial`, since a choice among contradicted matches helps nobody
+    if not force:
+        clued = [each for trial in trials for each in with_clues(evidence, stated, trial.candidate)]
+        if clued:
+            trials = closest_trials(evidence, [try_candidate(evidence, each) for each in clued])
+        else:
+            require_names_within_limits(evidence, search.trials)
+        # Before `choose_trial`, since a choice among contradicted matches helps nobody.
         require_supported(evidence, stated, trials)
-    chosen = choose_trial(evidence, trials)
-    if not force and chosen is not trials[0]:
+    chosen = choose_trial(evidence, trials, force)
+    if not force:
         require_supported(evidence, stated, [chosen])
-    warn_of_doubts(evidence, stated, chosen)
+        require_answered(evidence, stated, chosen)
+    unused_bones = bones_without_joints(evidence, chosen.candidate)
     candidate = _with_undecided_base(evidence, stated, chosen.candidate)
-    return chosen if candidate is chosen.candidate else try_candidate(evidence, candidate)
+    if candidate is not chosen.candidate:
+        chosen = try_candidate(evidence, candidate)
+    return Match(chosen, unused_bones)
 
 
 class _Search:
@@ -147,7 +166,11 @@ class _Search:
         if not pairing.bone_of_axis():
             return []
         pairing = with_detached_bones(evidence.rig, evidence.movement, pairing)
-        candidates = Aligner(evidence, evidence.skeleton, pairing).candidates(self._given)
+        if self._may_bend and (framed := framed_candidate(evidence, self._stated, pairing)):
+            candidates = [framed]
+            self._bent.add(pairing)
+        else:
+            candidates = Aligner(evidence, evidence.skeleton, pairing).candidates(self._given)
         complete = self._stated.is_complete(evidence.skeleton.robot)
         if complete and not may_be_bent(evidence, candidates[0]):
             evidence = replace(evidence, sample=None)  # with no rival, a trial run is wasted
@@ -194,7 +217,7 @@ class _Search:
         return bool(unbent.crooked) or mends_axes or mends_heads or mends_tips
 
     def _names_are_borne_out(self) -> bool:
-        """Whether every joint has a bone of its name, and the clip shows most of their axes."""
+        """Return whether each joint has a bone of its name, and the clip or the heads agree."""
         if not self.trials:
             return False
         best = self._best()
@@ -207,7 +230,9 @@ class _Search:
         if root_may_be_a_joint(self._evidence, candidate):
             return False
         explained = all(share < ON_AXIS for share in best.lost.values())
-        return explained and best.inside and 2 * len(best.lost) > len(bones)
+        most_move = 2 * len(best.lost) > len(bones)
+        heads_are_exact = candidate.fit.worst < EXACT_HEAD * candidate.skeleton.size
+        return explained and best.inside and (most_move or heads_are_exact)
 
     def _is_settled(self) -> bool:
         """Whether the best so far leaves nothing that another match could explain."""

@@ -34,6 +34,7 @@ _SHRINK = 3.0  # of the noise, in each step
 _MAX_STEP = 0.9  # rad
 _MAX_STRETCH = 0.6
 _USUAL_STRETCH = 0.2
+_RIDGE = 1e-14
 _TILT_NOISE = 1e-4  # rad
 
 
@@ -220,9 +221,7 @@ class RestFit:
             )
             self._prefer_upright(estimates, normal, gradient)
             estimates = replace(estimates.stepped(_solve(normal, gradient)), noise=noise)
-        scales = 1 / np.sqrt(np.diagonal(normal, axis1=1, axis2=2))
-        scaling = scales[:, :, None] * scales[:, None]
-        covariance = np.linalg.inv(normal * scaling) * scaling
+        covariance = _inverse(normal)
         return estimates, covariance[:, bend_columns, bend_columns]
 
     def _prefer_upright(self, estimates: Estimates, normal: Array, gradient: Array) -> None:
@@ -303,4 +302,16 @@ def _normal_equations(residuals: Array, jacobian: Array, weights: Array) -> tupl
 
 
 def _solve(normal: Array, gradient: Array) -> Array:
-    return np.asarray(-np.linalg.solve(normal, gradient[..., None])[..., 0])
+    return -times_vectors(_inverse(normal), gradient)
+
+
+def _inverse(normal: Array) -> Array:
+    """Invert normal matrices whose weights span more digits than a float has.
+
+    Beside the weights of exact heads, a weak prior is lost in the rounding, and two joints in line
+    would make the matrix singular. So it is scaled to a unit diagonal, and given a slight ridge.
+    """
+    scales = 1 / np.sqrt(np.diagonal(normal, axis1=1, axis2=2))
+    scaling = scales[:, :, None] * scales[:, None]
+    ridge = _RIDGE * np.eye(normal.shape[1])
+    return np.asarray(np.linalg.inv(normal * scaling + ridge) * scaling)

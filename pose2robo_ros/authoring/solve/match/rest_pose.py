@@ -37,7 +37,6 @@ _MIN_BEND_BY_EYE = 0.25  # rad; less is a careless bone, and is left to the resi
 _TYPED_ROUNDING = 0.02  # rad by which a stated rest position may differ from the rig's
 _BY_EYE = 0.25  # of the tolerance: the noise of heads that are not proven exact
 _NO_FIT = 0.45  # of the tolerance: with more noise than this, the bends are not worth suggesting
-_POSED_JOINTS = 3  # a limb with so many bends was posed as a whole
 _RIGHT_ANGLE = np.pi / 2
 _MAX_SNAP = np.radians(10)
 
@@ -98,9 +97,7 @@ def find_rest_poses(
     poses: list[tuple[Skeleton, FoundRest]] = []
     for each in found:
         if 0 < len(each.bends) == fewest and not any(_same_bends(each, seen) for _, seen in poses):
-            rest = dict(evidence.skeleton.rest)
-            rest.update({name: rest[name] + bend for name, bend in each.bends.items()})
-            poses.append((Skeleton(evidence.skeleton.robot, rest), each))
+            poses.append((evidence.skeleton.bent_by(each.bends), each))
     return poses
 
 
@@ -183,7 +180,8 @@ def _simplified(
     contradicted = []
     for column in np.flatnonzero(~pinned):
         name = fit.joints.joint_names[column]
-        bend = _tidied(evidence, name, estimate.bends[0, column], max(3 * deviations[column], snap))
+        uncertainty = max(3 * deviations[column], snap)
+        bend = tidied_bend(evidence, name, estimate.bends[0, column], uncertainty)
         least = _TYPED_ROUNDING if name in stated else _MIN_BEND
         if by_eye and not candidate.crooked:
             least = _MIN_BEND_BY_EYE
@@ -208,8 +206,6 @@ def _simplified(
         doubt = "its heads are not placed exactly enough to be sure of the angles"
     elif traded := _interchangeable(evidence, candidate, fit, all_free, bends):
         doubt = f"the joints {listing(traded)} are in line, so any of them could hold the angle"
-    elif ends := _hidden_in_posed_limbs(evidence, bends, hidden):
-        doubt = f"nothing in it shows where {listing(ends)} rests, so add that if it is not 0"
     return FoundRest(bends, tuple(hidden), doubt)
 
 
@@ -229,8 +225,8 @@ def _insignificant(bends: Array, covariance: Array) -> Array:
     return pinned
 
 
-def _tidied(evidence: Evidence, name: str, bend: float, uncertainty: float) -> float:
-    """To a right angle if the evidence allows it, and on the turn nearest to the joint's range."""
+def tidied_bend(evidence: Evidence, name: str, bend: float, uncertainty: float) -> float:
+    """Round a bend to a right angle if `uncertainty` allows, and to the turn nearest the range."""
     expected: float = evidence.skeleton.rest[name]
     if evidence.skeleton.robot.axes[name].slides:
         return round(float(expected + bend), 6) - expected
@@ -260,22 +256,3 @@ def _interchangeable(
         if others:
             return [name, *others]
     return []
-
-
-def _hidden_in_posed_limbs(
-    evidence: Evidence, bends: dict[str, float], hidden: list[str]
-) -> list[str]:
-    """A T-pose or an upright arm leaves the last joints alone. A maker's home pose does not."""
-    skeleton = evidence.skeleton
-    ends = []
-    for name in hidden:
-        end = skeleton.robot.axes[name]
-        chain = skeleton.axes_between(None, end.joint.child)
-        above = np.array([bends[axis.name] for axis in chain if axis.name in bends])
-        oblique = int((np.abs(np.sin(2 * above)) > _TYPED_ROUNDING).sum())
-        # A gripper, which opens one way only, is more often left alone than a wrist.
-        is_wrist = end.limits.lower < -_RIGHT_ANGLE and end.limits.upper > _RIGHT_ANGLE
-        least_bent = _POSED_JOINTS if is_wrist else _POSED_JOINTS + 1
-        if len(above) >= least_bent and oblique >= least_bent - 1:
-            ends.append(name)
-    return ends

@@ -1,19 +1,15 @@
-"""Refuse the best candidate if the evidence still contradicts it, and warn of what is uncertain."""
+"""Refuse the best candidate if the evidence still contradicts it."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ....model.errors import InputError, listing, warn
+from ....model.errors import InputError, listing
 from ..bones import with_ancestors
-from ..placement import RIGHT_ANGLE_TURNS, describe_turn, same_turn
-from ..skeleton import Skeleton
-from .advice import looks_human, option_for, refusal, rest_option
+from .advice import looks_human, refusal, rest_option
 from .candidate import Candidate
 from .cost import MOSTLY, ON_AXIS, TriedMatch, has_unusual_scale
 from .evidence import EXACT_HEAD, Evidence
-from .half_turns import twist_beyond_limits, upright_twin
-from .leftovers import bones_without_joints
 from .stated import Stated
 
 _PARTLY_LOST = 0.2  # of a bone's motion
@@ -27,14 +23,14 @@ def no_match(evidence: Evidence) -> InputError:
         evidence.rig,
         f"none of the bones {listing(rig.bone_names, 4)} matches a joint of {robot.source} "
         f"({listing(robot.joint_names, 4)}) by name or place",
-        "check --urdf, name the bones after its links or joints, or write a --mapping",
+        "check `robot=`, name the bones after its links or joints, or write a `mapping=`",
     )
 
 
 def require_supported(evidence: Evidence, stated: Stated, trials: list[TriedMatch]) -> None:
     """Raises InputError if the first of these equally good trials is contradicted.
 
-    What a mapping vouches for is only warned of, by `warn_of_doubts`.
+    A mapping that states the alignment vouches for the rig's shape and motion.
     """
     trial = trials[0]
     candidate = trial.candidate
@@ -46,15 +42,13 @@ def require_supported(evidence: Evidence, stated: Stated, trials: list[TriedMatc
     if not named or (looks_human(evidence.rig) and not stated.vouches):
         _require_no_chance_fit(evidence, stated, trial)
     _require_firm_rest(evidence, trials)
-    if candidate.rest.bends and not any(each.inside for each in trials):
-        _require_no_hidden_twist(evidence, stated, trial)
     if candidate.crooked and not stated.vouches:
         raise refusal(
             evidence.rig,
             f"the rig does not have the robot's shape: its limbs point another way below "
             f"{listing(candidate.crooked)}, and no rest pose was found that explains it",
-            "check --urdf; or give the rest pose with --rest, or the bones in a --mapping (if only "
-            "its proportions differ, see `map --force`)",
+            "check `robot=`; or give the rest pose with `rest=`, or the bones in a `mapping=` (if "
+            "only its proportions differ, see `map --force`)",
         )
     if not named:
         _require_shape_or_motion(evidence, trial)
@@ -76,45 +70,14 @@ def _require_firm_rest(evidence: Evidence, trials: list[TriedMatch]) -> None:
         return
     likely = [each for each in trials if each.inside] or trials
     options = dict.fromkeys(rest_option(each.candidate.skeleton) for each in likely)
+    if rest.doubt and rest.shown >= rest.bends.keys():  # it may not be bent at all
+        options[rest_option(evidence.skeleton, rest.bends)] = None
     raise refusal(
         evidence.rig,
         "the rest pose is not the robot's: the rig is bent at "
         f"{listing(rest.bends, len(rest.bends))}, but {doubt}",
         f"check these positions and run again with {' or '.join(options)} "
         "(if only its proportions differ, see `map --force`)",
-    )
-
-
-def _require_no_hidden_twist(evidence: Evidence, stated: Stated, trial: TriedMatch) -> None:
-    """The least bent of several like rest poses is a guess, which the limits can contradict."""
-    if doubt := _hidden_twist(evidence, stated, trial):
-        raise refusal(
-            evidence.rig,
-            f"the rest pose is not the robot's, and several fit the rig: {doubt}",
-            f"if the clip does break the limits, with {rest_option(trial.candidate.skeleton)}",
-        )
-
-
-def _hidden_twist(evidence: Evidence, stated: Stated, trial: TriedMatch) -> str:
-    """Words for twist joints that seem to rest half a turn away, or "" if there is none."""
-    given = stated.mapping.rest or {}
-    twists = twist_beyond_limits(evidence, trial)
-    twists = {name: position for name, position in twists.items() if name not in given}
-    if not twists:
-        return ""
-    # The bends below a twist change sign with it, so they are left to be found again.
-    skeleton = trial.candidate.skeleton
-    kept = {
-        name: skeleton.rest[name]
-        for name in skeleton.robot.joint_names
-        if not any(
-            axis.name in twists
-            for axis in skeleton.axes_between(None, skeleton.robot.axes[name].joint.child)
-        )
-    }
-    return (
-        f"{listing(twists)} would keep its limits only if it rests half a turn away, which no bone "
-        f"shows; if it does, run again with {option_for(kept | twists)}"
     )
 
 
@@ -150,8 +113,8 @@ def _require_motion_explained(
     raise refusal(
         evidence.rig,
         problem,
-        "check --urdf; or give the rest pose with --rest, or the bones in a --mapping (to accept "
-        "the loss, see `map --force`)",
+        "check `robot=`; or give the rest pose with `rest=`, or the bones in a `mapping=` (to "
+        "accept the loss, see `map --force`)",
     )
 
 
@@ -172,8 +135,8 @@ def _require_no_leftovers(evidence: Evidence, stated: Stated, candidate: Candida
             raise refusal(
                 evidence.rig,
                 f'no bone is where joint "{name}" is; the candidates are {listing(spare)}',
-                "check --urdf; or give the rig's rest pose with --rest, name the bone after the "
-                "joint, or give it (or a `hold`) in a --mapping",
+                "check `robot=`; or give the rig's rest pose with `rest=`, name the bone after the "
+                "joint, or give it (or a `hold`) in a `mapping=`",
             )
 
 
@@ -208,7 +171,7 @@ def _require_no_chance_fit(evidence: Evidence, stated: Stated, trial: TriedMatch
             f"the rig has neither the shape nor the motion of {candidate.skeleton.robot.source}: "
             f"the best match leaves out {unused} of the bones that move, and cannot follow "
             f"{lossy} of the {len(trial.lost)} that it takes",
-            "check --urdf, name the bones after its links or joints, or write a --mapping",
+            "check `robot=`, name the bones after its links or joints, or write a `mapping=`",
         )
 
 
@@ -224,7 +187,7 @@ def _require_shape_or_motion(evidence: Evidence, trial: TriedMatch) -> None:
             evidence.rig,
             "neither the names nor the places of the bones are those of the joints of "
             f"{candidate.skeleton.robot.source} (a head is {candidate.fit.worst:.3f} m off)",
-            "check --urdf, name the bones after its links or joints, or write a --mapping",
+            "check `robot=`, name the bones after its links or joints, or write a `mapping=`",
         )
 
 
@@ -232,47 +195,3 @@ def unmatched_joints(stated: Stated, candidate: Candidate) -> list[str]:
     robot = candidate.skeleton.robot
     driven = robot.leaders([*candidate.pairing.bone_of_axis(), *stated.provided])
     return [name for name in robot.joint_names if name not in driven]
-
-
-def warn_of_doubts(evidence: Evidence, stated: Stated, trial: TriedMatch) -> None:
-    candidate = trial.candidate
-    source = evidence.rig.source
-    if candidate.rest.bends:
-        hidden = ""
-        if candidate.rest.hidden:
-            hidden = f", and nothing in it shows where {listing(candidate.rest.hidden, 12)} rest"
-        warn(
-            f"{source}: the rig's rest pose is not the robot's; it is taken to be "
-            f"{rest_option(candidate.skeleton)}{hidden}. Pass that option to confirm or correct it"
-        )
-    if candidate.crooked:
-        warn(
-            f"{source}: the rest pose is not the robot's: the rig's limbs point another way below "
-            f"{listing(candidate.crooked)}; give the joint positions of its rest pose with --rest"
-        )
-    elif not candidate.heads_fit and not stated.vouches:
-        warn(
-            f"{source}: the rig's proportions differ from the robot's (a head is "
-            f"{candidate.fit.worst:.3f} m off), so angles carry over, but reach only for links "
-            "given to --pin; review the match with `pose2robo map`, and pass it back to accept it"
-        )
-    turn = candidate.placement.turn
-    if not stated.vouches and not any(same_turn(turn, square) for square in RIGHT_ANGLE_TURNS):
-        warn(
-            f"{source}: the armature is turned by {describe_turn(turn)} degrees against the "
-            "robot; if that is the first joint's rest position instead, give it with --rest"
-        )
-    if not stated.vouches and (upright := upright_twin(evidence, candidate)):
-        standing = Skeleton(candidate.skeleton.robot, candidate.skeleton.rest | upright)
-        warn(
-            f"{source}: the robot is taken to hang upside down. If it stands upright, its first "
-            f"joint runs the other way: run again with {rest_option(standing)}. If it does hang, "
-            "pass back the mapping from `pose2robo map`"
-        )
-    if not stated.vouches and (doubt := _hidden_twist(evidence, stated, trial)):
-        warn(f"{source}: {doubt}")
-    if lost := bones_without_joints(evidence, candidate):
-        warn(
-            f"{source}: the bones {listing(lost)} move, but stand for no joint, so that motion is "
-            "lost; if one should, give it in a --mapping"
-        )

@@ -1,0 +1,191 @@
+"""Refuse a match that fits, where another reading fits as well and would give other angles.
+
+Each refusal offers both readings as rest poses. Stating either one answers the question.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....model.arrays import Array
+from ....model.errors import InputError, listing
+from ....model.geometry.rotations import matrix_to_rotvec
+from ....model.rig import RestSource
+from ..bones import rest_frames
+from ..placement import RIGHT_ANGLE_TURNS, describe_turn, is_right_angle, same_turn
+from .advice import option_for, refusal, rest_option
+from .candidate import Candidate
+from .cost import TriedMatch
+from .evidence import Evidence
+from .half_turns import twist_beyond_limits, upright_twin
+from .leftovers import bones_without_joints
+from .rest_clues import unseen_joints
+from .stated import Stated
+from .verdict import unmatched_joints
+
+_PARALLEL = 0.999  # cosine
+_ON_AXIS = 0.02  # rad
+_SQUARE = 0.01  # rad by which a bend may miss a right angle
+_POSED_JOINTS = 2  # a limb with so many oblique bends was posed as a whole
+_HOME_POSE_JOINTS = 4  # so many bends are a maker's home pose, which may open the gripper too
+
+
+def require_answered(evidence: Evidence, stated: Stated, trial: TriedMatch) -> None:
+    """Raise InputError for the first question that the file and the user both leave open."""
+    candidate = trial.candidate
+    known = {*candidate.rest.shown, *(stated.mapping.rest or ())}
+    _require_ends_of_posed_limbs(evidence, candidate)
+    if stated.vouches:
+        return
+    unseen = [name for name in unseen_joints(evidence, candidate) if name not in known]
+    _require_no_hidden_twist(evidence, trial, known)
+    _require_upright(evidence, candidate, known)
+    _require_first_joint(evidence, candidate, unseen)
+    _require_rest_of_objects(evidence, candidate, unseen)
+    _require_bones_for_held_joints(evidence, stated, candidate)
+
+
+def _require_ends_of_posed_limbs(evidence: Evidence, candidate: Candidate) -> None:
+    """A T-pose or an upright arm leaves the last joints alone. A home pose or a crouch does not."""
+    skeleton, rest = candidate.skeleton, candidate.rest
+    ends = [name for name in rest.hidden if _is_posed_above(candidate, name)]
+    if ends:
+        raise refusal(
+            evidence.rig,
+            f"the rest pose is not the robot's: the rig is bent at {listing(rest.bends, 12)}, but "
+            f"nothing in it shows where {listing(ends)} rests, so add that if it is not 0",
+            f"check these positions and run again with {rest_option(skeleton)}",
+        )
+
+
+def _is_posed_above(candidate: Candidate, name: str) -> bool:
+    """Return whether the limb above a joint is so bent that the joint was probably posed too."""
+    skeleton, bends = candidate.skeleton, candidate.rest.bends
+    end = skeleton.robot.axes[name]
+    above = [axis for axis in skeleton.axes_between(None, end.joint.parent) if not axis.slides]
+    bent = [axis for axis in above if axis.name in bends]
+    oblique = [axis for axis in bent if not is_right_angle(bends[axis.name], _SQUARE)]
+    if end.slides:
+        return len(bent) >= _HOME_POSE_JOINTS and len(oblique) >= _POSED_JOINTS
+    if len(oblique) >= _POSED_JOINTS:
+        return True
+    # An ankle is bent to keep the foot flat under a bent knee, and a wrist the tool level.
+    if not oblique or oblique[0] is not above[-1]:
+        return False
+    return bool(abs(skeleton.direction[oblique[0].name] @ skeleton.direction[name]) > _PARALLEL)
+
+
+def _require_no_hidden_twist(evidence: Evidence, trial: TriedMatch, known: set[str]) -> None:
+    twists = twist_beyond_limits(evidence, trial)
+    twists = {name: position for name, position in twists.items() if name not in known}
+    if not twists:
+        return
+    # The bends below a twist change sign with it, so they are left to be found again.
+    skeleton = trial.candidate.skeleton
+    kept = {
+        name: skeleton.rest[name]
+        for name in skeleton.robot.joint_names
+        if not any(
+            axis.name in twists
+            for axis in skeleton.axes_between(None, skeleton.robot.axes[name].joint.child)
+        )
+    }
+    raise refusal(
+        evidence.rig,
+        f"{listing(twists)} would keep its limits only if it rests half a turn away, which no bone "
+        "shows",
+        f"if it does, run again with {option_for(kept | twists)}; if the clip does break the "
+        f"limits, with {rest_option(skeleton, twists)}",
+    )
+
+
+def _require_upright(evidence: Evidence, candidate: Candidate, known: set[str]) -> None:
+    upright = upright_twin(evidence, candidate)
+    if upright.keys() - known:
+        skeleton = candidate.skeleton
+        standing = option_for(skeleton.joint_rest | upright, upright)
+        raise refusal(
+            evidence.rig,
+            "the robot may hang upside down, or stand upright with its second joint at half a "
+            "turn, and its first joint runs the other way in each",
+            f"if it stands, run again with {standing}; if it hangs, with "
+            f"{rest_option(skeleton, upright)}",
+        )
+
+
+def _require_first_joint(evidence: Evidence, candidate: Candidate, unseen: list[str]) -> None:
+    """Rigs are made facing along an axis. At any other heading, the first joint may be posed."""
+    turn, skeleton = candidate.placement.turn, candidate.skeleton
+    name = candidate.pairing.first_groups()[0].axes[0].name
+    if name not in unseen or any(same_turn(turn, each) for each in evidence.default_turns()):
+        return
+    angle = _oblique_angle(turn, skeleton.direction[name])
+    if angle:
+        posed = skeleton.joint_rest | {name: skeleton.rest[name] + angle}
+        raise refusal(
+            evidence.rig,
+            f'either joint "{name}" rests at {posed[name]:.4f} rad, or the whole rig is turned by '
+            f"{describe_turn(turn)} degrees, and nothing in it shows which",
+            f"run again with {option_for(posed)} for the first, or "
+            f"{rest_option(skeleton, [name])} for the second",
+        )
+
+
+def _oblique_angle(rotation: Array, axis: Array) -> float:
+    """Return the angle in `rotation` = (a turn by right angles) @ (a rotation about the axis).
+
+    It is 0 if there is no such angle, or if it is a right angle too.
+    """
+    rotvecs = matrix_to_rotvec(RIGHT_ANGLE_TURNS.transpose(0, 2, 1) @ rotation)
+    about_axis = np.linalg.norm(np.cross(rotvecs, axis), axis=1) < _ON_AXIS
+    if not about_axis.any():
+        return 0.0
+    angle = float(rotvecs[about_axis][0] @ axis)  # the least turned comes first
+    return 0.0 if is_right_angle(angle, _SQUARE) else angle
+
+
+def _require_rest_of_objects(evidence: Evidence, candidate: Candidate, unseen: list[str]) -> None:
+    """Refuse an object that may have been left in a pose, where no head shows whether it was."""
+    rig, pairing, skeleton = evidence.rig, candidate.pairing, candidate.skeleton
+    axes = rest_frames(rig)[..., :3]
+    firsts = pairing.first_groups() if len(pairing.bone_of_axis()) > 1 else []
+    posed = {}
+    for group in pairing.groups:
+        source = rig.clues_of(group.bone).source
+        if not group.axes or group in firsts or source not in (RestSource.OBJECT, RestSource.GUESS):
+            continue
+        name = group.axes[0].name
+        own_axis = axes[group.bone].T @ candidate.placement.turn @ skeleton.direction[name]
+        on_base = axes[group.base_bone].T @ axes[group.bone]
+        if same_turn(on_base, np.eye(3)):  # an object that lies just as its carrier does is unposed
+            continue
+        angle = _oblique_angle(on_base, own_axis)
+        is_askew = angle and _oblique_angle(axes[group.bone], own_axis)
+        if name in unseen and (is_askew or source is RestSource.GUESS):
+            posed[name] = skeleton.rest[name] + angle
+    if posed:
+        options = [option_for(skeleton.joint_rest | posed, posed), rest_option(skeleton, posed)]
+        raise refusal(
+            rig,
+            f"objects have no rest pose, and nothing shows where those of {listing(posed)} stand "
+            "at the robot's zero",
+            "pose the rig there and press Set Rest Pose in the extension, or check the angles "
+            f"that you get with {' or '.join(dict.fromkeys(options))}",
+        )
+
+
+def _require_bones_for_held_joints(
+    evidence: Evidence, stated: Stated, candidate: Candidate
+) -> None:
+    """A moving bone that has no joint, just where a joint has no bone, is probably that joint's."""
+    rig, skeleton, pairing = evidence.tree, candidate.skeleton, candidate.pairing
+    lost = [rig.bone_names.index(name) for name in bones_without_joints(evidence, candidate)]
+    bone_of = {group.link: group.bone for group in pairing.groups}
+    for name in unmatched_joints(stated, candidate):
+        above = skeleton.above[skeleton.robot.axes[name].joint.child]
+        base = next((bone_of[up] for up in above if up in bone_of), pairing.root_bone)
+        if spare := [rig.bone_names[bone] for bone in lost if rig.parents[bone] == base]:
+            raise InputError(
+                f'{rig.source}: joint "{name}" has no bone, and beside it {listing(spare)} moves '
+                "but fits no joint; give the joint its `bone`, or a `hold`, in a `mapping=`"
+            )

@@ -1,0 +1,149 @@
+"""Correct a candidate's rest pose by what the file shows besides heads and motion.
+
+There are three such clues: the URDF's own link frames (`link_frames`), Limit Rotation constraints
+(`rest_ranges`) and meshes (`rest_meshes`). A clue only proposes. Its rest pose is taken if the
+heads and the motion fit it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ....model.mapping import Alignment
+from ....model.rig import RestSource
+from ....model.robot.model import Axis
+from ..groups import BoneGroup, Pairing
+from ..placement import turn_degrees
+from ..skeleton import Skeleton
+from .alignment import Aligner
+from .candidate import Candidate, FoundRest
+from .evidence import EXACT_HEAD, Evidence
+from .link_frames import rest_from_frames
+from .rest_meshes import rest_from_meshes
+from .rest_pose import tidied_bend
+from .rest_ranges import rest_from_ranges
+from .stated import Stated
+
+_ROUNDING = 1e-5  # rad
+_SAME_POSITION = 2e-3  # rad or m
+_ON_AXIS = 0.02  # rad
+_AS_GOOD = 2.0  # times the misfit of heads placed by eye
+_PARALLEL = 0.999  # cosine
+_LEVER = 0.005  # of the robot's size
+
+
+def framed_candidate(evidence: Evidence, stated: Stated, pairing: Pairing) -> Candidate | None:
+    """Return the pairing at the rest pose that its link frames show, if it is made of them."""
+    bones = (group.bone for group in pairing.groups)
+    has_objects = any(evidence.rig.clues_of(bone).source is not RestSource.BONE for bone in bones)
+    if stated.vouches and not has_objects:  # an armature's rest pose stays as it was reviewed
+        return None
+    framed = rest_from_frames(evidence, pairing, stated.mapping.rest or ())
+    if framed is None:
+        return None
+    expected = evidence.skeleton
+    bends = {
+        name: tidied_bend(evidence, name, bend, _ROUNDING)
+        for name, bend in framed.bends.items()
+        if bend
+    }
+    skeleton = expected.bent_by(bends)
+    given = stated.mapping.alignment or Alignment()
+    if given.turn_deg is None:
+        turn = framed.axes @ skeleton.rotation[framed.link].T
+        given = replace(given, turn_deg=turn_degrees(np.round(turn, 6)))
+    candidate = Aligner(evidence, skeleton, pairing).candidates(given)[0]
+    if candidate.fit.worst > EXACT_HEAD * skeleton.size or candidate.fit.worst_axis > _ON_AXIS:
+        return None
+    doubt = ""
+    if framed.by_chance and bends.keys() & set(unseen_joints(evidence, candidate)):
+        if stated.vouches:
+            return None
+        doubt = "only the axes of one bone show that, and it may just have been drawn so"
+    return replace(
+        candidate, rest=FoundRest(bends, (), doubt, frozenset(framed.bends), has_objects)
+    )
+
+
+def with_clues(evidence: Evidence, stated: Stated, candidate: Candidate) -> list[Candidate]:
+    """Return the candidates that ranges and meshes make of this one; none if they add nothing."""
+    if stated.vouches or not evidence.rig.clues:
+        return []
+    found = _at_positions(evidence, stated, candidate, rest_from_ranges(evidence, candidate))
+    candidate = found[0] if found else candidate
+    known = {*candidate.rest.shown, *(stated.mapping.rest or ())}
+    open_joints = set(unseen_joints(evidence, candidate)) - known
+    by_meshes = rest_from_meshes(evidence, candidate, open_joints)
+    return _at_positions(evidence, stated, candidate, by_meshes) or found
+
+
+def _at_positions(
+    evidence: Evidence, stated: Stated, candidate: Candidate, positions: Mapping[str, float]
+) -> list[Candidate]:
+    """Fit the candidate again with these rest positions, and keep the fits that are no worse."""
+    expected, old = evidence.skeleton, candidate.rest
+    known = {*old.shown, *(stated.mapping.rest or ())}
+    shown = {name for name in positions if name in expected.robot.joint_names} - known
+    if not shown:
+        return []
+    bends = dict(old.bends)
+    for name in shown:
+        # The heads give more digits than typed limits, if they are exact.
+        if old.doubt or abs(positions[name] - candidate.skeleton.rest[name]) > _SAME_POSITION:
+            bends[name] = tidied_bend(
+                evidence, name, positions[name] - expected.rest[name], _ROUNDING
+            )
+    bends = {name: bend for name, bend in bends.items() if abs(bend) > _ROUNDING}
+    rest = FoundRest(
+        bends,
+        tuple(name for name in old.hidden if name not in shown),
+        old.doubt if bends.keys() - shown else "",
+        old.shown | shown,
+        old.of_objects and bends == old.bends,
+    )
+    if bends == old.bends:
+        return [replace(candidate, rest=rest)]
+    aligner = Aligner(evidence, expected.bent_by(bends), candidate.pairing)
+    worst = _AS_GOOD * candidate.fit.worst + _SAME_POSITION * expected.size
+    return [
+        replace(each, rest=rest)
+        for each in aligner.candidates(stated.mapping.alignment or Alignment())
+        if each.fit.worst <= min(worst, expected.tolerance)
+        and each.fit.axis_misfit <= candidate.fit.axis_misfit + _ON_AXIS
+    ]
+
+
+def unseen_joints(evidence: Evidence, candidate: Candidate) -> list[str]:
+    """Return the hinges whose rest positions neither a head nor the clip's axes can show.
+
+    Those are the ones with nothing off their axis below them, and a sole first one with nothing
+    off its axis above it.
+    """
+    skeleton, heads = candidate.skeleton, candidate.heads
+    rows = sorted({*np.flatnonzero(heads.binding).tolist(), *heads.tips})
+    placed = [heads.groups[row] for row in rows]
+    firsts = candidate.pairing.first_groups()
+    unseen = []
+    for group in candidate.pairing.groups:
+        if len(group.axes) != 1 or group.slides:
+            continue
+        axis = group.axes[0]
+        below = [other for other in placed if group.link in skeleton.above[other.link]]
+        above = [other for other in placed if other is not group and other not in below]
+        sides = [below, above] if firsts == [group] else [below]
+        shown = (any(_shows(evidence, skeleton, other, axis) for other in side) for side in sides)
+        if not all(shown):
+            unseen.append(axis.name)
+    return unseen
+
+
+def _shows(evidence: Evidence, skeleton: Skeleton, group: BoneGroup, axis: Axis) -> bool:
+    """Return whether rotating the group about the axis would move its head or its seen axes."""
+    if skeleton.distance_from_axis(axis, skeleton.origin[group.link]) > _LEVER * skeleton.size:
+        return True
+    direction = skeleton.direction[axis.name]
+    crosses = any(abs(skeleton.direction[own.name] @ direction) < _PARALLEL for own in group.axes)
+    return crosses and evidence.movement.between(group.base_bone, group.bone).moves

@@ -191,7 +191,7 @@ class LiveRobot:
 
     def figures(self) -> dict[str, float]:
         drive = self._control.drive
-        return {"tracking_error": drive.watch.worst, "speed_scaling": drive.speed}
+        return {"tracking_error": drive.monitor.worst, "speed_scaling": drive.speed}
 
     def finish(self) -> str:
         drive = self._control.drive
@@ -213,7 +213,7 @@ class LiveRobot:
         measured = self._link.measured
         names = drive.limits.joint_names
         outputs.show(now, names, drive.commanded(now), self._root, measured, bool(self._names))
-        outputs.show_tracking(measured, drive.watch)
+        outputs.show_tracking(measured, drive.monitor)
 
     def _condition(self) -> Condition:
         control = self._control

@@ -12,8 +12,8 @@ from geometry_msgs.msg import PoseStamped
 from ..control.drive.log import CsvLog
 from ..control.drive.log_rows import NO_ROOT, LogRows
 from ..control.drive.measured import Measured
+from ..control.drive.monitor import TrackingMonitor
 from ..control.drive.settings import COMMANDED_PREFIX, NodeSettings
-from ..control.drive.watch import TrackingMonitor
 from ..model.arrays import Array
 from ..model.errors import warn
 from ..model.robot.model import Robot

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..control.drive.drive import Drive
+from ..control.drive.monitor import Cause
 from ..control.drive.sender import Timing
-from ..control.drive.watch import Cause
 from ..control.player.states import PlayerState
 from ..model.errors import SafetyError, warn
 from .robot_link import RobotLink
@@ -77,10 +77,10 @@ def run_on_robot(
         finally:
             link.flush()
         if drive.fault is None:
-            return outcome_of(stage, player, drive.watch.worst)
+            return outcome_of(stage, player, drive.monitor.worst)
         if drive.fault.cause is not Cause.IGNORED:
             raise SafetyError(player.fault)
-        if stage.is_stopping() or not link.try_next_layout(drive.watch.unmoved):
+        if stage.is_stopping() or not link.try_next_layout(drive.monitor.unmoved):
             raise SafetyError(player.fault + link.advice())
         warn("the controller does not list its joints, and ignored us; trying with more joints")
 

@@ -127,7 +127,7 @@ def _run(
             stage.outputs.show(
                 now, pose.joint_names, pose.positions, pose.root, link.measured, clip_time=clip_time
             )
-            stage.outputs.show_tracking(link.measured, drive.watch)
+            stage.outputs.show_tracking(link.measured, drive.monitor)
         if player.state is not PlayerState.FAILED:  # the stage reports that, with the whole message
             stage.status.report(
                 player.state.value,
@@ -135,7 +135,7 @@ def _run(
                 frame=pose.frame,
                 progress=player.progress,
                 speed_scaling=drive.speed,
-                tracking_error=drive.watch.worst,
+                tracking_error=drive.monitor.worst,
             )
         if player.state.is_final:
             return

@@ -40,8 +40,8 @@ class RobotLink:
     A `streaming` sender changes its command at every tick.
     """
 
-    carriage: TransportProperties
-    watched: Array
+    properties: TransportProperties
+    monitored: Array
 
     def __init__(
         self,
@@ -174,7 +174,7 @@ class RobotLink:
         return Reference(at, positions, moving, min(speeds, default=None))
 
     def send(self, command: Command) -> bool:
-        packed = [each.pack(command) for each in self._transports if not each.trouble]
+        packed = [each.pack(command) for each in self._transports if not each.fault]
         if self.now() > command.deadline:
             return False
         messages = [send() for send in packed if send is not None]
@@ -184,25 +184,25 @@ class RobotLink:
         return True
 
     def stream(self, command: Trajectory, time: float) -> None:
-        sampled = [each for each in self._transports if each.carriage().sampled]
+        sampled = [each for each in self._transports if each.properties().sampled]
         if not sampled and self._assumed is None:
             return
         position = command.sample([time])[0]
         for transport in sampled:
-            if not transport.trouble:
+            if not transport.fault:
                 own = transport.assignment.share.positions(position)
                 transport.stream(own, is_final=time >= command.times[-1])
         if self._assumed is not None:
             rows = [self._all_limits.joint_names.index(name) for name in self.limits.joint_names]
             self._assumed[rows] = position
 
-    def trouble(self) -> str:
-        return next((each.trouble for each in self._transports if each.trouble), "")
+    def fault(self) -> str:
+        return next((each.fault for each in self._transports if each.fault), "")
 
     def give_up(self, joint_names: Sequence[str], reason: str) -> None:
         for transport in self._transports:
             if set(joint_names).intersection(transport.assignment.share.joint_names):
-                transport.trouble = transport.trouble or reason
+                transport.fault = transport.fault or reason
 
     def reset(self, position: Array) -> None:
         for transport in self._transports:
@@ -249,7 +249,7 @@ class RobotLink:
         if not self._search.poll(wanted):
             return False
         # Only the stamps of the robot that we drive tell its controller's clock.
-        ports = [port for port in self._search.ports if port.transport and port.transport.watched]
+        ports = [port for port in self._search.ports if port.transport and port.transport.monitored]
         ports = ports or self._search.ports
         first = self._robot.leader_of(self._search.layouts[0][ports[0].controller.name][0])
         return self._feedback.take_clock_from(first)
@@ -257,7 +257,7 @@ class RobotLink:
     def _assign(self) -> None:
         names = self._search.joint_names
         self.limits = self._all_limits.select(names)
-        self.watched = np.ones(len(names), dtype=bool)
+        self.monitored = np.ones(len(names), dtype=bool)
         self._transports = []
         for port in self._search.ports:
             transport = port.transport
@@ -272,14 +272,14 @@ class RobotLink:
             )
             own_limits = self._all_limits.select(share.joint_names)
             transport.assignment = Assignment(share, own_limits, self.clock)
-            self.watched[share.columns] = transport.watched
+            self.monitored[share.columns] = transport.monitored
             self._transports.append(transport)
-        carriages = [transport.carriage() for transport in self._transports]
-        self.carriage = TransportProperties(
-            most_points=min(each.most_points for each in carriages),
-            lossy=any(each.lossy for each in carriages),
-            least_notice=max(each.least_notice for each in carriages),
-            sampled=all(each.sampled for each in carriages),
+        properties = [transport.properties() for transport in self._transports]
+        self.properties = TransportProperties(
+            max_points=min(each.max_points for each in properties),
+            lossy=any(each.lossy for each in properties),
+            min_lead_time=max(each.min_lead_time for each in properties),
+            sampled=all(each.sampled for each in properties),
         )
 
     def _require_owners(self, wanted: Sequence[str], moving: Sequence[str]) -> None:

@@ -70,8 +70,8 @@ class RobotSearch:
         if not self.ports or any(map(self._inactivity, self.ports)):
             return False
         for port in self.ports:
-            if objection := self._objection(port):
-                raise InputError(f'controller "{port.controller.name}": {objection}')
+            if rejection_reason := self._rejection_reason(port):
+                raise InputError(f'controller "{port.controller.name}": {rejection_reason}')
         heard = self._heard()
         self.layouts = layouts(self._robot, [port.controller for port in self.ports], wanted, heard)
         return self._are_ours() and set(self.joint_names) <= set(heard)
@@ -115,7 +115,7 @@ class RobotSearch:
         for _, port in sorted(self._all_ports.items()):
             known = [name for name in port.controller.joints or () if name in self._robot.axes]
             owned = set(self._robot.leaders(known)).intersection(wanted)
-            if owned and not self._inactivity(port) and not self._objection(port):
+            if owned and not self._inactivity(port) and not self._rejection_reason(port):
                 chosen.append(port)
                 covered |= owned
         if len(covered) < len(wanted) and time.monotonic() - self._last_found < LATE_MATCH_SECONDS:
@@ -125,10 +125,10 @@ class RobotSearch:
     def _inactivity(self, port: ControllerPort) -> str:
         return self.managers.inactivity(port.transport.endpoint.node) if port.transport else ""
 
-    def _objection(self, port: ControllerPort) -> str:
+    def _rejection_reason(self, port: ControllerPort) -> str:
         assert port.transport is not None
         claimed = self.managers.claimed_interfaces(port.transport.endpoint.node)
-        return port.transport.objection(claimed)
+        return port.transport.rejection_reason(claimed)
 
     def _are_ours(self) -> bool:
         claims = {port.controller.name: port.claim for port in self.ports if port.claim}

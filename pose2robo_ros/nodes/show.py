@@ -108,8 +108,8 @@ def _tick(
         )
     values: dict[str, Any] = {"clip": player.clip, "frame": pose.frame, "progress": player.progress}
     if isinstance(drive, Drive):
-        stage.outputs.show_tracking(measured, drive.watch)
-        values |= {"speed_scaling": drive.speed, "tracking_error": drive.watch.worst}
+        stage.outputs.show_tracking(measured, drive.monitor)
+        values |= {"speed_scaling": drive.speed, "tracking_error": drive.monitor.worst}
     has_failed = player.state is PlayerState.FAILED
     if lives_on or not has_failed:
         stage.status.report(player.state.value, fault=player.fault, **values)

@@ -12,7 +12,7 @@ from pose2robo_ros.control.drive import sender
 from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.trajectory.curve.trajectory import State, Trajectory
 
-WINDOWS = {"most_points": 40}
+WINDOWS = {"max_points": 40}
 
 
 def lagging(bench, seconds):
@@ -43,7 +43,7 @@ def test_a_long_clip_goes_in_windows_on_the_very_curve_of_one_message(rules, mon
 def test_a_motion_does_not_begin_before_its_large_first_message_has_arrived(
     building_cycles, seconds_per_point
 ):
-    bench = PlayBench(wave(150.0), limits=FULL_LIMITS, robot={"most_points": 4000})
+    bench = PlayBench(wave(150.0), limits=FULL_LIMITS, robot={"max_points": 4000})
     robot = bench.robot
     robot.building_cycles, robot.seconds_per_point = building_cycles, seconds_per_point
     bench.run(lambda: robot.sent)

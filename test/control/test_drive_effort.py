@@ -58,7 +58,7 @@ def test_the_gate_refuses_too_much_effort_except_in_a_brake(loaded_arm):
 
 def test_a_clip_that_rides_the_effort_limits_arrives_in_windows(loaded_arm):
     limits, clip, _ = loaded_arm
-    robot = MadeUpRobot(limits, clip.positions[0], most_points=20)
+    robot = MadeUpRobot(limits, clip.positions[0], max_points=20)
     drive = Drive(robot, NodeSettings())
     while not drive.start(clip):
         assert drive.fault is None

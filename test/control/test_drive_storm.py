@@ -14,7 +14,7 @@ def network(random, seed):
         "seed": seed,
         "delay": random.choice([0.017, 0.03, 0.1]),
         "loss": random.choice([0.05, 0.3]),
-        "most_points": random.choice([40, 2000]),
+        "max_points": random.choice([40, 2000]),
         "velocities": random.random() < 0.5,
     }
 

@@ -117,7 +117,7 @@ class MadeUpRobot:
         seed=0,
         delay=0.0,
         loss=0.0,
-        most_points=2000,
+        max_points=2000,
         speed=1.0,
         rules="jazzy",
         reports=False,
@@ -126,9 +126,9 @@ class MadeUpRobot:
         velocities=False,
         sampled=False,
     ):
-        self.limits, self.watched = limits, np.ones(len(start), dtype=bool)
+        self.limits, self.monitored = limits, np.ones(len(start), dtype=bool)
         notice = 0.03 * (rules == "lyrical")
-        self.carriage = TransportProperties(most_points, not sampled, notice, sampled)
+        self.properties = TransportProperties(max_points, not sampled, notice, sampled)
         self.controller = Controller(start, speed, rules)
         self._handover = Handover.QUEUE if rules == "lyrical" else Handover.JOIN
         self._handover = self._handover if stamped else Handover.ON_ARRIVAL
@@ -208,7 +208,7 @@ class MadeUpRobot:
             return False
         trajectory, origin = command.timed(self._handover, now)
         self.sent += [command] * (not command.repeated)
-        if not (self.abandoned or self.carriage.sampled):
+        if not (self.abandoned or self.properties.sampled):
             start = command.start(self._handover, origin, now + CYCLE)
             stamp = None if start is None else self.clock.stamp(start)
             message = (stamp, trajectory.times - origin, trajectory.points)
@@ -216,10 +216,10 @@ class MadeUpRobot:
         return True
 
     def stream(self, command, time):
-        if self.carriage.sampled:
+        if self.properties.sampled:
             self.controller.hold(command.sample(float(time)))
 
-    def trouble(self):
+    def fault(self):
         return self.problem
 
     def give_up(self, joint_names, reason):

@@ -7,8 +7,8 @@ import numpy as np
 from ...trajectory.safety.braking import Stop, stop_along
 from .feedback import Reading
 from .link import DriveLink
+from .monitor import TrackingMonitor
 from .sender import Sender, SentCommand
-from .watch import TrackingMonitor
 
 _MAX_TRIES = 3
 _OFF_CURVE = 1 / 3  # of the tracking tolerance: joint states nearer than this fit a curve
@@ -18,17 +18,17 @@ _CLEARLY_NEARER = 4  # times, that a robot must be to the old curve than to the 
 class Brake:
     """`in_control` is False once the controller is known to have left our commands."""
 
-    def __init__(self, link: DriveLink, sender: Sender, watch: TrackingMonitor) -> None:
+    def __init__(self, link: DriveLink, sender: Sender, monitor: TrackingMonitor) -> None:
         self._link = link
         self._sender = sender
-        self._watch = watch
+        self._monitor = monitor
         self.tries = 0
         self.in_control = True
         self._stop: Stop | None = None  # None until it has gone out
         self._before: SentCommand | None = None  # what the controllers run if they never got it
         self._extra_notice = 0.0
 
-    def place(self, time: float) -> float:
+    def path_time(self, time: float) -> float:
         """The time of the path that the robot has reached at this time of the path's clock."""
         if self._stop is None or time < self._stop.trajectory.times[0]:
             return time
@@ -39,7 +39,7 @@ class Brake:
         if self._stop is not None:
             return
         sender = self._sender
-        before = sender.told
+        before = sender.sent
         time = sender.earliest_change(self._extra_notice)
         if time >= before.brakes_at:  # the brake at the end of the window comes first
             self._stop = before.stop
@@ -61,19 +61,19 @@ class Brake:
             return False
         reference = self._link.reference()
         if reference is not None:
-            seen = self._watch.as_measured(reference)
-            bound = self._watch.goal
+            seen = self._monitor.as_measured(reference)
+            bound = self._monitor.goal
         elif trusted and reading.moving.any():
             seen = reading.measured
-            bound = _OFF_CURVE * self._watch.tracking
+            bound = _OFF_CURVE * self._monitor.tracking
         else:
             return False
 
-        def distance_from(told: SentCommand) -> float:
-            misses = self._watch.misses(told.command, self._sender.clock, seen)
+        def distance_from(sent: SentCommand) -> float:
+            misses = self._monitor.misses(sent.command, self._sender.clock, seen)
             return float(np.nanmax(np.abs(misses) / bound))
 
-        off_brake = distance_from(self._sender.told)
+        off_brake = distance_from(self._sender.sent)
         return off_brake > 1 and distance_from(self._before) < off_brake / _CLEARLY_NEARER
 
     def is_back_on_path(self, reading: Reading) -> bool:
@@ -81,7 +81,7 @@ class Brake:
         reference = self._link.reference()
         if self.in_control or self._before is None or reference is None or not reference.moving:
             return False
-        if self._watch.strayed(self._before.command, self._sender.clock, reference):
+        if self._monitor.diverged(self._before.command, self._sender.clock, reference):
             return False
         return self.was_missed(reading, trusted=False)
 

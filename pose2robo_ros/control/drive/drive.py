@@ -19,11 +19,11 @@ from .brake import Brake
 from .feedback import Reading
 from .link import DriveLink
 from .measured import Measured
+from .monitor import Cause, Fault, TrackingMonitor
 from .rest import Rest, arrival_fault, ease_off, has_arrived, is_still, set_point
 from .scaling import Timekeeper
 from .sender import Sender, Timing
 from .settings import NodeSettings
-from .watch import Cause, Fault, TrackingMonitor
 
 _SETTLE_SECONDS = 3.0  # after a command's end, for the robot to come to rest
 _LONG_STALL_SECONDS = 0.25  # by then a robot that gets one pose at a time has stopped
@@ -58,7 +58,7 @@ class Drive:
         self._timing = timing or Timing()
         self._arrives = arrives
         self.limits = link.limits
-        self.watch = TrackingMonitor(link.limits, settings, link.watched)
+        self.monitor = TrackingMonitor(link.limits, settings, link.monitored)
         self.phase = Phase.IDLE
         self.fault: Fault | None = None
         self.arrived = False
@@ -93,37 +93,37 @@ class Drive:
     def path(self) -> Trajectory:
         """What the robot is to do, from a few seconds ago. It ends at rest."""
         assert self._sender is not None
-        return self._sender.told.path
+        return self._sender.sent.path
 
     @property
-    def place(self) -> float:
+    def path_time(self) -> float:
         """The time of the path that the robot is at. In a brake it falls behind `time`."""
-        return self.place_at(self.now())
+        return self.path_time_at(self.now())
 
-    def place_at(self, now: float) -> float:
+    def path_time_at(self, now: float) -> float:
         """Return `place` for this moment, to go with `commanded(now)`."""
         if self._sender is None or self.phase in (Phase.IDLE, Phase.EASING_OFF):
             return self._place
         time = self._sender.clock.time_at(now)
         if self._brake is None:
             return min(time, float(self.path.times[-1]))
-        return self._brake.place(time)
+        return self._brake.path_time(time)
 
     def commanded(self, now: float) -> Array:
         """The pose that the robot is told to be in, or else stands in."""
         if self._sender is not None and self.phase is not Phase.IDLE:
             time = self._sender.clock.time_at(now)
-            return np.asarray(self._sender.told.command.sample([time])[0])
+            return np.asarray(self._sender.sent.command.sample([time])[0])
         return self.measured.positions if self._rest is None else self._rest.command
 
     def start_pose(self) -> Array | None:
         """Where a motion must begin. None until the robot is still, or if there is a fault."""
         reading = self._link.reading()
-        moving = reading.moving & self.watch.watched
+        moving = reading.moving & self.monitor.monitored
         if self.phase is not Phase.IDLE or self.fault or moving.any() or self._link.clock.doubtful:
             return None
         try:
-            return set_point(self.watch, reading, self._link.reference(), self._rest)
+            return set_point(self.monitor, reading, self._link.reference(), self._rest)
         except SafetyError as error:
             self._rest = None  # whoever has read this and starts again has looked at the robot
             self.fail(str(error))
@@ -147,7 +147,7 @@ class Drive:
         """
         position = self.start_pose()
         start = trajectory.positions[0]
-        if position is None or (self.watch.gaps(position, start) > self.watch.goal / 2).any():
+        if position is None or (self.monitor.gaps(position, start) > self.monitor.goal / 2).any():
             return False
         self._link.reset(start)
         began = self.now()
@@ -163,8 +163,8 @@ class Drive:
         self._start_notice = self._timing.planning
         self._sender = sender
         self._brake = None
-        self._timekeeper = Timekeeper(self._link, sender, self.watch, start, self._arrives)
-        self.watch.begin(self.now(), self.watch.near(self._link.reading().resting, start))
+        self._timekeeper = Timekeeper(self._link, sender, self.monitor, start, self._arrives)
+        self.monitor.begin(self.now(), self.monitor.near(self._link.reading().resting, start))
         self.phase = Phase.DRIVING
         self.arrived = False
         return True
@@ -178,7 +178,7 @@ class Drive:
         """Leave `path` where `trajectory` begins, in the state that the path has there.
 
         It must end at rest. False, with nothing changed, if that moment is too near by now.
-        A change that `can_wait` for a new plan also needs all of `Timing.transit` to be left.
+        A change that `can_wait` for a new plan also needs all of `Timing.latency` to be left.
         """
         if self._sender is None or self.phase is not Phase.DRIVING:
             return False
@@ -194,7 +194,7 @@ class Drive:
         if self._sender is not None and self.phase is Phase.DRIVING:
             self.phase = Phase.BRAKING
             self._timekeeper.find_set_point()
-            self._brake = Brake(self._link, self._sender, self.watch)
+            self._brake = Brake(self._link, self._sender, self.monitor)
             self._brake.send()
 
     def fail(self, fault: Fault | str) -> None:
@@ -209,13 +209,13 @@ class Drive:
 
     def step(self) -> None:
         reading = self._link.reading()
-        stale = self.watch.staleness(self.now(), reading.measured)
+        stale = self.monitor.staleness(self.now(), reading.measured)
         if stale and not self.fault:
             self.fail(stale)
         sender = self._sender
         if sender is None or self.phase is Phase.IDLE:
             return
-        trusted = not stale and not self.watch.jump(reading)
+        trusted = not stale and not self.monitor.jump(reading)
         if self._timekeeper.wait_out_stall() > _LONG_STALL_SECONDS and not sender.has_run_out:
             self._stand_still(sender)
         self._timekeeper.update(reading, trusted, on_path=self.phase is Phase.DRIVING)
@@ -224,8 +224,8 @@ class Drive:
             self._keep_sending(sender)
         except SafetyError as error:
             self.fail(str(error))
-        self._link.stream(sender.told.command, sender.time)
-        if sender.has_run_out and sender.told.stop is None:
+        self._link.stream(sender.sent.command, sender.time)
+        if sender.has_run_out and sender.sent.stop is None:
             self._ended_at = min(self._ended_at, self.time)
             self._settle(sender, reading, trusted)
         else:
@@ -237,35 +237,35 @@ class Drive:
 
     def _stand_still(self, sender: Sender) -> None:
         self.stalls += 1
-        self._place = self.place
+        self._place = self.path_time
         self.phase = Phase.EASING_OFF  # at rest already: nothing is left but to settle
         sender.stand_still()
 
     def _look_for_faults(self, sender: Sender, reading: Reading, trusted: bool) -> None:
-        command = sender.told.command
+        command = sender.sent.command
         brake = self._brake if self.phase is Phase.BRAKING else None
         if brake is not None and brake.is_back_on_path(reading):
             self._link.reset(self.commanded(self.now()))
             brake.in_control = True
-        if trouble := self._link.trouble():
+        if trouble := self._link.fault():
             self._lose_control(trouble)
         elif self._timekeeper.has_robot_clock_stepped():
             self.fail("the robot's clock stepped; let its time service settle, and start again")
         elif brake is not None and brake.was_missed(reading, trusted):
             if not brake.try_again():
                 self._give_up_braking(f"the robot did not stop after {brake.tries} brakes")
-        elif strayed := self.watch.strayed(command, sender.clock, self._link.reference()):
+        elif diverged := self.monitor.diverged(command, sender.clock, self._link.reference()):
             problem = (
-                f'the controller of "{strayed[0]}" is not running our trajectory: it aborted, '
+                f'the controller of "{diverged[0]}" is not running our trajectory: it aborted, '
                 "rejected it, or took another sender's; see its log"
             )
-            self._link.give_up(strayed, problem)
+            self._link.give_up(diverged, problem)
             self._lose_control(problem)
         elif self.fault is None:
-            fault = self.watch.jump(reading)
+            fault = self.monitor.jump(reading)
             if fault is None and trusted:
                 progress = self._timekeeper.progress
-                fault = self.watch.following(command, sender.clock, reading, progress)
+                fault = self.monitor.following(command, sender.clock, reading, progress)
             if fault is not None:
                 self.fail(fault)
 
@@ -280,7 +280,7 @@ class Drive:
         self._fall_idle(rest=None)
 
     def _keep_sending(self, sender: Sender) -> None:
-        if self.phase is Phase.DRIVING and sender.is_too_late(sender.told.brakes_at):
+        if self.phase is Phase.DRIVING and sender.is_too_late(sender.sent.brakes_at):
             self.stalls += 1
             self.brake()
         if self._brake is not None and self.phase is Phase.BRAKING:
@@ -291,19 +291,19 @@ class Drive:
 
     def _settle(self, sender: Sender, reading: Reading, trusted: bool) -> None:
         """The command has run out."""
-        end = sender.told.command.positions[-1]
+        end = sender.sent.command.positions[-1]
         overdue = self.time - self._ended_at > _SETTLE_SECONDS
         if self.phase is Phase.DRIVING:
-            if self._arrives and has_arrived(self.watch, sender, reading):
+            if self._arrives and has_arrived(self.monitor, sender, reading):
                 self.arrived = True
                 self._fall_idle(Rest(end, reading.resting))
             elif self._arrives and overdue:
-                self.fail(arrival_fault(self.watch, sender, reading, self.place))
+                self.fail(arrival_fault(self.monitor, sender, reading, self.path_time))
         elif not trusted:
             self._fall_idle(Rest(end, end))
         elif not is_still(sender, reading):
             if overdue:
-                self._give_up_braking(f"{self.watch.names(reading.moving)} did not stop")
+                self._give_up_braking(f"{self.monitor.names(reading.moving)} did not stop")
         elif self._brake is not None and not self._brake.in_control:
             self._fall_idle(rest=None)
         elif not self._begin_easing_off(sender, reading):
@@ -313,18 +313,18 @@ class Drive:
         is_blocked = self.fault and self.fault.cause in (Cause.TRACKING, Cause.IGNORED)
         if self._brake is None or self.phase is not Phase.BRAKING or not is_blocked:
             return False
-        reached = ease_off(self.watch, sender, reading, self._timing.planning)
+        reached = ease_off(self.monitor, sender, reading, self._timing.planning)
         if reached is None:
             return False
-        self._place = self._brake.place(reached)
+        self._place = self._brake.path_time(reached)
         self.phase = Phase.EASING_OFF
         return True
 
     def _fall_idle(self, rest: Rest | None) -> None:
-        self._place = self.place
+        self._place = self.path_time
         self._rest = rest
         self.phase = Phase.IDLE
-        self.watch.errors = np.full(len(self.limits.joint_names), np.nan)
+        self.monitor.errors = np.full(len(self.limits.joint_names), np.nan)
         self._explain()
 
     def _explain(self) -> None:

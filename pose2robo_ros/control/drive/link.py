@@ -32,14 +32,14 @@ class Reference:
 class TransportProperties:
     """How commands travel to the controllers.
 
-    most_points: in one message. lossy: whether a message may be lost, so that it must be repeated.
-    least_notice: the seconds by which a controller must have a change before it is due.
+    max_points: in one message. lossy: whether a message may be lost, so that it must be repeated.
+    min_lead_time: the seconds by which a controller must have a change before it is due.
     sampled: whether every controller gets only the present pose, at each tick.
     """
 
-    most_points: int
+    max_points: int
     lossy: bool = False
-    least_notice: float = 0.0
+    min_lead_time: float = 0.0
     sampled: bool = False
 
 
@@ -47,13 +47,13 @@ class DriveLink(Protocol):
     """All arrays are in the order of `limits.joint_names`: the joints that the controllers own."""
 
     limits: Limits
-    carriage: TransportProperties
+    properties: TransportProperties
 
     @property
     def clock(self) -> RobotClock: ...
 
     @property
-    def watched(self) -> Array:
+    def monitored(self) -> Array:
         """False for a joint that need not follow, such as a gripper's on an object."""
 
     def now(self) -> float: ...
@@ -68,7 +68,7 @@ class DriveLink(Protocol):
     def stream(self, command: Trajectory, time: float) -> None:
         """Called at each tick, for the controllers that take one pose at a time."""
 
-    def trouble(self) -> str:
+    def fault(self) -> str:
         """What a controller or another sender has done that ends the motion; else empty."""
 
     def give_up(self, joint_names: Sequence[str], reason: str) -> None:

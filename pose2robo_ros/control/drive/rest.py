@@ -13,8 +13,8 @@ from ...trajectory.safety.gate import require_near_limits
 from ...trajectory.safety.splice import clear_of_points, shifted
 from .feedback import Reading
 from .link import Reference
+from .monitor import Fault, TrackingMonitor
 from .sender import Sender
-from .watch import Fault, TrackingMonitor
 
 _PUSHING = 0.5  # of the tracking tolerance: a joint that is held back by less is left as it is
 
@@ -28,7 +28,7 @@ class Rest:
 
 
 def set_point(
-    watch: TrackingMonitor, reading: Reading, reference: Reference | None, rest: Rest | None
+    monitor: TrackingMonitor, reading: Reading, reference: Reference | None, rest: Rest | None
 ) -> Array:
     """The controller's set-point, as far as we can know it. Raises SafetyError if implausible.
 
@@ -37,70 +37,72 @@ def set_point(
     """
     position = reading.resting
     if rest is not None:
-        position = watch.near(position, rest.command)
-        was_moved = (watch.gaps(position, rest.measured) > watch.goal).any()
+        position = monitor.near(position, rest.command)
+        was_moved = (monitor.gaps(position, rest.measured) > monitor.goal).any()
         if not was_moved:
             position = rest.command
-        elif jump := watch.jump(reading):
+        elif jump := monitor.jump(reading):
             raise SafetyError(jump.message())
     if reference is not None:
         position = np.where(np.isfinite(reference.positions), reference.positions, position)
-    gaps = watch.gaps(reading.resting, position)
-    if (gaps > watch.tracking).any():
+    gaps = monitor.gaps(reading.resting, position)
+    if (gaps > monitor.tracking).any():
         raise SafetyError(
             "the robot is not where its controller holds it: "
-            f"{watch.worst_of(gaps, watch.tracking)}; check its joint states"
+            f"{monitor.worst_of(gaps, monitor.tracking)}; check its joint states"
         )
-    require_near_limits(position, watch.limits)
+    require_near_limits(position, monitor.limits)
     return position
 
 
 def is_still(sender: Sender, reading: Reading) -> bool:
     """By joint states from after the command's end."""
     measured_at = sender.clock.time_at(float(reading.measured.times.min()))
-    return bool(measured_at >= sender.told.command.times[-1] and not reading.moving.any())
+    return bool(measured_at >= sender.sent.command.times[-1] and not reading.moving.any())
 
 
-def has_arrived(watch: TrackingMonitor, sender: Sender, reading: Reading) -> bool:
+def has_arrived(monitor: TrackingMonitor, sender: Sender, reading: Reading) -> bool:
     """A robot that never moved has not arrived, even if the clip ends where it began."""
-    command = sender.told.command
-    is_there = (watch.gaps(reading.resting, command.positions[-1]) <= watch.goal).all()
-    return bool(is_there and is_still(sender, reading) and not watch.never_moved(command).any())
+    command = sender.sent.command
+    is_there = (monitor.gaps(reading.resting, command.positions[-1]) <= monitor.goal).all()
+    return bool(is_there and is_still(sender, reading) and not monitor.never_moved(command).any())
 
 
-def arrival_fault(watch: TrackingMonitor, sender: Sender, reading: Reading, place: float) -> Fault:
+def arrival_fault(
+    monitor: TrackingMonitor, sender: Sender, reading: Reading, place: float
+) -> Fault:
     """Why a robot has not arrived."""
-    command = sender.told.command
-    unmoved = watch.never_moved(command)
+    command = sender.sent.command
+    unmoved = monitor.never_moved(command)
     if unmoved.any():
-        return watch.not_moving(unmoved, place)
-    gaps = watch.gaps(reading.resting, command.positions[-1])
-    if (gaps > watch.goal).any():
-        problem = watch.worst_of(gaps, watch.goal)
+        return monitor.not_moving(unmoved, place)
+    gaps = monitor.gaps(reading.resting, command.positions[-1])
+    if (gaps > monitor.goal).any():
+        problem = monitor.worst_of(gaps, monitor.goal)
     else:
-        problem = f"{watch.names(reading.moving)} will not settle"
+        problem = f"{monitor.names(reading.moving)} will not settle"
     return Fault("the robot did not arrive", f"{problem}; check it, or raise --goal-tolerance")
 
 
 def ease_off(
-    watch: TrackingMonitor, sender: Sender, reading: Reading, planning: float
+    monitor: TrackingMonitor, sender: Sender, reading: Reading, planning: float
 ) -> float | None:
     """Take the command back to a joint that is blocked, so that it does not go on pushing.
 
     The way leads back along what was commanded, so even a false state cannot lead it astray.
     Returns the time of the command that it leads to, or None if nothing was sent.
     """
-    command = sender.told.command
-    if watch.seems_frozen(reading, command, sender.clock) or watch.unmoved.all():
+    command = sender.sent.command
+    if monitor.seems_frozen(reading, command, sender.clock) or monitor.unmoved.all():
         return None
     end = command.positions[-1]
-    position = watch.near(reading.resting, end)
-    gaps = watch.gaps(position, end) / watch.tracking
+    position = monitor.near(reading.resting, end)
+    gaps = monitor.gaps(position, end) / monitor.tracking
     joint = int(gaps.argmax())
     if gaps[joint] < _PUSHING:
         return None
     try:
-        found = retreat(command, joint, float(position[joint]), watch.limits)
+        found = retreat(command, joint, float(position[joint]), monitor.limits)
         if found is None:
             return None
         way, reached = found

@@ -28,7 +28,7 @@ class RobotClock:
         self.offset: float | None = None
         self.agrees = False
         self.steps = 0
-        self.least_transit = 0.0
+        self.min_latency = 0.0
         self._lags: deque[float] = deque(maxlen=_SAMPLES)  # arrival minus stamp
         self._doubted_since: float | None = None
         self._doubted_lags: list[float] = []
@@ -67,7 +67,7 @@ class RobotClock:
         self._in_use = True
         return at - self.offset
 
-    def slow_transit(self) -> float:
+    def high_latency(self) -> float:
         """How long a slow message has lately taken to come from the robot."""
         if self.offset is None or not self._lags:
             return 0.0
@@ -102,4 +102,4 @@ class RobotClock:
         elif not self.agrees or quickest < self.offset:
             most = _MAX_DRIFT * (now - self._last_arrival)
             self.offset += min(max(quickest - self.offset, -most), most)
-        self.least_transit = min(max(quickest - self.offset, 0.0), _AGREEMENT[1])
+        self.min_latency = min(max(quickest - self.offset, 0.0), _AGREEMENT[1])

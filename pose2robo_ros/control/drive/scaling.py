@@ -13,10 +13,10 @@ from ...model.geometry.turns import nearest_turn
 from .feedback import Reading
 from .link import DriveLink, Reference
 from .measured import Measured
+from .monitor import SERVO_LAG, TrackingMonitor
 from .path_clock import PathClock
 from .progress import NOTICEABLE, Progress
 from .sender import MEMORY, Sender
-from .watch import SERVO_LAG, TrackingMonitor
 
 _MAX_LAG = 0.2  # s: a servo's, and the error of the estimate
 _FULL_SPEED = 0.97  # an estimate above this is 1 with some noise
@@ -42,17 +42,17 @@ class Timekeeper:
         self,
         link: DriveLink,
         sender: Sender,
-        watch: TrackingMonitor,
+        monitor: TrackingMonitor,
         start: Array,
         runs_through: bool,
     ) -> None:
         self._link = link
         self._sender = sender
-        self._watch = watch
+        self._monitor = monitor
         self._clock_steps = link.clock.steps
         self._last_tick = link.now()
         self.progress: Progress | None = None
-        if runs_through and not link.carriage.sampled:
+        if runs_through and not link.properties.sampled:
             self.progress = Progress(link.limits, sender.clock, start)
 
     def wait_out_stall(self) -> float:
@@ -63,7 +63,7 @@ class Timekeeper:
         now = self._link.now()
         last_tick = self._last_tick
         self._last_tick = now
-        if not self._link.carriage.sampled or now - last_tick <= _STALL_SECONDS:
+        if not self._link.properties.sampled or now - last_tick <= _STALL_SECONDS:
             return 0.0
         self._sender.clock = PathClock(now, self._sender.clock.time_at(last_tick))
         return now - last_tick
@@ -88,7 +88,7 @@ class Timekeeper:
         elif self.progress is not None and trusted:
             measured = reading.measured
             latest = sender.latest_time(float(measured.times.max()))
-            self.progress.update(sender.told.command, latest, measured, self._watch.watched)
+            self.progress.update(sender.sent.command, latest, measured, self._monitor.monitored)
             self._follow_joint_states(self.progress, measured)
 
     def is_falling_behind(self) -> bool:
@@ -98,8 +98,8 @@ class Timekeeper:
         time = self._sender.clock.time_at(self.progress.at)
         if time - self.progress.time <= 2 * SERVO_LAG:
             return False
-        matched, told = self._sender.told.command.sample([self.progress.time, time])
-        return bool((np.abs(told - matched) > self._watch.goal).any())
+        matched, told = self._sender.sent.command.sample([self.progress.time, time])
+        return bool((np.abs(told - matched) > self._monitor.goal).any())
 
     def find_set_point(self) -> None:
         """Set the clock back to where the controller is, if it reports that but not its speed.
@@ -113,7 +113,7 @@ class Timekeeper:
         clock = self._sender.clock
         back = np.arange(0.0, MEMORY, _SEARCH_GRID)
         times = clock.time_at(reference.at) - back
-        misses = self._sender.told.command.sample(times) - reference.positions
+        misses = self._sender.sent.command.sample(times) - reference.positions
         distances = np.nanmax(np.abs(misses) / self._link.limits.per_radian, axis=1)
         best = int((distances + _SEARCH_BIAS * back).argmin())
         if back[best] > _MAX_CLOCK_ERROR and distances[best] < NOTICEABLE < distances[0]:
@@ -124,7 +124,7 @@ class Timekeeper:
         clock = self._sender.clock
         per_radian = self._link.limits.per_radian
         time = clock.time_at(reference.at)
-        position, velocity, _ = self._sender.told.command.states(time) / per_radian
+        position, velocity, _ = self._sender.sent.command.states(time) / per_radian
         told = np.isfinite(reference.positions)
         miss = (reference.positions / per_radian - position)[told]
         velocity = velocity[told]
@@ -150,7 +150,7 @@ class Timekeeper:
         if time - progress.time < _MAX_LAG:
             return False
         limits = self._link.limits
-        poses = self._sender.told.command.sample([progress.time, time])
+        poses = self._sender.sent.command.sample([progress.time, time])
         misses = nearest_turn(measured.positions, poses, limits.continuous) - poses
         off_path, off_command = np.linalg.norm(misses / limits.per_radian, axis=1)
         return bool(off_path <= _OFF_PATH_SHARE * off_command + NOTICEABLE)

@@ -41,12 +41,12 @@ _UNPACKING = 1e-4  # s for each point of a message to be serialized and read aga
 class Timing:
     """All in seconds.
 
-    transit: the least that is allowed for a message to arrive; more on a link that proves slow.
+    latency: the least that is allowed for a message to arrive; more on a link that proves slow.
     planning: what is allowed for planning a change, sending it and repeating it.
     horizon: the most that one message covers, and so about how long a robot outlives its sender.
     """
 
-    transit: float = 0.1
+    latency: float = 0.1
     planning: float = 0.05
     horizon: float = np.inf
 
@@ -80,7 +80,7 @@ class Sender:
         self._timing = timing
         self._gate = Gate(link.limits, start)
         at_rest = standstill(link.limits.joint_names, start, -2 * MEMORY, -MEMORY)
-        self.told = SentCommand(at_rest, at_rest)
+        self.sent = SentCommand(at_rest, at_rest)
         self.clock = PathClock(link.now(), 0.0)
         self._repeats: list[float] = []  # when the last command is to go again
         self._change = 0.0
@@ -92,11 +92,11 @@ class Sender:
 
     @property
     def has_run_out(self) -> bool:
-        return bool(self.time >= self.told.command.times[-1])
+        return bool(self.time >= self.sent.command.times[-1])
 
     def notice(self) -> float:
         """The seconds from deciding on a change until the robot can make it."""
-        transit = self._link.clock.slow_transit()
+        transit = self._link.clock.high_latency()
         slowness = (transit - _QUICK_TRANSIT) / (_SLOW_TRANSIT - _QUICK_TRANSIT)
         room_for_repeats = min(slowness, 1.0) * Timing.planning
         planning = max(self._timing.planning, room_for_repeats)
@@ -104,7 +104,7 @@ class Sender:
 
     def earliest_change(self, extra: float = 0.0) -> float:
         ahead = _highest_speed(self.clock.speed) * (self.notice() + extra)
-        return clear_of_points(self.told.command, self.time + ahead)
+        return clear_of_points(self.sent.command, self.time + ahead)
 
     def begin(self, trajectory: Trajectory, planning: float, speed: float) -> bool:
         """Send the first command, with `planning` more seconds to build it. False if too late.
@@ -112,56 +112,56 @@ class Sender:
         A robot at rest can wait, but one that joins its motion late jumps. So the clock reaches 0
         only when even a message of thousands of points has had all of its time to arrive.
         """
-        carriage = self._link.carriage
-        points = 0 if carriage.sampled else min(len(trajectory.times), carriage.most_points)
+        properties = self._link.properties
+        points = 0 if properties.sampled else min(len(trajectory.times), properties.max_points)
         unpacking = points * _UNPACKING
         wait = self.notice() + planning + unpacking
         self.clock = PathClock(self._link.now(), -wait * _highest_speed(speed), speed)
-        path = spliced(self.told.command, trajectory, self.time - MEMORY)
+        path = spliced(self.sent.command, trajectory, self.time - MEMORY)
         change = float(trajectory.times[0])
-        least_transit = self._allowed_transit() + unpacking
-        return self._send_window(path, change, braking=False, least_transit=least_transit)
+        min_latency = self._allowed_transit() + unpacking
+        return self._send_window(path, change, braking=False, min_latency=min_latency)
 
     def change(self, trajectory: Trajectory, braking: bool = False, can_wait: bool = False) -> bool:
         """Leave the path for `trajectory`, where that begins. False if it is too late for that.
 
         It is too late once a message would not arrive in time on the link as it has lately been.
-        A change that `can_wait` for a new plan takes no such chance, and needs `Timing.transit`.
+        A change that `can_wait` for a new plan takes no such chance, and needs `Timing.latency`.
         """
         change = float(trajectory.times[0])
-        if change > self.told.brakes_at:
+        if change > self.sent.brakes_at:
             # The robot has to get there first, so this waits for a later window.
-            path = spliced(self.told.path, trajectory, self.time - MEMORY)
-            self._gate.approve(between(path, self.time, path.times[-1]), self.told.path, change)
-            self.told = SentCommand(path, self.told.command, self.told.stop)
+            path = spliced(self.sent.path, trajectory, self.time - MEMORY)
+            self._gate.approve(between(path, self.time, path.times[-1]), self.sent.path, change)
+            self.sent = SentCommand(path, self.sent.command, self.sent.stop)
             return True
-        path = spliced(self.told.command, trajectory, self.time - MEMORY)
-        return self._send_window(path, change, braking, self._timing.transit if can_wait else 0.0)
+        path = spliced(self.sent.command, trajectory, self.time - MEMORY)
+        return self._send_window(path, change, braking, self._timing.latency if can_wait else 0.0)
 
     def renew(self) -> None:
         """Send the next window, if it is time."""
-        brakes_at = self.told.brakes_at
+        brakes_at = self.sent.brakes_at
         if self.clock.seconds_until(brakes_at, self._link.now()) < self.notice() + _RENEW_BEFORE:
-            self._send_window(self.told.path, brakes_at, braking=False)
+            self._send_window(self.sent.path, brakes_at, braking=False)
 
     def repeat(self) -> None:
         """Send the last command again, if it is time."""
         if self._repeats and self._link.now() >= self._repeats[0]:
             del self._repeats[0]
-            command = self.told.command
+            command = self.sent.command
             part = self._present_part(command)
             deadline = self._deadline(self._change)
             self._send(part, self._change, self._brakes_from, deadline, repeated=True)
 
-    def revert(self, told: SentCommand) -> None:
+    def revert(self, sent: SentCommand) -> None:
         """The controllers turn out to be running this earlier command."""
-        self.told = told
+        self.sent = sent
         self._repeats = []
 
     def stand_still(self) -> None:
         """The robot has stopped at the present pose, because we sent it no later one."""
         time = self.time
-        position = self.told.command.sample([time])[0]
+        position = self.sent.command.sample([time])[0]
         at_rest = standstill(self._link.limits.joint_names, position, time - MEMORY, time)
         self.revert(SentCommand(at_rest, at_rest))
 
@@ -173,20 +173,20 @@ class Sender:
         return self._link.now() > self._deadline(change)
 
     def _transit(self) -> float:
-        observed = _TRANSIT_MARGIN * self._link.clock.slow_transit()
-        return observed + self._link.carriage.least_notice
+        observed = _TRANSIT_MARGIN * self._link.clock.high_latency()
+        return observed + self._link.properties.min_lead_time
 
     def _allowed_transit(self) -> float:
         """What a plan leaves for a message to arrive, however quick the link has lately been."""
-        return max(self._timing.transit, self._transit())
+        return max(self._timing.latency, self._transit())
 
-    def _deadline(self, change: float, least_transit: float = 0.0) -> float:
+    def _deadline(self, change: float, min_latency: float = 0.0) -> float:
         """The last moment at which to send a message with this change."""
         now = self._link.now()
-        return now + self.clock.seconds_until(change, now) - max(self._transit(), least_transit)
+        return now + self.clock.seconds_until(change, now) - max(self._transit(), min_latency)
 
     def _send_window(
-        self, path: Trajectory, change: float, braking: bool, least_transit: float = 0.0
+        self, path: Trajectory, change: float, braking: bool, min_latency: float = 0.0
     ) -> bool:
         stop = None
         command = path
@@ -197,10 +197,10 @@ class Sender:
         elif path.times[0] < self.time - 2 * MEMORY:
             command = path.covering(min(self.time - MEMORY, path.times[-2]), path.times[-1])
         brakes_from = change if braking else cut
-        deadline = self._deadline(change, least_transit)
+        deadline = self._deadline(change, min_latency)
         if not self._send(self._present_part(command), change, brakes_from, deadline):
             return False
-        self.told = SentCommand(path, command, stop)
+        self.sent = SentCommand(path, command, stop)
         self._change = change
         self._brakes_from = brakes_from
         self._plan_repeats(change)
@@ -208,7 +208,7 @@ class Sender:
 
     def _end_of_window(self, path: Trajectory, change: float) -> float:
         time = self.time
-        last = int(path.times.searchsorted(time)) + self._link.carriage.most_points
+        last = int(path.times.searchsorted(time)) + self._link.properties.max_points
         fitting = path.times[last] if last < len(path.times) else np.inf
         shortest = time + self.notice() + _RENEW_BEFORE + _SHORTEST_WINDOW
         end = max(min(fitting, time + self._timing.horizon), shortest, change)
@@ -216,7 +216,7 @@ class Sender:
 
     def _present_part(self, command: Trajectory) -> Trajectory:
         time = self.time
-        begin = clear_of_points(command, time - OVERLAP - self._link.clock.least_transit)
+        begin = clear_of_points(command, time - OVERLAP - self._link.clock.min_latency)
         end = float(command.times[-1])
         if end < time + self.notice() + _FINAL_HOLD:
             end = time + self.notice() + 2 * _FINAL_HOLD
@@ -232,7 +232,7 @@ class Sender:
     ) -> bool:
         if self._link.clock.doubtful or self._link.now() > deadline:
             return False
-        self._gate.approve(trajectory, self.told.command, change, brakes_from)
+        self._gate.approve(trajectory, self.sent.command, change, brakes_from)
         # A controller that queues changes over as soon as it can, and within the message.
         handover = min(change, self.earliest_change(), float(trajectory.times[-2]))
         handover = max(handover, float(trajectory.times[0]))
@@ -240,8 +240,8 @@ class Sender:
 
     def _plan_repeats(self, change: float) -> None:
         self._repeats = []
-        if self._link.carriage.lossy:
+        if self._link.properties.lossy:
             now = self._link.now()
-            latest = self._deadline(change, self._timing.transit)
+            latest = self._deadline(change, self._timing.latency)
             gap = min(max(latest - now, 0.0), _RENEW_BEFORE) / (_REPEATS + 2)
             self._repeats = [now + gap * count for count in range(1, _REPEATS + 1)]

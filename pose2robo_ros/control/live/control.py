@@ -21,7 +21,7 @@ from .follower import STEP, Follower
 from .target import Target, TargetEstimator
 
 # Every millisecond of notice is lag, so a change gets little of it until one has been late.
-_TIMING = Timing(transit=0.005, planning=0.0)
+_TIMING = Timing(latency=0.005, planning=0.0)
 _MAX_EXTRA_NOTICE = 0.2  # s
 _NOTICE_DECAY = 0.97  # of the extra notice, at each tick that was on time
 _MET = 0.02  # rad: a joint this near its target has met it

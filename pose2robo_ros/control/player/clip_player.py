@@ -68,7 +68,7 @@ class Player:
     def time_in_clip(self, now: float) -> float | None:
         """The time of the clip's curve that the robot is told to be at; None in a lead-in."""
         plan = self._last_plan
-        place = self.drive.place_at(now)
+        place = self.drive.path_time_at(now)
         if plan is None or place < plan.lead_in:
             return None
         return plan.clip_time(place)
@@ -93,9 +93,11 @@ class Player:
 
     def _follow(self, plan: Plan) -> None:
         drive = self.drive
-        self.clip_time = plan.clip_time(drive.place)
+        self.clip_time = plan.clip_time(drive.path_time)
         if drive.phase is Phase.DRIVING:
-            self.state = PlayerState.LEAD_IN if drive.place < plan.lead_in else PlayerState.PLAYING
+            self.state = (
+                PlayerState.LEAD_IN if drive.path_time < plan.lead_in else PlayerState.PLAYING
+            )
         elif drive.phase is not Phase.IDLE:
             self.state = PlayerState.BRAKING
         else:
@@ -139,7 +141,7 @@ class Player:
         before = self._root_before_lead_in
         if self.state is PlayerState.LEAD_IN and before is not None and in_clip is not None:
             assert self._plan is not None
-            part = max(self.drive.place, 0.0) / self._plan.lead_in
+            part = max(self.drive.path_time, 0.0) / self._plan.lead_in
             self._root = glide_root(before, in_clip, part)
         elif self._root is None or self.clip_time > 0 or self.state is PlayerState.PLAYING:
             self._root = in_clip

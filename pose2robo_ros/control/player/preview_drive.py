@@ -10,8 +10,8 @@ from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.safety.braking import Stop, stop_along
 from ...trajectory.safety.splice import clear_of_points, spliced, standstill
 from ..drive.drive import Phase
+from ..drive.monitor import Fault
 from ..drive.sender import MEMORY, Timing
-from ..drive.watch import Fault
 
 
 class PreviewDrive:
@@ -34,10 +34,10 @@ class PreviewDrive:
         return self.now() - self._began
 
     @property
-    def place(self) -> float:
-        return self.place_at(self.now())
+    def path_time(self) -> float:
+        return self.path_time_at(self.now())
 
-    def place_at(self, now: float) -> float:
+    def path_time_at(self, now: float) -> float:
         time = min(now - self._began, float(self.path.times[-1]))
         if self._stop is None or time < self._stop.trajectory.times[0]:
             return time

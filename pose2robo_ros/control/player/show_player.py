@@ -115,7 +115,7 @@ class ShowPlayer:
             return None
         if self._segments:
             segment = self._segments[0]
-            place = self.drive.place_at(now)
+            place = self.drive.path_time_at(now)
             self._file_time = math.nan
             if place >= segment.start:
                 authored = segment.piece.clip.authored_time(segment.clip_time(place))
@@ -124,7 +124,7 @@ class ShowPlayer:
 
     def pose(self, now: float) -> Pose:
         segment = self._segments[0] if self._segments else None
-        return self._shown.at(segment, self.drive.place, self.drive.commanded(now))
+        return self._shown.at(segment, self.drive.path_time, self.drive.commanded(now))
 
     def close(self) -> None:
         self._announcer.end(interrupted=True)
@@ -158,13 +158,13 @@ class ShowPlayer:
 
     def _is_leading_in(self) -> bool:
         first = self._segments[0] if self._segments else None
-        return first is not None and first.begin == 0 and self.drive.place < first.start
+        return first is not None and first.begin == 0 and self.drive.path_time < first.start
 
     def _follow(self) -> None:
         """Announce what the robot has passed, and note where it has come to rest."""
         drive = self.drive
         has_arrived = drive.phase is Phase.IDLE and drive.arrived
-        while self._segments and (has_arrived or drive.place >= self._segments[0].end):
+        while self._segments and (has_arrived or drive.path_time >= self._segments[0].end):
             segment = self._segments.popleft()
             if segment.end > segment.start:
                 self._announce(segment, segment.end)
@@ -174,10 +174,10 @@ class ShowPlayer:
         if not self._segments:
             return
         segment = self._segments[0]
-        self.progress = segment.clip_time(drive.place) / segment.piece.duration
-        if drive.place >= segment.start:
-            self._announce(segment, drive.place)
-            self._paused_in = (segment.cue, segment.clip_time(drive.place))
+        self.progress = segment.clip_time(drive.path_time) / segment.piece.duration
+        if drive.path_time >= segment.start:
+            self._announce(segment, drive.path_time)
+            self._paused_in = (segment.cue, segment.clip_time(drive.path_time))
         if drive.fault and self._fault_place is None:
             self._fault_place = self._place_in_words(drive.fault.time)
         if drive.phase is Phase.IDLE:

@@ -89,17 +89,17 @@ class Standin:
     def offer(self, name: str, goal: Goal, now: float) -> str:
         """A message arrives on a controller's topic. Returns why it is dropped, if it is."""
         self.advance(now)
-        objection = self.controllers[name].objection(goal, now)
-        if not objection:
+        rejection_reason = self.controllers[name].rejection_reason(goal, now)
+        if not rejection_reason:
             self.controllers[name].take_message(goal)
-        return objection
+        return rejection_reason
 
     def send_goal(
         self, name: str, goal: Goal, now: float, tolerances: Tolerances | None = None
     ) -> GoalOutcome | None:
         """A goal arrives at a controller's action. None is a rejection, which gives no reason."""
         self.advance(now)
-        if self.controllers[name].objection(goal, now):
+        if self.controllers[name].rejection_reason(goal, now):
             return None
         return self.controllers[name].take_goal(goal, tolerances)
 

@@ -88,7 +88,7 @@ class TrajectoryController(StandinController):
         self._holding = True
         self._hold(self.positions)
 
-    def objection(self, goal: Goal, now: float) -> str:
+    def rejection_reason(self, goal: Goal, now: float) -> str:
         """Why the trajectory is rejected; empty if it is not."""
         count = len(self.joint_names)
         if not self.active:

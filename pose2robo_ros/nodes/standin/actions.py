@@ -52,7 +52,7 @@ class _GoalServer(ABC):
         )
 
     @abstractmethod
-    def _objection(self, request: Any) -> str: ...
+    def _rejection_reason(self, request: Any) -> str: ...
 
     @abstractmethod
     def _start(self, request: Any) -> GoalOutcome: ...
@@ -67,9 +67,9 @@ class _GoalServer(ABC):
         return None
 
     def _answer(self, request: Any) -> Any:
-        objection = self._objection(request)
-        if objection:
-            say(f"{self._node.get_name()} rejected a goal: {objection}", problem=True)
+        rejection_reason = self._rejection_reason(request)
+        if rejection_reason:
+            say(f"{self._node.get_name()} rejected a goal: {rejection_reason}", problem=True)
             return GoalResponse.REJECT
         return GoalResponse.ACCEPT
 
@@ -161,9 +161,9 @@ class TrajectoryActionServer(_GoalServer):
             with self._shared.at_present():
                 self._controller.speed = message.factor
 
-    def _objection(self, request: Any) -> str:
+    def _rejection_reason(self, request: Any) -> str:
         self._goal = self._shared.goal_from(request.trajectory)
-        return self._controller.objection(self._goal, self._shared.session.now())
+        return self._controller.rejection_reason(self._goal, self._shared.session.now())
 
     def _start(self, request: Any) -> GoalOutcome:
         tolerances = Tolerances(
@@ -203,7 +203,7 @@ class GripperActionServer(_GoalServer):
     def _positions(self, request: Any) -> list[float]:
         return [request.command.position]
 
-    def _objection(self, request: Any) -> str:
+    def _rejection_reason(self, request: Any) -> str:
         count = len(self._positions(request))
         return "" if count == 1 else f"it has {count} positions, not 1"
 

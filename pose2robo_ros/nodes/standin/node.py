@@ -212,9 +212,9 @@ class StandinNode:
         def receive(message: Any) -> None:
             if self._chance.random() < self._settings.loss:
                 return
-            objection = take(message)
-            if objection:
-                say(f"{spec.name} rejected {noun}: {objection}", problem=True)
+            rejection_reason = take(message)
+            if rejection_reason:
+                say(f"{spec.name} rejected {noun}: {rejection_reason}", problem=True)
 
         if topic.startswith("~"):  # as this process's own remappings have it
             topic = self._session.node.resolve_topic_name(spec.name + topic[1:])

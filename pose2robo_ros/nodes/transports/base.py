@@ -43,14 +43,14 @@ class Transport:
 
     kind: ClassVar[str]  # for messages, and for --transport
     parameters: ClassVar[tuple[str, ...]] = ("joints",)
-    watched: ClassVar[bool] = True  # whether its joints must follow the command
+    monitored: ClassVar[bool] = True  # whether its joints must follow the command
     assignment: Assignment
 
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
         self.session = session
         self.endpoint = endpoint
         self.settings: Mapping[str, Any] = {}
-        self.trouble = ""
+        self.fault = ""
 
     @classmethod
     def find(cls, graph: Graph, controller: str) -> Endpoint | None:
@@ -65,7 +65,7 @@ class Transport:
         """Those that the controller says that it owns."""
         return tuple(self.settings.get("joints", ())) or None
 
-    def objection(self, claimed_interfaces: tuple[str, ...]) -> str:
+    def rejection_reason(self, claimed_interfaces: tuple[str, ...]) -> str:
         """Why it must not be driven, given what its manager says that it commands; else empty."""
         return ""
 
@@ -73,12 +73,12 @@ class Transport:
         """What the user should know before the robot moves; empty if nothing."""
         return ""
 
-    def carriage(self) -> TransportProperties:
-        return TransportProperties(most_points=sys.maxsize, sampled=True)
+    def properties(self) -> TransportProperties:
+        return TransportProperties(max_points=sys.maxsize, sampled=True)
 
     def begin(self, position: Array) -> None:
         """A motion begins, from rest at this pose of the controller's joints."""
-        self.trouble = ""
+        self.fault = ""
 
     def pack(self, command: Command) -> Callable[[], Any] | None:
         """Build the message, which may take a while. Returns what sends it, and returns it."""

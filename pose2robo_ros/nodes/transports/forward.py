@@ -25,7 +25,7 @@ class ForwardPositions(PoseTransport):
         topic = f"{controller}/commands"
         return subscribed_endpoint(graph, topic, "std_msgs/msg/Float64MultiArray")
 
-    def objection(self, claimed_interfaces: tuple[str, ...]) -> str:
+    def rejection_reason(self, claimed_interfaces: tuple[str, ...]) -> str:
         kinds = interface_kinds(claimed_interfaces, self.settings)
         if not kinds:
             return (

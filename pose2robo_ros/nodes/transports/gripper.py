@@ -23,7 +23,7 @@ _ACTIONS = ("gripper_cmd", "gripper_action")  # ros2_control's, and Franka's
 class GripperAction(Transport):
     kind = "gripper action"
     parameters = ("joint", "joint_names")
-    watched = False
+    monitored = False
     type_name: ClassVar[str] = "GripperCommand"
 
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
@@ -71,7 +71,7 @@ class GripperAction(Transport):
         return goal
 
     def _rejected(self) -> None:
-        self.trouble = f"{self.endpoint.node} rejected a goal; see that it is active"
+        self.fault = f"{self.endpoint.node} rejected a goal; see that it is active"
 
     def _aborted(self, result: Any) -> None:
         if result.stalled and not self._has_warned:

@@ -31,9 +31,9 @@ class TrajectoryTransport(Transport):
     """A subclass says how large a message may be, and how to `deliver` it."""
 
     parameters = ("joints", "allow_trajectory_replacement")
-    most_bytes: ClassVar[int]
+    max_bytes: ClassVar[int]
     lossy: ClassVar[bool]
-    quickest_transit: ClassVar[float]  # s, until the controller can have a message
+    min_latency: ClassVar[float]  # s, until the controller can have a message
 
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
         super().__init__(session, endpoint)
@@ -71,10 +71,10 @@ class TrajectoryTransport(Transport):
             )
         return ""
 
-    def carriage(self) -> TransportProperties:
+    def properties(self) -> TransportProperties:
         point_bytes = 3 * 8 * len(self.assignment.share.joint_names) + 32
         notice = _QUEUE_NOTICE if self.handover is Handover.QUEUE else 0.0
-        return TransportProperties(self.most_bytes // point_bytes, self.lossy, notice)
+        return TransportProperties(self.max_bytes // point_bytes, self.lossy, notice)
 
     def pack(self, command: Command) -> Callable[[], Any] | None:
         handover = self.handover
@@ -119,7 +119,7 @@ class TrajectoryTransport(Transport):
 
     def _next_cycle(self) -> float:
         """When the controller will take up a message that is sent now."""
-        arrival = self.session.now() + self.quickest_transit
+        arrival = self.session.now() + self.min_latency
         offset = self.assignment.clock.offset or 0.0
         return self._cycles.first_after(arrival - offset) + offset
 
@@ -129,7 +129,7 @@ class TrajectoryTransport(Transport):
         Each message sets the controller's clock to the wall's, so being taken up a cycle late makes
         the set-point skip ahead. A message that leaves just after a cycle has the most time.
         """
-        spare = self._next_cycle() - self.session.now() - self.quickest_transit
+        spare = self._next_cycle() - self.session.now() - self.min_latency
         if spare < _ENOUGH_OF_CYCLE * self._cycles.period and not self.session.simulated:
             time.sleep(max(spare, 0.0) + _CYCLE_JITTER)
 

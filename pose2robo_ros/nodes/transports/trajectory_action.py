@@ -24,9 +24,9 @@ _TAKEN_AWAY = "another sender took it over, or it was deactivated"
 
 class TrajectoryAction(TrajectoryTransport):
     kind = "action"
-    most_bytes = 400_000  # a larger goal arrives too, but only after parts of it are sent again
+    max_bytes = 400_000  # a larger goal arrives too, but only after parts of it are sent again
     lossy = False
-    quickest_transit = 0.0015
+    min_latency = 0.0015
 
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
         self._type = control_action(_TYPE)
@@ -56,7 +56,7 @@ class TrajectoryAction(TrajectoryTransport):
         if self._sent > 1:
             # Some controllers take no goal while one runs. There, cancelling is the only brake.
             self._goals.cancel()
-        self.trouble = (
+        self.fault = (
             f"{self.endpoint.node} rejected the trajectory: it is inactive, or owns other joints; "
             "see its log"
         )
@@ -64,4 +64,4 @@ class TrajectoryAction(TrajectoryTransport):
     def _aborted(self, result: Any) -> None:
         said = f' ("{result.error_string}")' if result.error_string else ""
         cause = _CAUSES.get(result.error_code, _TAKEN_AWAY)
-        self.trouble = f"{self.endpoint.node} aborted the trajectory{said}: {cause}"
+        self.fault = f"{self.endpoint.node} aborted the trajectory{said}: {cause}"

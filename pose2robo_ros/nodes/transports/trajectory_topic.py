@@ -20,9 +20,9 @@ _LOOK_AROUND_SECONDS = 0.2
 
 class TrajectoryTopic(TrajectoryTransport):
     kind = "topic"
-    most_bytes = 100_000  # Fast DDS loses most messages above 512 KiB, and a socket holds 208 KiB
+    max_bytes = 100_000  # Fast DDS loses most messages above 512 KiB, and a socket holds 208 KiB
     lossy = True
-    quickest_transit = 0.0003
+    min_latency = 0.0003
 
     def __init__(self, session: Session, endpoint: Endpoint) -> None:
         self._publisher = session.node.create_publisher(JointTrajectory, endpoint.name, 10)
@@ -61,7 +61,7 @@ class TrajectoryTopic(TrajectoryTransport):
     def _hear(self, message: Any) -> None:
         if message.points and _fingerprint(message) not in self._ours.copy():
             others = listing(other_publishers(self.session.node, self.endpoint.name))
-            self.trouble = (
+            self.fault = (
                 f"another sender ({others}) has taken over {self.endpoint.name}; stop it first"
             )
 

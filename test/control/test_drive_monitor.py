@@ -21,7 +21,7 @@ def failed(bench, *words):
 
 
 def test_lag_noise_sag_and_states_at_10_hz_are_no_fault():
-    bench = PlayBench(robot={"most_points": 40})
+    bench = PlayBench(robot={"max_points": 40})
     robot, noise = bench.robot, np.random.default_rng(0)
     robot.body = lambda reference: robot.position + (reference - robot.position) * CYCLE / 0.12
 
@@ -118,12 +118,12 @@ def test_a_rejected_trajectory_is_never_success_even_if_the_clip_ends_where_it_b
 
 
 def test_a_finger_that_never_moves_is_noticed_unless_a_gripper_action_has_it():
-    for watched in (True, False):
+    for monitored in (True, False):
         bench = PlayBench()
-        bench.robot.watched[3] = watched
+        bench.robot.monitored[3] = monitored
         bench.robot.body = lambda reference: reference * [1, 1, 1, 0]
-        assert ('"finger" did not move' in bench.run().player.fault) == watched
-        assert bench.state == ("failed" if watched else "done")
+        assert ('"finger" did not move' in bench.run().player.fault) == monitored
+        assert bench.state == ("failed" if monitored else "done")
 
 
 def test_stopping_short_is_not_arrival():

@@ -56,23 +56,23 @@ class Fault:
 
 
 class TrackingMonitor:
-    """`tracking` and `goal` are each joint's tolerances. Only `watched` joints have to follow.
+    """`tracking` and `goal` are each joint's tolerances. Only `monitored` joints have to follow.
 
     `errors` are the newest measurement's, signed, and NaN where a joint was not judged.
     `worst` is the largest error so far, in rad. `unmoved` is true for joints that never moved.
     """
 
-    def __init__(self, limits: Limits, settings: NodeSettings, watched: Array) -> None:
+    def __init__(self, limits: Limits, settings: NodeSettings, monitored: Array) -> None:
         self.limits = limits
         self._stale_after = settings.stale_after
-        self.watched = watched
+        self.monitored = monitored
         self.tracking = settings.tracking_tolerance * limits.per_radian
         self.goal = settings.goal_tolerance * limits.per_radian
-        self.errors = np.full(len(watched), np.nan)
+        self.errors = np.full(len(monitored), np.nan)
         self.worst = 0.0
-        self.unmoved = watched.copy()
-        self._start = np.zeros(len(watched))
-        self._travelled = np.zeros(len(watched))
+        self.unmoved = monitored.copy()
+        self._start = np.zeros(len(monitored))
+        self._travelled = np.zeros(len(monitored))
         self._began = np.inf
         self._last_tick = np.inf
         self._excused_until = -np.inf
@@ -101,7 +101,7 @@ class TrackingMonitor:
     def jump(self, reading: Reading) -> Fault | None:
         """The fault, if a joint state has been impossible since the last motion began."""
         jumped = reading.jumped_at > self._began
-        if not (jumped & self.watched).any():
+        if not (jumped & self.monitored).any():
             return None
         return Fault(
             "false joint states",
@@ -117,9 +117,9 @@ class TrackingMonitor:
         least = swept.min(axis=0)
         most = swept.max(axis=0)
         position = self.near(measured.positions, (least + most) / 2)
-        return np.asarray(np.where(self.watched, position - np.clip(position, least, most), 0.0))
+        return np.asarray(np.where(self.monitored, position - np.clip(position, least, most), 0.0))
 
-    def strayed(
+    def diverged(
         self, command: Trajectory, clock: PathClock, reference: Reference | None
     ) -> list[str]:
         """The joints whose set-points are not our command's, if the controller says enough."""
@@ -145,13 +145,13 @@ class TrackingMonitor:
         if progress is not None:
             matched, due = command.sample([progress.time, progress.due])
             position = self.near(measured.positions, matched)
-            off_path = (position - matched) * self.watched
+            off_path = (position - matched) * self.monitored
             if (np.abs(off_path) < _ON_PATH * self.tracking).all():
                 # It may be slowed, so it need keep only to its path and the pace that it has shown.
                 errors = np.minimum(errors, np.maximum(np.abs(off_path), np.abs(position - due)))
                 misses = np.where(np.abs(off_path) < np.abs(misses), off_path, misses)
                 overdue = min(overdue, max(progress.due, progress.time - _RESPONSE_SECONDS))
-        self.errors = np.where(self.watched, misses, np.nan)
+        self.errors = np.where(self.monitored, misses, np.nan)
         self.worst = max(self.worst, float((np.abs(misses) / self.limits.per_radian).max()))
 
         idle = self._idle_joints(measured)
@@ -187,7 +187,7 @@ class TrackingMonitor:
         times = reading.measured.times
         standing = times - reading.moved_at
         # Measuring against the joint's own interval passes over a slow sensor's repeated values.
-        halted = self.watched & (standing > _MISSED_MOVES * reading.move_interval)
+        halted = self.monitored & (standing > _MISSED_MOVES * reading.move_interval)
         halted &= standing <= SERVO_LAG  # from then on, `misses` shows as much
         travel = np.zeros(len(times))
         if not halted.any() or self.seems_frozen(reading, command, clock, at_least=0.0):
@@ -206,7 +206,7 @@ class TrackingMonitor:
         """Those that have not moved since this motion began."""
         travel = np.abs(self.near(measured.positions, self._start) - self._start)
         self._travelled = np.maximum(self._travelled, travel)
-        idle = self.watched & (self._travelled < self.goal / 2)
+        idle = self.monitored & (self._travelled < self.goal / 2)
         self.unmoved &= idle
         return np.asarray(idle)
 
@@ -214,22 +214,22 @@ class TrackingMonitor:
         self, reading: Reading, command: Trajectory, clock: PathClock, at_least: float = SERVO_LAG
     ) -> bool:
         """Whether no value has changed for over `at_least` s, and no obstacle explains that."""
-        changed_at = float(reading.changed_at[self.watched].max())
+        changed_at = float(reading.changed_at[self.monitored].max())
         heard_at = float(reading.measured.times.max())
         if heard_at - changed_at <= at_least:
             return False
-        if reading.reported_velocities[self.watched].any():
+        if reading.reported_velocities[self.monitored].any():
             return True  # a joint cannot move and stay where it is
         if reading.has_velocity.any():
             return False  # the driver is alive, and says that the robot stands
         before, after = command.sample([clock.time_at(changed_at), clock.time_at(heard_at)])
         told_to_move = np.abs(after - before) > NOTICEABLE * self.limits.per_radian
-        return bool((told_to_move & self.watched).sum() > 1)
+        return bool((told_to_move & self.monitored).sum() > 1)
 
     def never_moved(self, command: Trajectory) -> Array:
         """The joints that `command` moves, if none of them has moved at all; else none."""
         noticeable = NOTICEABLE * self.limits.per_radian
-        asked = self.watched & (np.ptp(command.positions, axis=0) > 3 * noticeable)
+        asked = self.monitored & (np.ptp(command.positions, axis=0) > 3 * noticeable)
         return np.asarray(asked & (self._travelled < noticeable).all())
 
     def not_moving(self, joints: Array, time: float) -> Fault:
@@ -242,8 +242,8 @@ class TrackingMonitor:
         )
 
     def gaps(self, position: Array, goal: Array) -> Array:
-        """Each watched joint's distance from `goal`."""
-        return np.asarray(np.abs(self.near(position, goal) - goal) * self.watched)
+        """Each monitored joint's distance from `goal`."""
+        return np.asarray(np.abs(self.near(position, goal) - goal) * self.monitored)
 
     def near(self, position: Array, to: Array) -> Array:
         """On the turn that we commanded: some drivers wrap."""

@@ -28,7 +28,7 @@ FPS = 30
 FRAMES = 300
 MOTORS = [f"stewart_{leg}" for leg in range(1, 7)]
 # The head's x, y and z in m, and its roll, pitch and yaw in rad.
-AMPLITUDES = np.array([0.012, 0.012, 0.01, 0.25, 0.25, 0.5])
+AMPLITUDES = np.array([0.01, 0.01, 0.008, 0.2, 0.2, 0.4])
 FREQUENCIES = np.array([0.5, 0.35, 0.45, 0.4, 0.3, 0.25])  # Hz
 
 

@@ -48,7 +48,7 @@ class CollisionChecker:
         shapes = shapes_of(robot)
         self.solids, self.unloaded = read_solids(robot, shapes)
         self.notes = shapeless_notes(robot, shapes)
-        untested = untested_pairs(robot)
+        untested = untested_pairs(robot) | robot.touching_pairs()
         if srdf is not None:
             untested |= read_disabled_pairs(srdf, robot)
         fixed = [] if obstacles is None else _load_obstacles(obstacles, robot)

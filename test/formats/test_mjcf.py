@@ -131,6 +131,13 @@ def test_ref_says_on_which_branch_a_linkage_is_drawn(tmp_path):
     np.testing.assert_allclose(shifted.axis_values([0, 0.5]), wanted, atol=1e-8)
 
 
+def test_the_suffix_does_not_matter(arm):
+    names = load_urdf(arm).joint_names
+    renamed = arm.rename(arm.with_suffix(".mjcf"))
+    arm.write_text("<mujoco/>")
+    assert load_urdf(renamed).joint_names == names
+
+
 def test_a_missing_mesh_is_named(arm):
     (arm.parent / "part.obj").unlink()
     with pytest.raises(InputError, match=r"arm\.xml: MuJoCo cannot compile it .*part\.obj"):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from linked_robots import JAW_URDF, jaw_rig, jaw_truth
 from live_process import start
-from live_sender import Sender
-from ros_harness import wait_for
+from live_sender import Sender, until
 
 from pose2robo_ros.formats.bones.dump_writer import frame_lines, header_line
 
@@ -30,7 +29,7 @@ def test_live_sends_only_the_motors_and_shows_the_loop_closed(ros, tmp_path):
     shown = ros.listen(JointState, "pose2robo/joint_states")
     robot = ros.standin(JAW_URDF)
     words = ("--urdf", JAW_URDF, "--limits", tmp_path / "limits.yaml", "--controller", "arm")
-    node = start(ros, *words, *PATIENT)
+    node = start(ros, *words, "--armed", *PATIENT)
 
     def has_arrived(states):
         if not states:
@@ -39,6 +38,8 @@ def test_live_sends_only_the_motors_and_shows_the_loop_closed(ros, tmp_path):
         return np.allclose([positions[name] for name in wanted], list(wanted.values()), atol=1e-4)
 
     with Sender(node.port, header_line(rig)) as sender:
-        sender.send(frame_lines(frames[-1:]))
-        wait_for(lambda: has_arrived(robot.states) and has_arrived(shown), "the jaw to open")
+        until(
+            lambda: has_arrived(robot.states) and has_arrived(shown),
+            lambda: sender.send(frame_lines(frames[-1:])),
+        )
     assert {tuple(message.joint_names) for message in sent} == {("neck", "jaw_motor")}

@@ -36,7 +36,9 @@ def mjcf_to_urdf(path: Path, top: Element) -> str:
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)
     try:
-        spec = mujoco.MjSpec.from_file(str(path.resolve()))
+        # MuJoCo goes by the suffix, so it gets robot.mjcf from memory, as robot.xml.
+        as_xml = str(path.resolve().with_suffix(".xml"))
+        spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: path.read_bytes()})
         # These options would drop links and shapes that a user may want to name or to see.
         spec.compiler.fusestatic = False
         spec.compiler.discardvisual = False

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -18,7 +19,9 @@ from pose2robo_ros.control.drive.settings import Controller
 from pose2robo_ros.control.live.poses import match_sender
 from pose2robo_ros.control.live.settings import LiveSettings
 from pose2robo_ros.formats.bones.dump_writer import write_dump
+from pose2robo_ros.model.robot.effort import EffortLimits
 from pose2robo_ros.model.robot.kinematics import link_poses
+from pose2robo_ros.model.robot.limits import robot_limits
 
 TRUTH = jaw_truth()
 STEWART = Stewart()
@@ -229,3 +232,30 @@ def test_an_export_has_the_passive_joints_where_the_motor_puts_them(jaw):
     positions, velocities = sampled.joints(["passive_jaw"])
     np.testing.assert_allclose(positions[:, 0], TRUTH["passive_jaw"], atol=1e-5)
     np.testing.assert_allclose(velocities[:, 0], np.gradient(TRUTH["passive_jaw"]), atol=2e-3)
+
+
+def test_torque_through_the_loops_obeys_dalemberts_principle(neck):
+    """Each body's weight and inertial force does virtual work, all by finite differences."""
+    step = 1e-3
+    state = np.random.default_rng(0).uniform(-1, 1, (3, 6)) * [[0.2], [2.0], [30.0]]
+    times = step * np.array([[-1], [0], [1]])
+    path = state[0] + times * state[1] + times**2 * state[2] / 2
+    nudged = state[0] + step * np.vstack([np.eye(6), -np.eye(6)])
+    links = link_poses(neck, np.vstack([path, nudged]))
+    wanted = np.zeros(6)
+    for row, link in enumerate(neck.links.values()):
+        if link.inertial:
+            frames = links.matrices(row) @ link.inertial.link_from_centre
+            centre, axes = frames[:, :3, 3], frames[:, :3, :3]
+            turn = Rotation.from_matrix(axes @ axes[1].T).as_rotvec()
+            inertia = axes[1] @ link.inertial.inertia @ axes[1].T
+            spin = (turn[2] - turn[0]) / (2 * step)
+            moment = inertia @ (turn[2] + turn[0]) / step**2 + np.cross(spin, inertia @ spin)
+            acceleration = (centre[2] - 2 * centre[1] + centre[0]) / step**2
+            force = link.inertial.mass * (acceleration + np.array([0, 0, 9.81]))
+            work = centre[3:] @ force + turn[3:] @ moment
+            wanted += (work[:6] - work[6:]) / (2 * step)
+    effort = EffortLimits(neck, robot_limits(neck), payload=None, margin=0.0, scale=1.0)
+    gravity, damping, inertial, *_ = astuple(effort.demand(neck.joint_names, state[:, None]))
+    assert np.abs(inertial).max() > 0.01
+    np.testing.assert_allclose((gravity + damping + inertial)[0], wanted, atol=1e-5)

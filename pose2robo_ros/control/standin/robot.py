@@ -72,6 +72,11 @@ class Standin:
             for name, joints in owned.items()
         }
 
+    @property
+    def positions(self) -> Array:
+        """Every axis's position. Loops are closed only here, as that is too slow for each cycle."""
+        return self.robot.axis_values(self._pose)
+
     def add_forward(self, name: str, joint_names: Sequence[str]) -> ForwardController:
         controller = ForwardController(joint_names, self._measured(joint_names))
         self.forwards[name] = self._add(name, controller)
@@ -145,8 +150,9 @@ class Standin:
             self.body.advance(min(period, _MAX_CATCH_UP_SECONDS), self._target, self._speeds)
 
     def _read(self) -> None:
-        self.positions = self.robot.axis_values(self.body.positions)
-        self.velocities = np.zeros(len(self.positions))
+        self._pose = np.array(self.body.positions)
+        self._geared = self.robot.geared_values(self._pose)
+        self.velocities = np.zeros(len(self._geared))
         if self.reports is Velocities.MEASURED:
             self.velocities = self.body.velocities[self._axis_columns] * self._multipliers
         self.efforts = None
@@ -155,11 +161,11 @@ class Standin:
             self.efforts = self.body.efforts[self._axis_columns] * has_motor
 
     def _update(self, period: float) -> None:
-        positions = self.robot.axis_values(self._target)
+        positions = self.robot.geared_values(self._target)
         velocities = np.zeros(len(positions))
         for controller, rows in self._managed.values():
             if controller.active:
-                controller.update(self.time, period, self.positions[rows], self.velocities[rows])
+                controller.update(self.time, period, self._geared[rows], self.velocities[rows])
                 positions[rows] = controller.positions
                 velocities[rows] = controller.velocities
         self._target = positions[self._leader_rows]
@@ -173,4 +179,4 @@ class Standin:
         return [self._axis_names.index(name) for name in joint_names]
 
     def _measured(self, joint_names: Sequence[str]) -> Array:
-        return self.positions[self._rows(joint_names)]
+        return self._geared[self._rows(joint_names)]

@@ -103,8 +103,8 @@ class Robot(Tree):
         Mimic joints follow their leaders, and passive joints close their loops.
         """
         if not self.linkages:
-            return super().axis_values(poses)
-        return self.tree.axis_values(self.tree_poses(poses))
+            return self.geared_values(poses)
+        return self.tree.geared_values(self.tree_poses(poses))
 
     def axis_states(self, states: Array) -> tuple[Array, Array]:
         """Compute the state of each of `axes` from that of the pose vector.

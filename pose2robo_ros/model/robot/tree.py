@@ -137,8 +137,11 @@ class Tree:
             link = joints[-1].parent
         return joints[::-1]
 
-    def axis_values(self, poses: ArrayLike) -> Array:
-        """Compute a position for each of `axes` from pose vectors (..., joints)."""
+    def geared_values(self, poses: ArrayLike) -> Array:
+        """Compute a position for each of `axes` from pose vectors (..., joints), closing no loop.
+
+        Mimic joints follow their leaders, and passive joints are left at zero.
+        """
         values = np.asarray(poses, dtype=float)[..., self._columns]
         return np.asarray(values * self._multipliers + self._offsets)
 

@@ -210,6 +210,12 @@ def test_check_finds_a_motor_that_drives_the_jaw_into_its_stop(cli, tmp_path):
     assert violations(cli, path) == (1, ["position"])
 
 
+def test_a_passive_range_may_be_rounded(cli, tmp_path):
+    rounded = saved(tmp_path / "r.urdf", JAW_URDF.read_text().replace('"0.6"', '"0.4495"'))
+    path = csv_of(tmp_path / "open.csv", jaw_motor=TRUTH["jaw_motor"])
+    assert violations(cli, path, rounded) == (0, [])
+
+
 def test_fit_slows_the_motors_and_writes_only_them(cli, tmp_path):
     path = csv_of(
         tmp_path / "fast.csv",

@@ -33,7 +33,7 @@ def _joints(rig: Rig, match: Candidate, mapping: RigMapping) -> str:
         elif isinstance(entry, ExactJoint):
             notable.append(f'{entry.name} = "{entry.bone}"')
     held = sum(isinstance(entry, HeldJoint) for entry in mapping.joints)
-    total = len(match.skeleton.robot.joint_names)
+    total = len(match.skeleton.robot.leaders(entry.name for entry in mapping.joints))
     return f"matched {total - held} of {total} joints: {_first_few(notable + obvious)}"
 
 

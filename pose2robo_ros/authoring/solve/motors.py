@@ -12,7 +12,7 @@ from ...model.geometry.turns import wrapped
 from ...model.robot.closure import Closure
 from ...model.robot.kinematics import link_poses
 from ...model.robot.limits import Limits
-from ...model.robot.linkage import MAX_GAP, STOP_TOLERANCE, Linkage
+from ...model.robot.linkage import MAX_GAP, Linkage
 from ...model.robot.model import Robot
 from ...model.robot.rig_tree import rig_tree
 from ..ik.follower import (
@@ -98,7 +98,7 @@ class MotorSolver:
     def _require_within_stops(self, poses: Array, place: Place) -> None:
         """Refuse what the motors' own limits would let through, in a live take too."""
         allowed = np.clip(poses, *self._stops)
-        beyond = np.argwhere(np.abs(poses - allowed) > STOP_TOLERANCE)
+        beyond = np.argwhere(np.abs(poses - allowed) > self._linkage.stop_tolerances)
         if len(beyond):
             row, column = beyond[0]
             raise SafetyError(

@@ -22,7 +22,8 @@ from .tree import Tree
 
 MAX_GAP = 5e-5  # m by which a closed loop may be open; CAD exports round to about a micrometre
 MIN_CONDITION = 0.02  # of the drawn pose's; below it the motors no longer hold the linkage
-STOP_TOLERANCE = 1e-4  # rad or m by which rounding may put a passive joint beyond its limit
+# Makers round a passive joint's range: a closed Robotiq 2F-85 is 0.0004 rad beyond one.
+_STOP_TOLERANCE = 2e-3  # rad
 STAGE = 0.3  # rad that a joint moves before the loops are closed again
 _MAX_STAGES = 64
 _STAGE_ROUNDS = 2
@@ -59,6 +60,7 @@ class Linkage:
         free_rows: The places of the passive joints that are solved for, and not held by springs.
         closure: The equations of its loops.
         names: The name of each loop, then of each coupling's joint.
+        stop_tolerances: (joints,), how far each may pass a limit, in rad or m, if it is passive.
         drawn: (joints,), the closed pose nearest to that in which the description is drawn.
 
     Raises:
@@ -93,6 +95,7 @@ class Linkage:
         self.is_hinge = np.array([not tree.axes[name].slides for name in joints])
         limits = [tree.axes[name].limits for name in joints]
         lower, upper = np.array([(limit.lower, limit.upper) for limit in limits]).T
+        self.stop_tolerances = _STOP_TOLERANCE * self.closure.units
         self.drawn = frozen(self._assemble(dict(mechanics.drawn), lower, upper))
         self._jacobian = self.closure.linearise(self.drawn[None])[1][0]
         self._rank = self._rank_of(self.free_rows)
@@ -130,7 +133,7 @@ class Linkage:
         """
         as_drawn = np.array([drawn.get(name, 0.0) for name in self.joints])
         beyond = np.maximum(lower - as_drawn, as_drawn - upper)
-        is_outside = (lower < upper) & (beyond > STOP_TOLERANCE)
+        is_outside = (lower < upper) & (beyond > self.stop_tolerances)
         is_outside &= np.isfinite(upper - lower)
         in_range = as_drawn.copy()
         in_range[is_outside] = (lower[is_outside] + upper[is_outside]) / 2

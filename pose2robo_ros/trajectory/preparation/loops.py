@@ -10,7 +10,7 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
-from ...model.robot.linkage import MAX_GAP, MIN_CONDITION, STOP_TOLERANCE, Linkage
+from ...model.robot.linkage import MAX_GAP, MIN_CONDITION, Linkage
 from ...model.robot.model import Robot
 from ..curve.masks import runs
 from ..curve.trajectory import Trajectory
@@ -73,7 +73,7 @@ class LoopCheck(MotionCheck):
         lower, upper = linkage.passive_stops(own.lower, own.upper)
         beyond = np.maximum(poses - upper, lower - poses)
         for column, name in enumerate(linkage.joints):
-            is_beyond = is_closed & (beyond[:, column] > STOP_TOLERANCE)
+            is_beyond = is_closed & (beyond[:, column] > linkage.stop_tolerances[column])
             for run, row in places.runs(is_beyond, beyond[:, column]):
                 value = poses[row, column]
                 limit = np.clip(value, lower[column], upper[column])

@@ -85,8 +85,8 @@ def _way_round(
         raise collision_refusal(at_goal[0], "in the pose to be reached", "change that pose")
 
     # Only the joints between the links that collide leave the line.
-    columns = {column for pair in hit for column in checker.columns_between(pair)}
-    is_free = [robot.axes[name].column in columns for name in limits.joint_names]
+    between = {joint for pair in hit for joint in checker.joints_between(pair)}
+    is_free = [robot.joint_names[robot.axes[name].column] in between for name in limits.joint_names]
 
     def confine(positions: Array) -> Array:
         return mimic_positions(np.clip(positions, limits.lower, limits.upper), limits)

@@ -16,8 +16,10 @@ from ...model.arrays import Array
 from .triangles import triangle_gaps
 
 _PADDING = 2e-6  # m around each box, for the rounding of float32
-_MAX_AXIS_SAMPLES = 1500  # points from which a box's axes are found
+_MAX_AXIS_SAMPLES = 500  # points from which a box's axes are found
 _FIRST_WIDTH = 12  # pairs of boxes that are followed at once for each query
+# Boxes are split in batches of like size, which end at these counts of triangles.
+_BATCH_COUNTS = (16, 128, 512, *(2**power for power in range(11, 24)))
 _WIDENING = 16
 _BLOCK = 2048  # pairs that are tested in one call, which then stay in the processor's cache
 
@@ -51,7 +53,7 @@ class BoxTrees:
                 _fit(points, np.eye(3, dtype="f4")[None]),
             ]
             tightest = min(fits, key=lambda box: box[0, 4].prod())
-            self._store(np.array([root]), tightest, np.array([start]), len(surface))
+            self._store(np.array([root]), tightest, np.array([start]), np.array([len(surface)]))
             start += len(surface)
 
     def narrow(self, front: Array, transforms: Array, margins: Array, min_sizes: Array) -> Array:
@@ -147,36 +149,44 @@ class BoxTrees:
             return
         with self._splitting:
             boxes = np.unique(boxes[self._children[boxes] == 0])
-            counts = self._counts[boxes]
-            for count in np.unique(counts).tolist():
-                self._split_alike(boxes[counts == count], count)
+            batches = np.searchsorted(_BATCH_COUNTS, self._counts[boxes])
+            for batch in np.unique(batches):
+                self._split_batch(boxes[batches == batch])
 
-    def _split_alike(self, boxes: Array, count: int) -> None:
-        """Split boxes of `count` triangles each across their longest sides."""
-        # One child's count is a power of two, so that most boxes can be split in a few batches.
-        first_count = 1 << ((2 * count // 3).bit_length() - 1)
+    def _split_batch(self, boxes: Array) -> None:
+        """Split boxes in the middle of their longest sides."""
         starts = self._starts[boxes]
-        places = starts[:, None] + np.arange(count)
+        counts = self._counts[boxes]
+        places, is_repeat = _padded_ranges(starts, counts)
         members = self._order[places]
         longest = self.boxes[boxes, self.boxes[boxes, 4].argmax(axis=1)]
-        corners = self.triangles.take(members, axis=0).reshape(len(boxes), count, 9)
-        along = (corners @ np.tile(longest, 3)[..., None])[..., 0]
-        members = np.take_along_axis(members, along.argpartition(first_count, axis=1), axis=1)
-        self._order[places] = members
-        children = self._used + 2 * np.arange(len(boxes))
-        self._used += 2 * len(boxes)
-        for child, own in enumerate(np.split(members, [first_count], axis=1)):
-            points = self.triangles.take(own, axis=0).reshape(len(boxes), -1, 3)
-            fitted = _fit(points, _principal_axes(points))
-            self._store(children + child, fitted, starts + child * first_count, own.shape[1])
-        self._children[boxes] = children
+        corners = self.triangles.take(members, axis=0).reshape(*members.shape, 9)
+        along = (corners @ np.hstack([longest] * 3)[..., None])[..., 0]
+        along[is_repeat] = np.inf
+        members = np.take_along_axis(members, along.argsort(axis=1), axis=1)
+        self._order[places[~is_repeat]] = members[~is_repeat]
 
-    def _store(self, numbers: Array, boxes: Array, starts: Array, count: int) -> None:
+        halves = counts // 2
+        starts = np.stack([starts, starts + halves], axis=1).ravel()
+        counts = np.stack([halves, counts - halves], axis=1).ravel()
+        members = self._order[_padded_ranges(starts, counts)[0]]
+        points = self.triangles.take(members, axis=0).reshape(len(members), -1, 3)
+        children = self._used + np.arange(len(members))
+        self._used += len(members)
+        self._store(children, _fit(points, _principal_axes(points)), starts, counts)
+        self._children[boxes] = children[::2]
+
+    def _store(self, numbers: Array, boxes: Array, starts: Array, counts: Array) -> None:
         self.boxes[numbers] = boxes
         self._starts[numbers] = starts
-        self._counts[numbers] = count
-        if count > 1:
-            self._sizes[numbers] = np.linalg.norm(boxes[:, 4], axis=1)
+        self._counts[numbers] = counts
+        self._sizes[numbers] = np.linalg.norm(boxes[:, 4], axis=1) * (counts > 1)
+
+
+def _padded_ranges(starts: Array, counts: Array) -> tuple[Array, Array]:
+    """List ranges as rows of one length. Shorter ones start again, and those places are marked."""
+    steps = np.arange(counts.max())
+    return starts[:, None] + steps % counts[:, None], steps >= counts[:, None]
 
 
 def roots_of(pairs: Array) -> Array:

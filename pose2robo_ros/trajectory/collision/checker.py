@@ -72,16 +72,25 @@ class CollisionChecker:
     ) -> list[Finding]:
         """Check a clip's whole curve, and report each collision, the deepest first.
 
-        times, frame_numbers: (frames,), the clip's frames on the trajectory's clock, in s.
-        others: where the joints stand that the trajectory lacks; by default at neutral.
-        from_standstill: the robot does stand in the first pose, so links that overlap there may
-            stay as deep.
+        Two links are passed over if the trajectory has no joint between them, since it neither
+        causes their contact nor can cure it.
+
+        Args:
+            trajectory: The curve, with any of the robot's joints.
+            times: (frames,), the clip's frames on the trajectory's clock, in s.
+            frame_numbers: (frames,), what the findings call those frames.
+            others: Where the joints stand that the trajectory lacks; by default at neutral.
+            from_standstill: The robot does stand in the first pose, so links that overlap there
+                may stay as deep.
         """
         if self._rules is None:
             return []
         sampled, poses = self._sampled(trajectory, others)
+        commanded = self.robot.leader_map(trajectory.joint_names).joint_names
         findings = []
         for contact in contacts_along(self._rules, poses, from_standstill):
+            if self.joints_between(contact.pair).isdisjoint(commanded):
+                continue
             when = sampled[[int(contact.first), int(contact.last), int(contact.worst)]]
             rows = np.rint(np.interp(when, times, np.arange(len(times)))).astype(int)
             first, last, worst = map(frame_number, frame_numbers[rows])
@@ -123,13 +132,18 @@ class CollisionChecker:
         move = MoveCheck(self.robot, self._rules, poses[[0, -1]], clearance, may_end_close=False)
         return move.blocking(poses)
 
-    def columns_between(self, pair: Pair) -> list[int]:
-        """List the places in the pose vector of the joints that move one link against the other."""
-        chains = [
-            set(self.robot.chain(link)) if link in self.robot.links else set() for link in pair
-        ]
-        joints = chains[0] ^ chains[1]
-        return sorted({axis.column for axis in self.robot.axes.values() if axis.joint in joints})
+    def joints_between(self, pair: Pair) -> set[str]:
+        """Find the joints of the pose vector that move one link against the other."""
+        robot = self.robot
+        first, second = (link if link in robot.links else robot.root for link in pair)
+        apart = set(robot.chain(first)) ^ set(robot.chain(second))
+        joints = set()
+        for axis in robot.axes.values():
+            if axis.joint in apart:
+                joints.add(robot.joint_names[axis.column])
+        for link in (first, second):
+            joints.update(*(linkage.driven for linkage in robot.linkages_above(link)))
+        return joints
 
     def _sampled(
         self, trajectory: Trajectory, others: Mapping[str, float] | None

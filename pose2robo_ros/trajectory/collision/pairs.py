@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import combinations, product
+from itertools import combinations
 
 from ...formats.description.solids import shapes_of
 from ...model.robot.axes import Axis
@@ -26,15 +26,12 @@ def untested_pairs(robot: Robot) -> set[frozenset[str]]:
     body_of = _bodies(robot)
     shaped = [link for link, shapes in shapes_of(robot).items() if shapes]
     pairs = {*_adjacent(robot, shaped, body_of)}
-    for loop in robot.mechanics.loops:
-        ends = (robot.merged_links(body_of[link]) for link in (loop.link1, loop.link2))
-        pairs.update(product(*ends))
     axes = {link: _axes_above(robot, link) for link in shaped}
     for first, second in combinations(shaped, 2):
         between = axes[first] ^ axes[second]
         if not between or _are_jaws(axes[first] - axes[second], axes[second] - axes[first]):
             pairs.add((first, second))
-    return {*map(frozenset, pairs), *robot.mechanics.disabled_pairs}
+    return {*map(frozenset, pairs), *robot.touching_pairs()}
 
 
 def finger_axes(robot: Robot) -> list[bool]:

@@ -11,24 +11,30 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.turns import TURN
+from ...model.robot.axes import Axis
+from ...model.robot.kinematics import link_poses
 from .pairs import Pair, finger_axes
 from .path import per_radian
-from .scene import BLOCK_POSES, Scene, relative
+from .scene import Scene, relative
 
 GRAZE = 0.001  # m: a smaller gap at rest is a touch, and a smaller overlap is no collision
 _ROUGH_SHAPES = 0.01  # m: how deep fingers may press, and links that touch at rest go beyond that
+_REST_SLACK = 0.003  # m
 _NEAR_REST = 0.3  # rad
 _SAME_JOINT = 3  # axes: links this close in the tree nest by design, as in a wrist or a hip
+_MAX_BLOCK = 5_000_000  # numbers, for each pose and pair or solid, that a sweep holds at once
 _TRIAL_POSES = 24
 _MAX_BRUSH = 0.02  # m
 _BRUSH_ALLOWANCE = 1.5  # times the deepest brush that was seen
-_POSES_IN_A_TURN = 65
+_POSES_IN_A_MOVEMENT = 65
+_CORNER_SHARE = 0.25  # of the thinner link's thickness
+_MAX_CORNER_DEPTH = 0.025  # m
 _WHOLE_TURN = 6.28  # rad, as URDFs round it
 
 
@@ -76,7 +82,7 @@ class ContactRules:
         self._is_in_hand = ~self._axes[:, ~np.array(finger_axes(robot), bool)].any(axis=1)
         self._is_in_hand &= ~self._is_obstacle
         self._is_in_joint = (self._axes.sum(axis=1) <= _SAME_JOINT) & ~self._is_obstacle
-        self._brush_depths: dict[int, float] = {}
+        self._shape_errors: dict[int, float] = {}
         self._close_at_rest: dict[float, Array] = {}
 
         self._leave_out(~self._axes.any(axis=1))
@@ -94,8 +100,9 @@ class ContactRules:
         if not len(self._rows):
             return
         blocks = []
-        for start in range(0, len(poses), BLOCK_POSES):
-            block = poses[start : start + BLOCK_POSES]
+        size = max(_MAX_BLOCK // (len(self._rows) + 12 * len(self.scene.solids)), 2)
+        for start in range(0, len(poses), size):
+            block = poses[start : start + size]
             found = self.scene.sweep(block, self._solids, margins[self._rows])
             found[1:] += start
             blocks.append(found)
@@ -115,11 +122,11 @@ class ContactRules:
         ends: the first and last pose of a move of our own, which can go another way. It is
             excused near the rest pose only if it starts or ends there, and never in passing.
         """
-        depth = _ROUGH_SHAPES if self._is_in_hand[row] else max(GRAZE, self._brush_depth(row))
+        depth = _ROUGH_SHAPES if self._is_in_hand[row] else max(GRAZE, self._shape_error(row))
         allowed = np.full(len(poses), depth)
         if self._rests[row] and (ends is None or self._is_near_rest(row, ends).any()):
-            # Its shapes are shown to be this rough, and the contact may last beyond `_NEAR_REST`.
-            allowed[:] = max(depth, min(self._rest_depths[row], _ROUGH_SHAPES))
+            # Its shapes are shown to be rough, and the contact may last beyond `_NEAR_REST`.
+            allowed[:] = max(depth, min(self._rest_depths[row] + _REST_SLACK, _ROUGH_SHAPES))
             near_rest = self._rest_depths[row] + _ROUGH_SHAPES
             allowed[self._is_near_rest(row, poses)] = (
                 np.inf if self._is_in_joint[row] else near_rest
@@ -201,14 +208,18 @@ class ContactRules:
 
         For an obstacle, only a link that turns on it in every pose counts, as on a table top.
         """
+        share = self._touching(self._random_poses(_TRIAL_POSES), GRAZE, among).mean(axis=0)
+        is_mounted = (share == 1) & (self._axes.sum(axis=1) == 1)
+        return np.where(self._is_obstacle, is_mounted, share > 0.5)
+
+    def _random_poses(self, count: int) -> Array:
+        """Draw pose vectors inside the limits, the same ones every time."""
         axes = [self._robot.axes[name] for name in self._robot.joint_names]
         half_turn = np.pi * per_radian(self._robot, self._robot.joint_names)
         lower = np.maximum([axis.limits.lower for axis in axes], self._rest - half_turn)
         upper = np.minimum([axis.limits.upper for axis in axes], self._rest + half_turn)
-        shares = np.random.default_rng(0).random((_TRIAL_POSES, len(axes)))
-        share = self._touching(lower + shares * (upper - lower), GRAZE, among).mean(axis=0)
-        is_mounted = (share == 1) & (self._axes.sum(axis=1) == 1)
-        return np.where(self._is_obstacle, is_mounted, share > 0.5)
+        shares = np.random.default_rng(0).random((count, len(axes)))
+        return np.asarray(lower + shares * (upper - lower))
 
     def _is_near_rest(self, row: int, poses: Array) -> Array:
         """Mark the poses in which two links stand nearly as at rest against one another."""
@@ -216,28 +227,52 @@ class ContactRules:
         is_near = np.abs(offsets) <= _NEAR_REST * per_radian(self._robot, self._robot.axes)
         return np.asarray(is_near[:, self._axes[row]].all(axis=1))
 
-    def _brush_depth(self, row: int) -> float:
-        """Find the overlap that is a flaw of the shapes, as between a UR5's forearm and wrist.
+    def _shape_error(self, row: int) -> float:
+        """Estimate the overlap, in m, that comes from rough shapes where two links share a joint."""
+        if row not in self._shape_errors:
+            axes = list(compress(self._robot.axes.values(), self._axes[row]))
+            error = 0.0
+            if len(axes) <= 2 and not self._is_obstacle[row]:
+                error = max(self._brush_depth(row, axes), self._corner_depth(row, axes))
+            self._shape_errors[row] = error
+        return self._shape_errors[row]
 
-        A joint made to turn right round does not carry one close neighbour through another.
+    def _brush_depth(self, row: int, axes: list[Axis]) -> float:
+        """Find an overlap that stays shallow through a movement for which the robot is made.
+
+        A joint made to turn right round does not carry one close neighbour through another, though
+        a UR5's forearm and wrist seem to. Nor do links that touch at rest collide, if no pose at all
+        takes them deep.
         """
-        if row in self._brush_depths:
-            return self._brush_depths[row]
-        axes = [
-            axis
-            for axis, moves in zip(self._robot.axes.values(), self._axes[row], strict=True)
-            if moves
-        ]
-        deepest = 0.0
-        for axis in axes if len(axes) == 2 and not self._is_obstacle[row] else ():
+        movements = []
+        for axis in axes if len(axes) == 2 else ():
             if not axis.slides and axis.limits.upper - axis.limits.lower > _WHOLE_TURN:
-                own = self._solids[:, self._rows == row]
-                poses = np.tile(self._rest, (_POSES_IN_A_TURN, 1))
+                poses = np.tile(self._rest, (_POSES_IN_A_MOVEMENT, 1))
                 poses[:, axis.column] += np.linspace(0.0, TURN, len(poses))
-                solids = np.tile(own, len(poses))
-                transforms = self.scene.transforms(poses.repeat(own.shape[1], axis=0), solids)
-                found = self.scene.overlap(solids, transforms)
-                depths = self.scene.depths(solids[:, found], transforms[found])[0]
-                deepest = max(deepest, depths.max(initial=0.0))
-        self._brush_depths[row] = _BRUSH_ALLOWANCE * deepest if deepest < _MAX_BRUSH else 0.0
-        return self._brush_depths[row]
+                movements.append(poses)
+        if self._rests[row]:
+            movements.append(np.vstack([self._rest, self._random_poses(_POSES_IN_A_MOVEMENT)]))
+        depths = [self._deepest_overlap(row, poses) for poses in movements]
+        return _BRUSH_ALLOWANCE * max(
+            (depth for depth in depths if depth < _MAX_BRUSH), default=0.0
+        )
+
+    def _deepest_overlap(self, row: int, poses: Array) -> float:
+        among = np.arange(len(self.link_pairs)) == row
+        _, columns, transforms = self._solids_within(poses, np.zeros(len(among)), among)
+        return float(self.scene.depths(self._solids[:, columns], transforms)[0].max(initial=0.0))
+
+    def _corner_depth(self, row: int, axes: list[Axis]) -> float:
+        """Estimate how far the corners of primitives reach into each other in a hip or an ankle.
+
+        A box or a cylinder around a link fills the room that the real part leaves for such a joint.
+        """
+        own = self._solids[:, self._rows == row]
+        solids = [[self.scene.solids[number] for number in side] for side in own]
+        if any(axis.slides for axis in axes) or all(s.is_mesh for side in solids for s in side):
+            return 0.0
+        thinner, thicker = sorted(self.scene.thicknesses[own].max(axis=1))
+        children = [self._robot.link_index(axis.joint.child) for axis in axes]
+        centres = link_poses(self._robot, self._rest).positions[0, children]
+        is_one_joint = np.linalg.norm(centres[0] - centres[-1]) <= thicker
+        return min(_CORNER_SHARE * thinner, _MAX_CORNER_DEPTH) if is_one_joint else 0.0

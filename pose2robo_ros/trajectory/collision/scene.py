@@ -17,7 +17,7 @@ from .triangles import encloses, normals_of, surface_of
 RESOLUTION = 0.002  # m: a pose is passed over if it is this near to one that is tested
 _SIZE_PER_MARGIN = 3.0  # for boxes smaller than this, a shorter stretch of the path gains more
 _MAX_CONTACT_REACH = 0.03  # m that a pair may move between two contacts that are taken as one
-BLOCK_POSES = 1024  # that are placed at once, which bounds the memory
+_BLOCK_POSES = 1024  # that are placed at once, which bounds the memory
 _LEVER_STRIDE = 4  # poses between two measurements of the lever arms
 _LEVER_SLACK = 1.05  # for what a lever arm may grow in between
 
@@ -40,6 +40,7 @@ class Scene:
         self._surfaces = np.split(self._trees.triangles, np.cumsum([len(s) for s in surfaces])[:-1])
         self._bounds = self._trees.boxes[: len(surfaces)]
         self._radii = np.linalg.norm(self._bounds[:, 4], axis=1)
+        self.thicknesses = 2 * self._bounds[:, 4].min(axis=1)  # of each solid's bounding box
         self._tips = np.array([_tips(*each) for each in zip(surfaces, self._bounds, strict=True)])
         self._slides = np.array([axis.slides for axis in robot.axes.values()], bool)
         chains = [set(robot.chain(link)) for link in carriers]
@@ -60,7 +61,9 @@ class Scene:
 
     def transforms(self, poses: Array, pairs: Array) -> Array:
         """Give the transforms of pairs, each in its own pose vector (n, joints)."""
-        blocks = [slice(start, start + BLOCK_POSES) for start in range(0, len(poses), BLOCK_POSES)]
+        blocks = [
+            slice(start, start + _BLOCK_POSES) for start in range(0, len(poses), _BLOCK_POSES)
+        ]
         return np.concatenate(
             [
                 relative(self.frames(poses[block]), np.arange(len(poses[block])), pairs[:, block])

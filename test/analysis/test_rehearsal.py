@@ -23,7 +23,7 @@ from scipy.spatial.transform import Rotation
 pytest.importorskip("mujoco", "3.15")
 
 from pose2robo_ros import InputError, Motion, load_motion, load_urdf
-from pose2robo_ros.analysis.sim.model import Sketch, mujoco
+from pose2robo_ros.analysis.sim.model import ModelBuilder, mujoco
 from pose2robo_ros.analysis.sim.physics import PhysicsRobot
 from pose2robo_ros.analysis.sim.rehearsal.rehearse import rehearse
 from pose2robo_ros.formats.description.urdf import parse_urdf
@@ -109,7 +109,7 @@ def test_the_frame_rate_and_six_decimals_do_not_change_the_torque(fps):
 
 def test_the_model_puts_every_kind_of_joint_where_our_kinematics_does():
     robot, random = every_kind_of_joint(), np.random.default_rng(0)
-    built = Sketch(robot, free_root=True).compile()
+    built = ModelBuilder(robot, free_root=True).compile()
     pose = random.normal(size=len(robot.joint_names))
     root = np.array([1, 2, 3, *Rotation.from_rotvec((1, 2, 0)).as_quat()])
     built.data.qpos = built.qpos(pose, root)

@@ -19,7 +19,7 @@ from ...model.robot.parts import Inertial
 with needs("physics", "physics"):
     import mujoco
 
-__all__ = ["Model", "Sketch", "has_mass", "mujoco", "placement", "quietly"]
+__all__ = ["Model", "ModelBuilder", "has_mass", "mujoco", "placement", "quietly"]
 
 if tuple(map(int, mujoco.__version__.split(".")[:2])) < (3, 15):
     raise MissingDependencyError(
@@ -34,7 +34,7 @@ _MIN_ARMATURE = 1e-6
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Left alone, MuJoCo prints its warnings and leaves a log file in the working folder."""
+    """Silence MuJoCo, which would print its warnings and leave a log in the working folder."""
     before = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)
     try:
@@ -45,12 +45,16 @@ def quietly() -> Iterator[None]:
 
 
 def placement(matrix: Array) -> dict[str, Array]:
-    """A (4, 4) transform as MuJoCo's `pos` and `quat`."""
+    """Convert a (4, 4) transform to MuJoCo's `pos` and `quat`."""
     return {"pos": matrix[:3, 3], "quat": to_wxyz(matrix_to_quat_xyzw(matrix[:3, :3]))}
 
 
-class Sketch:
-    """An `MjSpec` of the bare mechanism, to add shapes or servos to before it is compiled."""
+class ModelBuilder:
+    """An `MjSpec` of the bare mechanism, to add shapes or servos to before it is compiled.
+
+    With `free_root`, the root link floats; otherwise it is fixed to the world.
+    bodies, joints: the spec's elements, by the names of links and of axes.
+    """
 
     def __init__(self, robot: Robot, *, free_root: bool) -> None:
         self.robot = robot
@@ -78,9 +82,10 @@ class Sketch:
                         armature=_MIN_ARMATURE,
                     )
             self.bodies[name].name = f"link {len(self.bodies)}"
-            _weigh(self.bodies[name], inertias.get(name))
+            _set_inertia(self.bodies[name], inertias.get(name))
 
     def compile(self) -> Model:
+        """Compile the model. Raises InputError if MuJoCo refuses it."""
         try:
             return Model(self, self.spec.compile())
         except ValueError as error:
@@ -91,19 +96,19 @@ class Sketch:
 
 
 class Model:
-    """A compiled sketch with its `MjData`.
+    """A compiled model with its `MjData`.
 
     body_ids: by link name. dofs, places: where each of `robot.axes` is in qvel and in qpos.
     coupling: (dofs, joints): takes the pose vector's rates to qvel; its transpose brings MuJoCo's
     forces back, each mimic joint's onto its leader.
     """
 
-    def __init__(self, sketch: Sketch, model: Any) -> None:
-        self.robot = sketch.robot
+    def __init__(self, builder: ModelBuilder, model: Any) -> None:
+        self.robot = builder.robot
         self.model = model
         self.data = mujoco.MjData(model)
-        self.body_ids = {name: int(body.id) for name, body in sketch.bodies.items()}
-        ids = [sketch.joints[name].id for name in self.robot.axes]
+        self.body_ids = {name: int(body.id) for name, body in builder.bodies.items()}
+        ids = [builder.joints[name].id for name in self.robot.axes]
         self.dofs = model.jnt_dofadr[ids]
         self.places = model.jnt_qposadr[ids]
         self.coupling = np.zeros((model.nv, len(self.robot.joint_names)))
@@ -111,7 +116,7 @@ class Model:
             self.coupling[dof, axis.column] = axis.multiplier
 
     def qpos(self, poses: Array, root: Array | None = None) -> Array:
-        """Pose vectors (..., joints) and root poses (..., 7) as MuJoCo's (..., nq)."""
+        """Convert pose vectors (..., joints) and root poses (..., 7) to MuJoCo's (..., nq)."""
         result = np.tile(self.model.qpos0, (*poses.shape[:-1], 1))
         result[..., self.places] = self.robot.axis_values(poses)
         if root is not None:
@@ -120,8 +125,8 @@ class Model:
         return result
 
 
-def _weigh(body: Any, inertial: Inertial | None) -> None:
-    """MuJoCo takes principal moments, and allows them no rounding error."""
+def _set_inertia(body: Any, inertial: Inertial | None) -> None:
+    """Set a body's mass and principal moments, in which MuJoCo allows no rounding error."""
     body.explicitinertial = True
     if inertial is None:
         inertial = Inertial(_MIN_MASS, np.eye(4), np.zeros((3, 3)))

@@ -15,11 +15,14 @@ from ...model.robot.model import Robot
 from .model import mujoco, quietly
 from .servos import TIMESTEP, ServoedRobot
 
+_MAX_STABLE_SPEED = 1e6  # rad/s
+
 
 class PhysicsRobot:
     """A robot under gravity with its root fixed, whose servos are no stronger than its limits.
 
-    Arrays are in the order of `robot.joint_names`.
+    Arrays are in the order of `robot.joint_names`, in SI units. It begins at rest at `start`.
+    Every method raises InputError for an array of the wrong length, or one that is not finite.
     """
 
     def __init__(self, robot: Robot, limits: Limits, start: ArrayLike) -> None:
@@ -44,7 +47,7 @@ class PhysicsRobot:
         return np.array(self._sim.data.actuator_force)
 
     def set_efforts(self, names: Sequence[str], torques: ArrayLike) -> None:
-        """Take these joints off their position servos. The last torque holds for ever.
+        """Drive these joints by torque, in place of their position servos, until further notice.
 
         They then feel their rotors' inertia, as a geared motor does.
         """
@@ -57,7 +60,10 @@ class PhysicsRobot:
         self._sim.release(columns)
 
     def advance(self, dt: float, target_positions: ArrayLike, target_velocities: ArrayLike) -> None:
-        """Let `dt` seconds pass, while the targets go in a line from the last ones to these."""
+        """Simulate `dt` seconds, while the targets go in a line from the last ones to these.
+
+        Raises SafetyError if the simulation becomes unstable.
+        """
         position = self._vector(target_positions, "target positions")
         velocity = self._vector(target_velocities, "target velocities")
         if not dt > 1e-9:
@@ -75,14 +81,16 @@ class PhysicsRobot:
                 sim.data.ctrl[:] = np.where(self._by_torque, self._torques, servos)
                 mujoco.mj_step(sim.model, sim.data)
         self._target, self._target_velocity = position, velocity
-        if not (np.abs(sim.data.qvel) < 1e6).all():
+        if not (np.abs(sim.data.qvel) < _MAX_STABLE_SPEED).all():
             raise SafetyError(
                 f"{sim.robot.source}: the simulation became unstable; check the URDF's inertias "
                 "and the torques that were sent"
             )
 
     def _vector(self, values: ArrayLike, what: str, count: int | None = None) -> Array:
-        vector, count = np.array(values, dtype=float), len(self._names) if count is None else count
+        vector = np.array(values, dtype=float)
+        if count is None:
+            count = len(self._names)
         if vector.shape != (count,) or not np.isfinite(vector).all():
             raise InputError(f"{what} must be {count} finite numbers")
         return vector

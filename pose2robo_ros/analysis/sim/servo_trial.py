@@ -24,7 +24,7 @@ _AXES = ("1 0 0", "0 1 0", "0 0 1")
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Each is (steps,): seconds, the angle from the target, and the angle turned so far."""
+    """One servo's move: times in s, and the angles left and travelled in rad, each (steps,)."""
 
     times: Array
     remaining: Array
@@ -32,7 +32,7 @@ class Trial:
 
 
 def run_trials(start: ArrayLike, target: ArrayLike) -> dict[str, Trial]:
-    """From one rotation vector to another, with the same gains. The keys are for a legend."""
+    """Simulate each servo between two rotation vectors, with equal gains, by legend label."""
     rotvec = np.asarray(target, dtype=float)
     quat_wxyz = to_wxyz(rotvec_to_quat_xyzw(rotvec))
     return {
@@ -43,7 +43,7 @@ def run_trials(start: ArrayLike, target: ArrayLike) -> dict[str, Trial]:
 
 
 def _run(start: ArrayLike, target: Array, command: Array | None) -> Trial:
-    """With no command, MuJoCo's own position servos each take one part of the rotation vector."""
+    """Simulate the orientation servo or, with no command, one of MuJoCo's for each axis."""
     servos = [f'<position joint="ball" gear="{axis}" kp="{_KP}" kv="{_KV}"/>' for axis in _AXES]
     model = mujoco.MjModel.from_xml_string(
         f'<mujoco><option timestep="{_STEP}"/><worldbody><body><joint name="ball" type="ball"/>'

@@ -17,19 +17,21 @@ from ...model.robot.dynamics import GRAVITY, mass_matrix
 from ...model.robot.kinematics import link_poses
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
-from .model import Sketch, has_mass, mujoco
+from .model import ModelBuilder, has_mass, mujoco
 
 TIMESTEP = 0.002
 FULL_EFFORT_ERROR = 0.02  # rad
 METRES_PER_RADIAN = 0.1  # turns an angle's tolerance into a slide's
 # A stiff servo on a light link would chatter. Rotor inertia keeps every servo under this frequency
 # (rad/s); the force that it takes is supplied from outside, so it costs the joint no effort.
-_FASTEST = 100.0
+_MAX_SERVO_FREQUENCY = 100.0
 _STIFF = (2.5 * TIMESTEP, 1.0)  # MuJoCo's solref, for end stops and mimic joints
 
 
 class ServoedRobot:
-    """The root is fixed and nothing collides. Arrays are in the order of the pose vector.
+    """A MuJoCo model of the robot with its servos. The root is fixed and nothing collides.
+
+    Arrays are in the order of the pose vector. Raises InputError for a robot with linkages.
 
     loads: the largest torque expected of each joint; it tunes those with no effort limit.
     alike: sets of pose-vector columns that are tuned for the strongest among them.
@@ -55,27 +57,27 @@ class ServoedRobot:
         for columns in alike:
             strength[list(columns)] = strength[list(columns)].max()
         self.kp = strength / (FULL_EFFORT_ERROR * np.where(own.slides, METRES_PER_RADIAN, 1.0))
-        self.rotors = self.kp / _FASTEST**2
+        self.rotors = self.kp / _MAX_SERVO_FREQUENCY**2
         self.kv = 2 * np.sqrt(self.kp * (inertia + self.rotors))
-        self.built = self._sketch().compile()
+        self.built = self._builder().compile()
         self.model, self.data = self.built.model, self.built.data
         rows = [list(robot.axes).index(name) for name in robot.joint_names]
         self.dofs = self.built.dofs[rows]
 
-    def _sketch(self) -> Sketch:
-        sketch = Sketch(self.robot, free_root=False)
-        spec = sketch.spec
+    def _builder(self) -> ModelBuilder:
+        builder = ModelBuilder(self.robot, free_root=False)
+        spec = builder.spec
         spec.option.timestep = TIMESTEP
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
         for name, axis in self.robot.axes.items():
-            joint, column = sketch.joints[name], axis.column
+            joint, column = builder.joints[name], axis.column
             joint.frictionloss = max(axis.joint.friction, 0.0)
             if axis.joint.mimic:
                 joint.armature = 1e-3 * self.rotors[column] / max(axis.multiplier**2, 1.0)
                 tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, solref=_STIFF)
                 tie.objtype, tie.name1 = mujoco.mjtObj.mjOBJ_JOINT, joint.name
-                tie.name2 = sketch.joints[self.robot.joint_names[column]].name
+                tie.name2 = builder.joints[self.robot.joint_names[column]].name
                 tie.data[:5] = (axis.offset, axis.multiplier, 0.0, 0.0, 0.0)
             else:
                 joint.armature = self.rotors[column]
@@ -85,32 +87,33 @@ class ServoedRobot:
             joint.damping[0] = max(axis.joint.damping, 0.0)
         for column, name in enumerate(self.robot.joint_names):
             servo = spec.add_actuator(
-                target=sketch.joints[name].name,
+                target=builder.joints[name].name,
                 trntype=mujoco.mjtTrn.mjTRN_JOINT,
                 biastype=mujoco.mjtBias.mjBIAS_AFFINE,
             )
             servo.biasprm[1:3] = -self.kp[column], -self.kv[column]
             if np.isfinite(effort := self.limits.effort[column]):
                 servo.forcelimited, servo.forcerange = True, (-effort, effort)
-        return sketch
+        return builder
 
     def place(self, positions: Array, velocities: Array) -> None:
+        """Set the joints' state, with positions clipped to their limits."""
         self.data.qpos[:] = self.built.qpos(
             np.clip(positions, self.limits.lower, self.limits.upper)
         )
         self.data.qvel[:] = self.built.coupling @ velocities
 
     def controls(self, positions: Array, velocities: Array) -> Array:
-        """MuJoCo's `ctrl` for these targets; each servo subtracts its own feedback from it."""
+        """Compute MuJoCo's `ctrl` for these targets. Each servo subtracts its own feedback."""
         return np.asarray(self.kp * positions + self.kv * velocities)
 
     def release(self, columns: Sequence[int]) -> None:
-        """From now on, the `ctrl` of these joints is a torque."""
+        """Switch off these joints' servos, so that their `ctrl` is a torque."""
         self.model.actuator_biasprm[list(columns)] = 0.0
 
 
 def _heaviest_loads(robot: Robot, inertia: Array) -> Array:
-    """An upper estimate: everything beyond each joint held straight out, and briskly moved."""
+    """Estimate each joint's largest load: all beyond it held straight out, and briskly moved."""
     mass, moment = dict.fromkeys(robot.links, 0.0), dict.fromkeys(robot.links, 0.0)
     origins = dict(zip(robot.links, link_poses(robot, robot.neutral()).positions[0], strict=True))
     loads = 20.0 * inertia

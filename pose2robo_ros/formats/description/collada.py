@@ -35,7 +35,7 @@ class _Paint:
 
 
 def read_collada(path: str | PathLike[str]) -> list[MeshPart]:
-    """One part for each colour or texture. Raises InputError."""
+    """Read a COLLADA file as one part for each colour or texture. Raises InputError."""
     data = read_bytes(path, MAX_BYTES)
     # CAD programs write names in any encoding. We only need to tell one name from another.
     text = data.decode(encoding_of(data), errors="backslashreplace")
@@ -50,7 +50,7 @@ def read_collada(path: str | PathLike[str]) -> list[MeshPart]:
 
 
 class _Document:
-    """Its scene is a tree of nodes. Each has a transform, and may use geometry or another node."""
+    """A COLLADA scene: a tree of nodes, each with a transform and geometry or other nodes."""
 
     def __init__(self, top: Element) -> None:
         self._top = top
@@ -72,7 +72,7 @@ class _Document:
         return [joined(parts) for parts in by_paint.values()]
 
     def _linked(self, tag: str, link: Element | None, attribute: str = "url") -> Element:
-        """The element with this tag that an attribute of `link` points to."""
+        """Find the element with this tag that an attribute of `link` points to."""
         url = "" if link is None else link.get(attribute, "").strip()
         if (tag, url) not in self._by_url:
             raise LookupError(f"a <{tag}> is missing")
@@ -121,7 +121,7 @@ class _Document:
             yield MeshPart(points[used], renumbered.reshape(-1, 3), paint.rgba, paint.texture)
 
     def _paint(self, binding: Element | None) -> _Paint:
-        """A broken material costs only its colour."""
+        """Read a material's colour or texture. A broken material gives neither."""
         try:
             material = self._linked("material", binding, "target")
             effect = self._linked("effect", material.find("instance_effect"))
@@ -134,7 +134,7 @@ class _Document:
         return _Paint((red, green, blue, 1.0))
 
     def _image_path(self, effect: Element, name: str) -> str:
-        """A texture names a sampler, that a surface, and that an image. Exporters skip steps."""
+        """Follow a texture by its sampler and surface to its image. Exporters skip steps."""
         parameters = {parameter.get("sid"): parameter for parameter in effect.iter("newparam")}
         for step in ("sampler2D/source", "surface/init_from"):
             if name in parameters:
@@ -151,7 +151,7 @@ def _numbers(element: Element | None, kind: type = float) -> Array:
 
 
 def _transform_of(element: Element) -> Array:
-    """What one child of a node adds to its transform, as a (4, 4) matrix."""
+    """Read what one child of a node adds to its transform, as a (4, 4) matrix."""
     if element.tag == "matrix":
         return _numbers(element).reshape(4, 4)
     if element.tag == "translate":
@@ -167,7 +167,7 @@ def _transform_of(element: Element) -> Array:
 
 
 def _triangles(faces: Element) -> Array:
-    """(triangles, 3): indices of vertices.
+    """Read a primitive's triangles as indices (triangles, 3) of vertices.
 
     For each corner, a <p> has one index for each offset of the inputs: the vertex's, the normal's
     and so on.

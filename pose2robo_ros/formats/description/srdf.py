@@ -10,7 +10,10 @@ from .xacro_file import read_description
 
 
 def read_disabled_pairs(path: str | PathLike[str], robot: Robot) -> set[frozenset[str]]:
-    """In MoveIt's order: disabled defaults, enabled pairs, disabled pairs. Raises InputError."""
+    """Read the pairs of links that an SRDF disables. Raises InputError.
+
+    Its rules apply in MoveIt's order: disabled defaults, enabled pairs, disabled pairs.
+    """
     top = read_description(path, robot.xacro).top
     if top.tag != "robot" or top.all("link"):
         raise top.error("an SRDF is a <robot> with <disable_collisions>; is it the right file?")

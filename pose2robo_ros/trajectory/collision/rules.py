@@ -228,7 +228,7 @@ class ContactRules:
         return np.asarray(is_near[:, self._axes[row]].all(axis=1))
 
     def _shape_error(self, row: int) -> float:
-        """Estimate the overlap, in m, that comes from rough shapes where two links share a joint."""
+        """Estimate the overlap, in m, that rough shapes cause between close neighbours."""
         if row not in self._shape_errors:
             axes = list(compress(self._robot.axes.values(), self._axes[row]))
             error = 0.0
@@ -241,8 +241,8 @@ class ContactRules:
         """Find an overlap that stays shallow through a movement for which the robot is made.
 
         A joint made to turn right round does not carry one close neighbour through another, though
-        a UR5's forearm and wrist seem to. Nor do links that touch at rest collide, if no pose at all
-        takes them deep.
+        a UR5's forearm and wrist seem to. Nor do links that touch at rest collide, if no pose at
+        all takes them deep, as with a Panda's links 5 and 7.
         """
         movements = []
         for axis in axes if len(axes) == 2 else ():

@@ -18,7 +18,7 @@ from ....model.robot.inertia import Inertias
 from ....model.robot.limits import Limits
 from ....model.robot.model import Robot
 from ....model.robot.newton_euler import NewtonEuler
-from ..model import Model, Sketch, mujoco
+from ..model import Model, ModelBuilder, mujoco
 from .floor import Footing, floor_forces
 from .report import FLOOR_TOLERANCE
 from .samples import Samples
@@ -54,7 +54,7 @@ def needed_torques(robot: Robot, samples: Samples, footing: Footing | None) -> T
     from_root = np.zeros_like(rigid)
     lift = np.ones(len(rigid))
     if samples.root is not None or footing is not None:
-        built = Sketch(robot, free_root=True).compile()
+        built = ModelBuilder(robot, free_root=True).compile()
         free, lift = _inverse_dynamics(built, samples, footing)
         from_root = free - rigid
     rows = np.arange(len(samples.times))

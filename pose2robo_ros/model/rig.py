@@ -78,6 +78,8 @@ class Rig:
     mapping: the mapping that the dump carries, as plain data.
     urdf, root: the robot and the choice of root columns that a .blend file stores.
     clues: by name, for the bones that have any.
+    has_rotations: false if only the bones' heads are known, as in an array of joint positions.
+    up_is_known: false if the format does not define an up axis, so that Z may not be up.
     """
 
     bone_names: tuple[str, ...]
@@ -92,6 +94,8 @@ class Rig:
     urdf: str = ""
     root: bool | None = None
     markers: tuple[FrameMarker, ...] = ()
+    has_rotations: bool = True
+    up_is_known: bool = True
     properties: tuple[RigProperty, ...] = ()
     clues: Mapping[str, RestClues] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""What finding the limbs of a skeleton and of a robot have in common."""
+"""The names of a body's parts, and how to find limbs in a skeleton or a robot."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ SITES = (
     "chest",
 )
 FEET = 2
+FINGERS = ("thumb", "index", "middle", "ring", "little")
+# Words in the names of an animator's controls, which deform nothing.
+CONTROL_WORDS = frozenset({"mch", "ik", "fk", "ctrl", "ctl", "vis", "wgt", "tweak"})
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SIDE_WORDS = {"l": "left", "left": "left", "r": "right", "right": "right"}
@@ -27,13 +30,18 @@ _JOINED_SIDE = re.compile(
     r"(left|right|l|r)((?:leg|arm|hip|knee|ankle|foot|toe|shoulder|elbow|wrist|hand|thigh|shin|"
     r"calf|femur|tibia|humerus|radius|forearm|up|low)[a-z]*)"
 )
+_FINGER_WORD = re.compile(r"[lr]?(thumb|index|mid|ring|little|pink)(dle|y|ie|finger)?")
+_FINGER_STEMS = dict(zip(("thumb", "index", "mid", "ring", "little"), FINGERS, strict=True))
 _MIRROR_TOLERANCE = 0.2  # left and right differ by a few percent in captured skeletons
 _TWINS = 1.001  # the ratio of two lengths that come from one drawing
 _MIN_LIMB = 0.15  # of the longest path in the tree
 
 
 def side_and_words(name: str) -> tuple[str | None, list[str]]:
-    """`mixamorig:LeftUpLeg` gives "left" and ["up", "leg"]."""
+    """Split a name into its side and its other words.
+
+    `mixamorig:LeftUpLeg` gives "left" and ["up", "leg"].
+    """
     words: list[str] = []
     for word in _WORD.findall(re.split(r"[:|]", name)[-1]):
         joined = _JOINED_SIDE.fullmatch(word.lower())
@@ -42,8 +50,16 @@ def side_and_words(name: str) -> tuple[str | None, list[str]]:
     return side, [word for word in words if word not in _SIDE_WORDS]
 
 
+def finger_named(words: Iterable[str]) -> str | None:
+    """Return which of `FINGERS` the words of a name mean, if any."""
+    for word in words:
+        if found := _FINGER_WORD.fullmatch(word):
+            return _FINGER_STEMS.get(found[1], "little")
+    return None
+
+
 def named_side(names: Iterable[str]) -> str | None:
-    """The side that most of these names give."""
+    """Return the side that most of these names give, or None if they give neither."""
     sides = [side_and_words(name)[0] for name in names]
     if sides.count("left") == sides.count("right"):
         return None
@@ -51,7 +67,7 @@ def named_side(names: Iterable[str]) -> str | None:
 
 
 def nearest_axis(direction: Array) -> Array:
-    """The one of the six coordinate directions that is nearest."""
+    """Return the nearest of the six coordinate directions."""
     index = int(np.abs(direction).argmax())
     return np.asarray(np.eye(3)[index] * (1.0 if direction[index] >= 0 else -1.0))
 
@@ -62,7 +78,7 @@ def mirrored_limbs(
     is_limb: Callable[[list[int]], bool],
     reach: Array | None = None,
 ) -> list[tuple[list[int], list[int]]]:
-    """Pairs of long chains that hang from one node and are alike, as two arms or two legs are.
+    """Find pairs of long chains that hang from one node and are alike, as two arms or legs are.
 
     Only lengths are compared, so the pose does not matter. Each chain is a branch's longest path.
     What lies inside a limb, such as its fingers, is not searched.

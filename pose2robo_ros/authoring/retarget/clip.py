@@ -1,17 +1,18 @@
-"""A whole clip of a person, fitted onto a humanoid."""
+"""Retarget a whole clip of a person to a humanoid: the steps from bones to a scored motion."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
-from os import PathLike
 
 import numpy as np
 
+from ...formats.base.options import File
+from ...formats.tables.joint_csv_writer import CsvLayout, write_csv
 from ...model.arrays import Array
-from ...model.errors import InputError, listing, warn
-from ...model.geometry.rotations import continuous_quats, matrix_to_quat_xyzw, quat_xyzw_to_matrix
+from ...model.errors import InputError
+from ...model.geometry.rotations import matrix_to_quat_xyzw, quat_xyzw_to_matrix
 from ...model.motion import Marker, Motion
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
@@ -20,34 +21,52 @@ from ...trajectory.curve.root import RootCurve
 from ...trajectory.curve.through_frames import trajectory_of
 from .body_map import BodyMap, read_body_map, save_body_map
 from .contact import clip_floors, find_contacts
+from .fingers import with_fingers
 from .glitches import without_glitches
 from .ground import find_grounding
 from .guarantee import guaranteed
-from .human import Human, Tracks
+from .human import Human
 from .humanoid import Humanoid, prepare_humanoid
 from .mechanism import Postures
-from .score import Score, collisions, hindrances, measure
+from .report import FitReport
+from .score import Reference, Score, measure
 from .seed import seed
-from .targets import TargetMaker
+from .signals import resampled
+from .targets import TargetMaker, base_rotations
+from .tracks import Tracks
 from .windows import fit_clip
-
-File = str | PathLike[str]
 
 _FIT_RATE = 30.0  # Hz: a person's motion has little above a quarter of this
 _OWN_RATES = (20.0, 45.0)  # a clip at such a rate is fitted at its own frames
-_POOR_FIT_DEG = 15.0
-_LONGEST = 6 * 3600.0  # s
+_MAX_DURATION = 6 * 3600.0  # s
 
 
 @dataclass(frozen=True, eq=False)
 class Retargeting:
-    """The best fit of a person's motion on a humanoid, and how close it came."""
+    """The best fit of a person's motion on a humanoid.
+
+    Attributes:
+        motion: The robot's motion, with one row for each frame of the source.
+        report: The person beside it, and the error in each frame.
+        corrections: What was corrected in the source, such as a camera's tilt, in words.
+    """
 
     motion: Motion
-    score: Score
+    report: FitReport
+    corrections: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> Score:
+        """How close the fit came. `score.poor` is empty unless it is a poor fit."""
+        return self.report.score
 
     def summary(self) -> str:
-        return f"{self.motion.source}: {self.score}"
+        """Return the corrections and the score, as the command prints them."""
+        return "\n".join(f"{self.motion.source}: {x}" for x in (*self.corrections, self.score))
+
+    def write_csv(self, path: File) -> None:
+        """Write the motion as a joint CSV, with the report in its side file. Raises InputError."""
+        write_csv(self.motion, path, CsvLayout(retargeting=self.report.to_json()))
 
 
 def retarget_clip(
@@ -59,64 +78,61 @@ def retarget_clip(
     mapping: File | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Retargeting:
-    """One row for each frame, at its own time. Raises InputError unless both are humanoid."""
-    chunks = iter(chunks)
-    first = next(chunks)
-    human = Human(rig, first, read_body_map(mapping).human)
+    """Fit a person's frames onto a humanoid, at their own times.
+
+    Args:
+        limits: In place of the URDF's.
+        mapping: A body map, which overrides the parts that are found.
+        progress: Is called with the share that is done, from 0 to 1.
+
+    Raises InputError unless the rig is a person's and the robot a humanoid.
+    """
+    human, numbers, tracks, closures = _read(rig, chunks, mapping)
     humanoid = prepare_humanoid(robot, limits, mapping)
-    read = [(frames.numbers, human.tracks(frames)) for frames in chain([first], chunks)]
-    numbers = np.concatenate([part for part, _ in read])
     times = (numbers - numbers[0]) / rig.fps
-    if times[-1] > _LONGEST:
-        raise InputError(f"{rig.source}: lasts {times[-1] / 3600:.3g} hours; check its frame rate")
+    if times[-1] > _MAX_DURATION:
+        raise InputError(
+            f"{rig.source}: lasts {times[-1] / 3600:.3g} hours; give its true rate with `fps=`"
+        )
     knots = _knots(times)
     period = float(knots[1]) if len(knots) > 1 else 1 / _FIT_RATE
-    tracks = _resampled(Tracks.join([part for _, part in read]), times, knots)
 
-    tracks, glitches = without_glitches(tracks, period)
+    tracks, glitches = without_glitches(tracks.resampled(times, knots), period)
     grounding = find_grounding(tracks, human.rest, period)
     tracks = grounding.apply(tracks)
     contacts = find_contacts(tracks, clip_floors(tracks), period)
-    targets = TargetMaker(humanoid, human.rest).make(tracks, contacts, period)
-    guess = seed(humanoid, targets)
-    fitted, crowded = fit_clip(humanoid, targets, guess, period, progress or _ignore)
-    final = fitted
+    targets = TargetMaker(humanoid, human).make(tracks, contacts, period)
+    postures, crowded = fit_clip(humanoid, targets, seed(humanoid, targets), period, progress)
     if knots is not times:
-        final = guaranteed(humanoid, _interpolated(humanoid, fitted, knots, times), times)
-
-    colliding = collisions(humanoid, fitted.joints, crowded)
-    if colliding:
-        row = min(colliding)
-        warn(
-            f"{rig.source}: {listing(colliding[row])} may collide at {knots[row]:.2f} s, where no "
-            "way around was found; `pose2robo rehearse` judges the true shapes"
-        )
-    score = measure(
-        humanoid, targets, fitted, period, len(colliding) / len(knots), float(glitches.mean())
-    )
-    if max(score.leg_deg or 0.0, score.arm_deg or 0.0) > _POOR_FIT_DEG:
-        causes = "; ".join(hindrances(humanoid, fitted)) or "the person may be too fast for it"
-        warn(f"{rig.source}: the robot's limbs are far from the person's: {causes}")
-    markers = [
-        Marker(marker.name, float(marker.frame - numbers[0]) / rig.fps)
-        for marker in sorted(rig.markers, key=lambda marker: marker.frame)
-        if numbers[0] <= marker.frame <= numbers[-1]
-    ]
+        postures = guaranteed(humanoid, _interpolated(humanoid, postures, knots, times), times)
     motion = Motion(
         humanoid.joint_names,
         times,
-        humanoid.positions(final.joints),
-        root_poses(humanoid, final),
+        humanoid.positions(postures.joints),
+        humanoid.root_poses(postures),
         source=rig.source,
-        markers=tuple(markers),
+        markers=_markers(rig, numbers),
     )
-    return Retargeting(motion, score)
+    motion = with_fingers(humanoid, motion, closures)
+
+    reference = Reference(
+        times,
+        targets.resampled(knots, times),
+        resampled(grounding.airborne, knots, times),
+        resampled(glitches, knots, times),
+        grounding.climbs,
+    )
+    collisions = humanoid.shapes.collisions(postures.joints, resampled(crowded, knots, times))
+    score, errors = measure(humanoid, postures, reference, collisions)
+    points = _at_the_robot(humanoid, tracks.resampled(knots, times), postures)
+    report = FitReport(score, points, errors, reference.glitches)
+    return Retargeting(motion, report, grounding.corrections if humanoid.legs else ())
 
 
 def write_body_map(
     rig: Rig, first: BoneFrames, robot: Robot, path: File, mapping: File | None = None
 ) -> None:
-    """Write the parts that were found, to review and to give back as `mapping`."""
+    """Write the parts that were found as a body map, to review and to give back as `mapping`."""
     given = read_body_map(mapping)
     human = Human(rig, first, given.human)
     humanoid = prepare_humanoid(robot, None, mapping)
@@ -124,41 +140,35 @@ def write_body_map(
     save_body_map(BodyMap(bones, humanoid.parts, humanoid.hold, given.srdf), path)
 
 
-def root_poses(humanoid: Humanoid, postures: Postures) -> Array | None:
-    """The URDF's root link in the world (frames, 7), or None for a robot without legs."""
-    if not humanoid.legs:
-        return None
-    rotations = postures.rotation @ humanoid.mechanism.upright_from_root
-    return np.hstack([postures.position, continuous_quats(matrix_to_quat_xyzw(rotations))])
+def _read(
+    rig: Rig, chunks: Iterable[BoneFrames], mapping: File | None
+) -> tuple[Human, Array, Tracks, Array]:
+    """Return the person, and their frame numbers, tracks and finger closures in all frames."""
+    chunks = iter(chunks)
+    first = next(chunks, None)
+    if first is None:
+        raise InputError(f"{rig.source}: there are no frames; export at least one")
+    human = Human(rig, first, read_body_map(mapping).human)
+    read = [(each.numbers, human.tracks(each), human.closures(each)) for each in chain([first], chunks)]
+    numbers, tracks, closures = zip(*read, strict=True)
+    return human, np.concatenate(numbers), Tracks.join(tracks), np.concatenate(closures)
 
 
-def _ignore(_: float) -> None:
-    return
+def _markers(rig: Rig, numbers: Array) -> tuple[Marker, ...]:
+    return tuple(
+        Marker(marker.name, float(marker.frame - numbers[0]) / rig.fps)
+        for marker in rig.markers
+        if numbers[0] <= marker.frame <= numbers[-1]
+    )
 
 
 def _knots(times: Array) -> Array:
-    """The evenly spaced times at which the fit is made; `times` itself if they will do."""
+    """Choose the evenly spaced times at which the fit is made: `times` itself if they will do."""
     gaps = np.diff(times)
     if not len(gaps) or (np.ptp(gaps) < 1e-6 and _OWN_RATES[0] <= 1 / gaps[0] <= _OWN_RATES[1]):
         return times
     spans = max(round(times[-1] * _FIT_RATE), 1)
     return np.asarray(np.linspace(0.0, times[-1], spans + 1))
-
-
-def _resampled(tracks: Tracks, times: Array, knots: Array) -> Tracks:
-    if knots is times:
-        return tracks
-    place = np.interp(knots, times, np.arange(len(times)))
-    before = np.minimum(place.astype(int), len(times) - 2)
-
-    def blend(values: Array) -> Array:
-        part = (place - before).reshape(-1, *[1] * (values.ndim - 1))
-        return np.asarray((1 - part) * values[before] + part * values[before + 1])
-
-    return Tracks(
-        {part: blend(points) for part, points in tracks.points.items()},
-        {part: blend(axes) for part, axes in tracks.axes.items()},
-    )
 
 
 def _interpolated(humanoid: Humanoid, postures: Postures, knots: Array, times: Array) -> Postures:
@@ -167,3 +177,17 @@ def _interpolated(humanoid: Humanoid, postures: Postures, knots: Array, times: A
     base = np.hstack([postures.position, matrix_to_quat_xyzw(postures.rotation)])
     base = RootCurve(knots, base).at(times)
     return Postures(base[:, :3], quat_xyzw_to_matrix(base[:, 3:]), joints)
+
+
+def _at_the_robot(humanoid: Humanoid, tracks: Tracks, postures: Postures) -> dict[str, Array]:
+    """Scale the person to the robot, and move them to where `FitReport.points` has them."""
+    points = humanoid.size * tracks.stacked
+    if humanoid.legs:
+        shift = postures.rotation @ humanoid.mid_hip - humanoid.size * tracks.middle("hip")
+        shift[:, 2] = 0.0
+        points += shift[:, None]
+    else:
+        points -= humanoid.size * tracks.middle("shoulder")[:, None]
+        points = points @ base_rotations(humanoid, tracks) + humanoid.mid_shoulder
+        points = points @ humanoid.mechanism.upright_from_root
+    return dict(zip(tracks.points, points.swapaxes(0, 1), strict=True))

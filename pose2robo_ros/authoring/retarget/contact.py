@@ -12,7 +12,7 @@ import numpy as np
 
 from ...model.arrays import Array
 from .anatomy import FEET, SIDES, SITES
-from .human import Tracks
+from .tracks import Tracks
 from .signals import velocities, windows
 from .vectors import direction, dot, length
 
@@ -97,7 +97,7 @@ def skin_heights(tracks: Tracks) -> Array:
 
 def clip_floors(tracks: Tracks) -> Floors:
     """Find the floors of a clip that has been stood on z = 0."""
-    upright = tracks.is_upright
+    upright = tracks.is_upright()
     if not upright.any():
         return Floors(0.0, _LYING_FLOORS)
     heights = foot_points(tracks)[upright][..., 2]

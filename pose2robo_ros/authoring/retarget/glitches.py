@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.arrays import Array
 from .anatomy import ARM, LEG, SIDES
-from .human import Tracks
+from .tracks import Tracks
 from .signals import bridged, runs, widened
 from .vectors import direction, length
 

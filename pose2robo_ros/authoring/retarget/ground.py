@@ -15,7 +15,7 @@ from ...model.arrays import Array
 from ...model.geometry.rotations import rotvec_to_matrix
 from .anatomy import SIDES
 from .contact import SLOW, foot_points, skin_heights
-from .human import Tracks
+from .tracks import Tracks
 from .signals import bridged, cheapest_path, smoothed, velocities, widened
 from .vectors import UP, cross, direction, length, rotated, unrotated
 
@@ -25,9 +25,9 @@ _BLUR_TIME = 0.05  # s
 _TAKE_OFF_TIME = 0.1  # s: how far from a detected flight the feet may already be in the air
 
 _LEVEL = 0.05  # a floor whose height varies by less is level
-_LOWEST_STEP = 0.15  # under the feet, this much may be a stair or a ramp
-_LOWEST_BENCH = 0.35  # under the whole body; less is the error of a capture of one who lies
-_STEEPEST_ERROR = np.tan(np.radians(3))  # a gentler slope is an error of the capture
+_MIN_STEP = 0.15  # under the feet, this much may be a stair or a ramp
+_MIN_BENCH = 0.35  # under the whole body; less is the error of a capture of one who lies
+_MAX_SLOPE_ERROR = np.tan(np.radians(3))  # a gentler slope is an error of the capture
 _SHORT_WAY = 0.4  # a path that spreads over less says little of a slope
 _PINNED = 0.35  # hips that move less than this share of the floor's rise do not move at all
 _DRIFTING = 0.4  # the share of the floor's rise that planted feet follow, if it is a drift
@@ -42,10 +42,10 @@ _BALANCE_ERROR = np.radians(3)
 _SOLE_ERROR = np.radians(6)
 _FOOTHOLD_ERROR = 0.02
 _NO_EVIDENCE = 1.0
-_SMALLEST_TILT = np.radians(3)
+_MIN_TILT = np.radians(3)
 _SIGNIFICANT = 2.2  # standard errors
 _STANDING = np.cos(np.radians(45))
-_FEWEST_FRAMES = 5
+_MIN_FRAMES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,22 +54,34 @@ class Grounding:
 
     rotation: (3, 3), applied first. shifts: (frames, 3), then added to all points.
     airborne: (frames,), whether the person may be in flight.
+    climbs: whether the person goes up stairs or onto a bench.
     """
 
     rotation: Array
     shifts: Array
     airborne: Array
+    climbs: bool
 
     @property
-    def tilt(self) -> float:
-        """The angle by which the source was turned, in rad."""
-        return float(np.arccos(min(self.rotation[2, 2], 1.0)))
+    def corrections(self) -> tuple[str, ...]:
+        """What was changed by more than a capture's usual error, in words."""
+        tilt = np.degrees(np.arccos(min(self.rotation[2, 2], 1.0)))
+        notes = []
+        if tilt > 0:
+            notes.append(f"the source is tilted by {tilt:.0f} degrees, and was levelled")
+        if _spread(self.shifts[:, 2]) > _MIN_STEP:
+            notes.append("the source's height drifts, so it was taken from the contacts")
+        if length(self.shifts[:, :2]).max() > _SHORT_WAY:
+            notes.append("the source slides over the floor, so its path was taken from the steps")
+        if self.climbs:
+            notes.append("the person climbs, so the robot leaves the floor z = 0 too")
+        return tuple(notes)
 
     def apply(self, tracks: Tracks) -> Tracks:
         """Return the tracks on the floor."""
-        turned = tracks.turned(self.rotation)
-        points = {part: path + self.shifts for part, path in turned.points.items()}
-        return Tracks(points, turned.axes)
+        level = tracks.rotated(self.rotation)
+        points = {part: path + self.shifts for part, path in level.points.items()}
+        return Tracks(points, level.axes)
 
 
 def find_grounding(tracks: Tracks, rest: Tracks | None, period: float) -> Grounding:
@@ -78,12 +90,17 @@ def find_grounding(tracks: Tracks, rest: Tracks | None, period: float) -> Ground
     rest: a standing rest pose, if there is one. It tells which way the soles face.
     """
     rotation = _levelling_rotation(tracks, rest, period)
-    tracks = tracks.turned(rotation)
+    tracks = tracks.rotated(rotation)
     airborne = _airborne(tracks, period)
     shifts = np.zeros((len(airborne), 3))
-    shifts[:, 2] = -_floor_heights(tracks, airborne, period)
+    floor, climbs = _floor_heights(tracks, airborne, period)
+    shifts[:, 2] = -floor
     shifts[:, :2] = _missing_travel(tracks, airborne, period)
-    return Grounding(rotation, shifts, airborne)
+    return Grounding(rotation, shifts, widened(airborne, _take_off_frames(period)), climbs)
+
+
+def _take_off_frames(period: float) -> int:
+    return max(round(_TAKE_OFF_TIME / period), 1)
 
 
 def _airborne(tracks: Tracks, period: float) -> Array:
@@ -95,17 +112,17 @@ def _airborne(tracks: Tracks, period: float) -> Array:
     return np.asarray(smoothed(accelerations, _BLUR_TIME / period) < -_FALLING * _GRAVITY)
 
 
-def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> Array:
-    """Return the height (frames,) of the floor in the source."""
+def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> tuple[Array, bool]:
+    """Return the height (frames,) of the floor in the source, and whether the person climbs."""
     lowest = skin_heights(tracks).min(axis=1)
-    reach = max(round(_TAKE_OFF_TIME / period), 1)
+    reach = _take_off_frames(period)
     landed = np.where(widened(airborne, reach), -widened(-lowest, reach), lowest)
     support = np.minimum(bridged(landed, airborne), lowest)
     if _spread(support) < _LEVEL:
-        return np.full(len(support), np.median(support))
+        return np.full(len(support), np.median(support)), False
     if _is_terrain(tracks, support, airborne, period):
-        return np.full(len(support), np.percentile(support, 5))
-    return smoothed(support, _BLUR_TIME / period)
+        return np.full(len(support), np.percentile(support, 5)), True
+    return smoothed(support, _BLUR_TIME / period), False
 
 
 def _spread(values: Array) -> float:
@@ -119,10 +136,10 @@ def _is_terrain(tracks: Tracks, support: Array, airborne: Array, period: float) 
     places = hips[:, :2] - hips[:, :2].mean(axis=0)
     rise = support - support.mean()
     slope = np.linalg.solve(_scatter(places) + _SHORT_WAY**4 * np.eye(2), rise @ places / len(rise))
-    unexplained = rise - places @ slope if length(slope) < _STEEPEST_ERROR else rise
+    unexplained = rise - places @ slope if length(slope) < _MAX_SLOPE_ERROR else rise
     is_high = (
-        _spread(unexplained[tracks.is_upright]) > _LOWEST_STEP
-        or _spread(unexplained) > _LOWEST_BENCH
+        _spread(unexplained[tracks.is_upright()]) > _MIN_STEP
+        or _spread(unexplained) > _MIN_BENCH
     )
     if not is_high or _spread(hips[:, 2]) < _PINNED * _spread(support):
         return False
@@ -166,12 +183,12 @@ def _levelling_rotation(tracks: Tracks, rest: Tracks | None, period: float) -> A
     speeds = length(velocities(feet, period)).min(axis=2)
     heights = feet[..., 2].min(axis=2)
     # How much of the weight each foot bears: a low and slow one bears most.
-    loads = np.exp((heights.min(axis=1, keepdims=True) - heights) / _LOWEST_STEP)
+    loads = np.exp((heights.min(axis=1, keepdims=True) - heights) / _MIN_STEP)
     loads /= speeds**2 + (SLOW / 3) ** 2
     loads /= loads.sum(axis=1, keepdims=True)
     over_feet = tracks.centre_of_mass - (loads[..., None] * feet.mean(axis=2)).sum(axis=1)
     stands = (direction(over_feet)[:, 2] > _STANDING) & (tracks.straightness > 0)
-    if stands.sum() < min(_FEWEST_FRAMES, len(stands)):
+    if stands.sum() < min(_MIN_FRAMES, len(stands)):
         return np.eye(3)
     person = _slope(over_feet[stands].mean(axis=0))
 
@@ -187,7 +204,7 @@ def _levelling_rotation(tracks: Tracks, rest: Tracks | None, period: float) -> A
         information += np.eye(2) / _SOLE_ERROR**2
         evidence += _slope(np.median(normals[stands], axis=0)) / _SOLE_ERROR**2
     footholds = feet[:, :, 1][stands[:, None] & (speeds < SLOW) & (loads > 0.3)]
-    if len(footholds) >= _FEWEST_FRAMES:
+    if len(footholds) >= _MIN_FRAMES:
         footholds = footholds - footholds.mean(axis=0)
         places, rises = footholds[:, :2], footholds[:, 2]
         information += _scatter(places) / _FOOTHOLD_ERROR**2
@@ -196,7 +213,7 @@ def _levelling_rotation(tracks: Tracks, rest: Tracks | None, period: float) -> A
 
     information += np.eye(2) / _BALANCE_ERROR**2
     tilt = np.linalg.solve(information, evidence + person / _BALANCE_ERROR**2)
-    is_clear = length(tilt) > _SMALLEST_TILT and tilt @ information @ tilt > _SIGNIFICANT**2
+    is_clear = length(tilt) > _MIN_TILT and tilt @ information @ tilt > _SIGNIFICANT**2
     both_agree = all(length(sign - tilt) < 0.6 * length(tilt) for sign in (person, floor))
     if not (is_clear and both_agree):
         return np.eye(3)

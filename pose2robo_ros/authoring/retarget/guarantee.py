@@ -12,7 +12,7 @@ from ...model.robot.limits import Limits
 from ...trajectory.safety.check import check_motion
 from .humanoid import Humanoid
 from .mechanism import Postures
-from .score import depths_under_floor
+from .support import depths_under_floor
 from .signals import envelope, smoothed
 
 _SHARE_OF_LIMITS = 0.99  # room for the rounding in a CSV
@@ -22,16 +22,16 @@ _MAX_ROUNDS = 40
 
 
 def guaranteed(humanoid: Humanoid, postures: Postures, times: Array) -> Postures:
-    """The same motion within the limits, its base raised smoothly where it would sink."""
-    joints = _within_limits(times, postures.joints, humanoid.limits)
+    """Return the same motion within the limits, its base raised smoothly where it would sink."""
+    joints = within_limits(times, postures.joints, humanoid.limits)
     postures = Postures(np.array(postures.position), np.array(postures.rotation), joints)
     if humanoid.legs:
         postures.position[:, 2] += envelope(depths_under_floor(humanoid, postures), 1.0)
     return postures
 
 
-def _within_limits(times: Array, joints: Array, limits: Limits) -> Array:
-    """Joint positions (frames, joints) that pass `check`. Raises SafetyError if there are none.
+def within_limits(times: Array, joints: Array, limits: Limits) -> Array:
+    """Smooth joint positions (frames, joints) until they pass the check. Raises SafetyError.
 
     Where a limit is broken, that joint is smoothed around that place, ever more widely. An average
     of positions within a range stays within it, and in the end the joint would stand still.

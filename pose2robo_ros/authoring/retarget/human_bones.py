@@ -1,4 +1,4 @@
-"""Which bone of a skeleton is which part of a person: by names, or else by the skeleton's shape.
+"""Find which bone is which part of a person: by names, or else by the skeleton's shape.
 
 A part is named for the joint at the bone's head: `left_knee` is the shin, `left_elbow` the forearm.
 """
@@ -11,10 +11,11 @@ from itertools import combinations, pairwise, product
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.errors import InputError, listing, suggest, warn
+from ...model.errors import InputError, listing, suggest
 from ...model.geometry.rotations import unit
 from ...model.rig import BoneFrames, Rig
-from .anatomy import ARM, LEG, SIDES, mirrored_limbs, named_side, side_and_words
+from .anatomy import ARM, CONTROL_WORDS, LEG, SIDES, mirrored_limbs, named_side, side_and_words
+from .vectors import cross, direction, length, unrotated
 
 NEEDED_BONES = tuple(f"{side}_{part}" for side in SIDES for part in LEG + ARM)
 HUMAN_PARTS = (*NEEDED_BONES, "left_toe", "right_toe", "head")
@@ -31,20 +32,24 @@ _WORDS = {
     "wrist": "wrist hand",
 }
 _FILLERS = {"joint", "jnt", "bone", "bend", "bind"}
-_CONTROLS = {"mch", "ik", "fk", "ctrl", "ctl", "vis", "wgt", "tweak"}
-_SHORTEST_SEGMENT = 0.1  # of the other one, in a limb that is known by name
+_MIN_SEGMENT = 0.1  # of the other one, in a limb that is known by name
 _MAX_STRETCH = 1.5
 _MAX_UNEVEN = 2.6  # the ratio of a limb's two segments
 _ARM_OVER_LEG = (0.4, 1.4)  # about 0.6 in a person
 _LOWER_OVER_UPPER = 0.7  # the least in a person
 _STRAIGHT = 0.9995  # a path this close to its chord is one segment, cut up by twist bones
 _MAX_ORNAMENT = 0.8  # of the shorter limbs
+_CLEARLY_BENT = np.sin(np.radians(25))
+_ONE_PLANE = 0.8  # the length of the mean of a hinge's unit axes; a ball joint's is shorter
 _SAMPLE_FRAMES = 30
-_LONGEST_LIMB = 12  # bones
+_MAX_LIMB_BONES = 12  # bones
 
 
 def find_bones(rig: Rig, sample: BoneFrames, chosen: Mapping[str, str]) -> dict[str, int]:
-    """The bone of each of `HUMAN_PARTS` that there is. `chosen` overrides. Raises InputError."""
+    """Return the bone of each of `HUMAN_PARTS` that there is. Raises InputError.
+
+    `chosen` names the bones of some parts, and overrides what is found.
+    """
     given = {}
     for part, name in chosen.items():
         if name not in rig.bone_names:
@@ -60,18 +65,14 @@ def find_bones(rig: Rig, sample: BoneFrames, chosen: Mapping[str, str]) -> dict[
     if not all(part in bones for part in NEEDED_BONES):
         raise InputError(
             f"{rig.source}: is not a human skeleton: no bone is named as {listing(missing, 3)}, "
-            "and it is not shaped as a person. Name the bones under `human` in a --mapping file, "
+            "and it is not shaped as a person. Name the bones under `human` in a `mapping=` file, "
             "or use `pose2robo solve` for a rig that was built for the robot"
         )
     _require_lengths(rig, bones)
     if not given:
         _require_joined(rig, bones, poses)
-    if missing:
-        left = [rig.bone_names[bones[f"left_{part}"]] for part in LEG + ARM]
-        warn(
-            f"{rig.source}: its limbs were guessed from its shape, with {listing(left)} as the "
-            "left leg and arm; `pose2robo map --retarget` writes a map to correct that"
-        )
+    if missing and not given:
+        _require_hinges(rig, bones, sample.pose)
     for side in SIDES:
         ankle = bones[f"{side}_ankle"]
         below = [bone for bone, parent in enumerate(rig.parents) if parent == ankle]
@@ -80,20 +81,35 @@ def find_bones(rig: Rig, sample: BoneFrames, chosen: Mapping[str, str]) -> dict[
     return {part: bones[part] for part in HUMAN_PARTS if part in bones}
 
 
+def _require_hinges(rig: Rig, bones: Mapping[str, int], poses: Array) -> None:
+    """Test limbs that were found by shape. If one is a bone off, a ball joint stands for a hinge."""
+    for side, parts in product(SIDES, (LEG, ARM)):
+        limb = [bones[f"{side}_{part}"] for part in parts]
+        upper, lower = direction(np.diff(poses[:, limb, :, 3], axis=1)).swapaxes(0, 1)
+        bends = cross(upper, lower)
+        axes = direction(unrotated(poses[:, limb[0], :, :3], bends))[length(bends) > _CLEARLY_BENT]
+        if len(axes) and length(axes.mean(axis=0)) < _ONE_PLANE:
+            raise InputError(
+                f"{rig.source}: its bones' names are unknown, and by shape the {side} {parts[1]} "
+                f'would be "{rig.bone_names[limb[1]]}", which does not bend as a hinge; name the '
+                "bones under `human` in a `mapping=` file"
+            )
+
+
 def _require_lengths(rig: Rig, bones: Mapping[str, int]) -> None:
     for side, parts in product(SIDES, (LEG, ARM)):
         limb = [bones[f"{side}_{part}"] for part in parts]
         lengths = _segment_lengths(rig.rest[:, :, 3], limb)
-        if not lengths.min() > _SHORTEST_SEGMENT * lengths.max():
+        if not lengths.min() > _MIN_SEGMENT * lengths.max():
             raise InputError(
                 f"{rig.source}: {listing(rig.bone_names[bone] for bone in limb)} are no {side} "
                 f"{', '.join(parts)}, since two of them lie together; name the right bones under "
-                "`human` in a --mapping file"
+                "`human` in a `mapping=` file"
             )
 
 
 def _require_joined(rig: Rig, bones: Mapping[str, int], poses: Array) -> None:
-    """A converter may put the right names on the wrong bones.
+    """Refuse a skeleton in which a converter has put the right names on the wrong bones.
 
     Either sign alone is innocent: an animator's limb stretches, and a game's bones have no parents.
     """
@@ -104,12 +120,15 @@ def _require_joined(rig: Rig, bones: Mapping[str, int], poses: Array) -> None:
                 raise InputError(
                     f'{rig.source}: "{rig.bone_names[lower]}" neither hangs from '
                     f'"{rig.bone_names[upper]}" nor keeps its distance, so the names seem to be on '
-                    "the wrong bones; name the right ones under `human` in a --mapping file"
+                    "the wrong bones; name the right ones under `human` in a `mapping=` file"
                 )
 
 
 def named_bones(rig: Rig) -> dict[str, int]:
-    """Words before a part's own, such as `DEF` or `Bip01`, tell one set of bones from another."""
+    """Find the parts by name.
+
+    Words before a part's own, such as `DEF` or `Bip01`, tell one set of bones from another.
+    """
     families: dict[tuple[str, ...], dict[tuple[str | None, str], int]] = {}
     for bone, name in sorted(enumerate(rig.bone_names), key=lambda item: len(item[1])):
         side, words = side_and_words(name)
@@ -131,14 +150,14 @@ def named_bones(rig: Rig) -> dict[str, int]:
 
     def preference(prefix: tuple[str, ...]) -> tuple[int, bool, bool]:
         count = len(parts_of(prefix).keys() & NEEDED_BONES)
-        return count, _CONTROLS.isdisjoint(prefix), "def" in prefix
+        return count, CONTROL_WORDS.isdisjoint(prefix), "def" in prefix
 
     if not families:
         return {}
     best = max(families, key=preference)
     bones = parts_of(best)
     for prefix in sorted(families, key=lambda prefix: (prefix != best, "org" not in prefix)):
-        if (None, "head") in families[prefix] and _CONTROLS.isdisjoint(prefix):
+        if (None, "head") in families[prefix] and CONTROL_WORDS.isdisjoint(prefix):
             bones["head"] = families[prefix][None, "head"]
             break
     return bones
@@ -163,7 +182,7 @@ def _has_proportions(rig: Rig, bones: Mapping[str, int]) -> bool:
 
 
 def _by_shape(rig: Rig, poses: Array) -> dict[str, int]:
-    """poses: (frames, bones, 3), the rest pose first."""
+    """Find the parts by shape, or return {}. `poses` is (frames, bones, 3), the rest pose first."""
     rest = poses[0]
     pairs = mirrored_limbs(rig.parents, rest, lambda path: len(path) >= 3)
     # Hair and skirts come in pairs too, but are shorter. Six legs or wings are not.
@@ -215,11 +234,11 @@ def _hangs_from(rig: Rig, bone: int, ancestor: int) -> bool:
 
 
 def _two_segments(poses: Array, path: list[int]) -> list[int]:
-    """The three bones at the ends of a path's two long, rigid segments.
+    """Find the three bones at the ends of a path's two long, rigid segments.
 
     Twist bones cut a segment into parts that stay in line, and those count as one.
     """
-    points = poses[:, path[:_LONGEST_LIMB]]
+    points = poses[:, path[:_MAX_LIMB_BONES]]
     apart = np.linalg.norm(points[:, :, None] - points[:, None], axis=-1)
     walked = np.concatenate([[0.0], np.diagonal(apart[0], 1).cumsum()])
 
@@ -227,8 +246,8 @@ def _two_segments(poses: Array, path: list[int]) -> list[int]:
         lengths = [walked[end] - walked[start] for start, end in pairwise(trio)]
         chords = [apart[:, start, end].min() for start, end in pairwise(trio)]
         rigid = all(
-            end == start + 1 or chord >= _STRAIGHT * length
-            for (start, end), chord, length in zip(pairwise(trio), chords, lengths, strict=True)
+            end == start + 1 or chord >= _STRAIGHT * path
+            for (start, end), chord, path in zip(pairwise(trio), chords, lengths, strict=True)
         )
         # The upper segment is the longer one, which tells an upper arm from a collar bone. Of
         # equal trios, the shorter leaves out the hand.
@@ -240,7 +259,7 @@ def _two_segments(poses: Array, path: list[int]) -> list[int]:
 
 
 def _first_is_left(rig: Rig, poses: Array, legs: list[list[int]], up: Array) -> bool:
-    """By name, or else by the way that the knees bend and the toes point."""
+    """Tell the legs apart by name, or else by how the knees bend and the toes point."""
     if side := named_side(rig.bone_names[bone] for bone in legs[0]):
         return side == "left"
     forward = np.zeros_like(up)
@@ -253,7 +272,7 @@ def _first_is_left(rig: Rig, poses: Array, legs: list[list[int]], up: Array) -> 
 
 
 def _neck(rig: Rig, arm_roots: list[int]) -> list[int]:
-    """The bones from the chest's third branch up to where it forks or ends."""
+    """List the bones from the chest's third branch up to where it forks or ends."""
     neck: list[int] = []
     parent = rig.parents[arm_roots[0]]
     while True:

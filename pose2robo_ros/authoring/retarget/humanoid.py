@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os import PathLike
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...formats.description.srdf import read_disabled_pairs
 from ...model.arrays import Array
 from ...model.errors import InputError, listing
+from ...model.geometry.rotations import continuous_quats, matrix_to_quat_xyzw
 from ...model.robot.limits import Limits, robot_limits
 from ...model.robot.model import Robot
 from .anatomy import SIDES, SITES
 from .body_map import read_body_map
-from .mechanism import Mechanism
+from .mechanism import Mechanism, Postures
+from .robot_fingers import RobotFingers
 from .robot_parts import LIMB_PARTS, ZeroPose, find_parts, upright_from_root, zero_pose
 from .shapes import Rod, Shapes
 from .sites import Site, find_sites
 from .vectors import FORWARD, LEFT, UP, cross, direction, length, perpendicular
+
+if TYPE_CHECKING:
+    from ...trajectory.collision.checker import CollisionChecker
 
 _LEG_OVER_ARM = 1.6  # a person's, to give a robot without legs a size
 _RELAXED_BEND = 0.3  # rad, of a knee or an elbow
@@ -56,7 +62,9 @@ class Limb:
 
 
 class Humanoid:
-    """Raises InputError if the robot is no humanoid.
+    """A robot with its limbs found, ready for the fit. Raises InputError if it is no humanoid.
+
+    `chosen`, `hold` and `srdf` are those of a body map.
 
     A segment joins points of two bodies, and an axis is fixed in one body. `directions` names the
     segments and then the axes. `size` is the length of a leg, which makes lengths comparable.
@@ -69,9 +77,10 @@ class Humanoid:
         limits: Limits,
         chosen: dict[str, str] | None = None,
         hold: dict[str, float] | None = None,
-        may_touch: Collection[frozenset[str]] = (),
+        srdf: str | None = None,
     ) -> None:
         self.robot = robot
+        self._srdf = srdf
         self.hold = hold or {}
         zero = zero_pose(robot)
         self.parts = find_parts(robot, zero, chosen or {})
@@ -119,12 +128,21 @@ class Humanoid:
             hands=[arm.end for arm in self.arms],
             rods=self._rods(),
             free_poses=np.array([np.clip(0.0, self.limits.lower, self.limits.upper), self.relaxed]),
-            may_touch=may_touch,
+            may_touch=read_disabled_pairs(srdf, robot) if srdf else (),
         )
         self.sites: dict[int, Site] = {}
         if self.legs:
             self.sites = find_sites(mechanism, self.shapes.hulls, self.limbs, self.size)
         self.base_height = None if self.legs else self._height_on_wheels()
+        taken = {*mechanism.joint_names, *self.hold}
+        self.fingers = RobotFingers(robot, zero, self.all_limits, self._palms(), taken)
+
+    @cached_property
+    def checker(self) -> CollisionChecker:
+        """The collision check on the true shapes. Most clips never need it, so it is made late."""
+        from ...trajectory.collision.checker import CollisionChecker
+
+        return CollisionChecker(self.robot, self._srdf)
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -140,14 +158,29 @@ class Humanoid:
         )
 
     def positions(self, joints: Array) -> Array:
-        """The mechanism's joints (frames, joints) as values of `joint_names`."""
+        """Turn the mechanism's joints (frames, joints) into values of `joint_names`."""
         names = self.joint_names
         positions = np.tile([self.held[name] for name in names], (len(joints), 1))
         positions[:, [names.index(name) for name in self.mechanism.joint_names]] = joints
         return positions
 
+    def root_poses(self, postures: Postures) -> Array | None:
+        """Return the URDF's root link in the world (frames, 7), or None if there are no legs."""
+        if not self.legs:
+            return None
+        rotations = postures.rotation @ self.mechanism.upright_from_root
+        return np.hstack([postures.position, continuous_quats(matrix_to_quat_xyzw(rotations))])
+
+    def _palms(self) -> dict[str, tuple[str, Array]]:
+        """Return each hand's link, and the way that its palm faces in the root link's frame."""
+        upright_from_root = self.mechanism.upright_from_root
+        return {
+            side: (self.parts[f"{side}_hand"], sign * arm.hinge @ upright_from_root)
+            for side, sign, arm in zip(SIDES, (1.0, -1.0), self.arms, strict=False)
+        }
+
     def _height_on_wheels(self) -> float | None:
-        """Any other robot without legs may be mounted at any height."""
+        """Find the base's height above the floor. Without wheels it may be mounted anywhere."""
         hulls = self.shapes.hulls
         at_rest = self.mechanism.place_joints(self.relaxed[None])
         _, rows, points = hulls.lowest_points(at_rest, np.inf)
@@ -155,7 +188,7 @@ class Humanoid:
         return -float(points[wheels, 2].min()) if any(wheels) else None
 
     def _is_wheel(self, link: str) -> bool:
-        """By name, since a wheel's joint is often fixed."""
+        """Tell a wheel by its name, since a wheel's joint is often fixed."""
         return "wheel" in link.lower() and self.mechanism.body_of_link[link] == 0
 
     def _held_positions(self) -> dict[str, float]:
@@ -206,7 +239,7 @@ class Humanoid:
         if min(length(upper), length(lower)) < 1e-4:
             raise InputError(
                 f"{self.robot.source}: is not a humanoid: its {side} {kind} has no two segments. "
-                "Name its joints under `robot` in a --mapping file"
+                "Name its joints under `robot` in a `mapping=` file"
             )
         knee = self.robot.axes[joints[1]]
         axis = mechanism.upright_from_link[knee.joint.child][:3, :3] @ knee.direction
@@ -225,7 +258,7 @@ class Humanoid:
         )
 
     def _bending_axis(self, name: str, axis: Array, upper: Array, lower: Array, kind: str) -> Array:
-        """The joint's axis, or its opposite if that is the way with more room from straight."""
+        """Return the joint's axis, signed to the side with more room, and set its relaxed bend."""
         natural = axis @ cross(upper, -FORWARD if kind == "leg" else FORWARD)
         sign = -1.0 if natural < 0 else 1.0
         if name in self.mechanism.joint_names:
@@ -269,7 +302,7 @@ class Humanoid:
         return axes
 
     def _rods(self) -> list[Rod]:
-        """Stand-ins for the trunk and the limbs, should their shapes be missing."""
+        """Make stand-ins for the trunk and the limbs, should their shapes be missing."""
         origins = self.mechanism.origins
         rods = []
         for limb in self.limbs:
@@ -291,18 +324,22 @@ class Humanoid:
 
     @property
     def mid_hip(self) -> Array:
-        """In the base's frame, at the zero pose."""
+        """The point between the hips, in the base's frame at the zero pose."""
         return self._middle(self.legs)
+
+    @property
+    def mid_shoulder(self) -> Array:
+        """The point between the shoulders, in the base's frame at the zero pose."""
+        return self._middle(self.arms)
 
 
 def prepare_humanoid(
     robot: Robot, limits: Limits | None = None, mapping: str | PathLike[str] | None = None
 ) -> Humanoid:
-    """Reading the meshes takes a moment, so the last result is kept. Raises InputError."""
+    """Make a `Humanoid`, or reuse the last one, since reading meshes is slow. Raises InputError."""
     body_map = read_body_map(mapping)
     chosen = tuple(body_map.robot.items())
-    may_touch = frozenset(read_disabled_pairs(body_map.srdf, robot) if body_map.srdf else ())
-    return _prepared(robot, limits, chosen, tuple(body_map.hold.items()), may_touch)
+    return _prepared(robot, limits, chosen, tuple(body_map.hold.items()), body_map.srdf)
 
 
 @lru_cache(maxsize=1)
@@ -311,6 +348,6 @@ def _prepared(
     limits: Limits | None,
     chosen: tuple[tuple[str, str], ...],
     hold: tuple[tuple[str, float], ...],
-    may_touch: frozenset[frozenset[str]],
+    srdf: str | None,
 ) -> Humanoid:
-    return Humanoid(robot, limits or robot_limits(robot), dict(chosen), dict(hold), may_touch)
+    return Humanoid(robot, limits or robot_limits(robot), dict(chosen), dict(hold), srdf)

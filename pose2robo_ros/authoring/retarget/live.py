@@ -1,4 +1,4 @@
-"""The same fit for a live link: each frame from itself and the two before it."""
+"""Retarget a live link: fit each frame from itself and the two before it."""
 
 from __future__ import annotations
 
@@ -14,21 +14,21 @@ from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
 from .body_map import read_body_map
 from .clearances import Clearances
-from .clip import root_poses
 from .contact import RunningFloors, find_contacts
 from .glitches import GLITCH_ANGLE
-from .human import Human, Tracks
+from .human import Human
+from .tracks import Tracks
 from .humanoid import prepare_humanoid
 from .mechanism import BASE, Postures
 from .optimize import FROM_SEED, PAST_FRAMES, Schedule, Window, largest_speeds
-from .score import depths_under_floor
+from .support import depths_under_floor
 from .seed import base_path, seed
 from .targets import TargetMaker, Targets
 from .vectors import angle_between
 
 _FROM_LAST_FRAME: Schedule = ((1.0, 0.02), (1.0, 0.1))
-_LONGEST_GAP = 0.15  # s: frames further apart are a jump along the timeline, not a motion
-_LONGEST_GLITCH = 0.08  # s: what lasts longer is meant
+_MAX_GAP = 0.15  # s: frames further apart are a jump along the timeline, not a motion
+_MAX_GLITCH = 0.08  # s: what lasts longer is meant
 _SMALL_CHANGE = 0.15  # rad
 _LOST_ANGLE = 0.25  # rad: a segment this far off may be caught on the wrong branch
 _LOST_SECONDS = 0.1
@@ -49,7 +49,9 @@ class _Past:
 
 
 class LiveRetargeter:
-    """Raises InputError unless the rig is a person's and the robot a humanoid.
+    """Retargets frames as they come, with no view ahead.
+
+    Raises InputError unless the rig is a person's and the robot a humanoid.
 
     While the timeline plays, each frame continues the last one within the velocity limits. After
     a jump along it, or a pose by hand, the frame is fitted alone.
@@ -65,11 +67,12 @@ class LiveRetargeter:
     ) -> None:
         self._human = Human(rig, first, read_body_map(mapping).human)
         self._humanoid = prepare_humanoid(robot, limits, mapping)
-        self._maker = TargetMaker(self._humanoid, self._human.rest)
+        self._maker = TargetMaker(self._humanoid, self._human)
         self._floors = RunningFloors()
         self._fps = rig.fps
         self._past: _Past | None = None
         self._last_quat: Array | None = None
+        self._last_fingers: tuple[float, Array] | None = None
         self._glitch_seconds = np.zeros(len(self._humanoid.directions))
         self._lost_seconds = np.zeros(len(self._humanoid.limbs))
         self._changing = np.zeros(len(self._humanoid.limbs), dtype=bool)
@@ -77,19 +80,37 @@ class LiveRetargeter:
         self.joint_names = self._humanoid.joint_names
 
     def solve(self, frames: BoneFrames) -> tuple[Array, Array | None]:
-        """Positions (frames, joints), and root poses (frames, 7) or None."""
+        """Return positions (frames, joints), and root poses (frames, 7) or None."""
         postures = Postures.join([self._step(frames[row : row + 1]) for row in range(len(frames))])
-        root = root_poses(self._humanoid, postures)
+        root = self._humanoid.root_poses(postures)
         if root is not None:
             root[:, 3:] = continuous_quats(root[:, 3:], self._last_quat)
             self._last_quat = root[-1, 3:].copy()
-        return self._humanoid.positions(postures.joints), root
+        positions = self._humanoid.positions(postures.joints)
+        self._move_fingers(frames, positions)
+        return positions, root
+
+    def _move_fingers(self, frames: BoneFrames, positions: Array) -> None:
+        """Set the fingers in `positions`, within their velocity limits while the timeline plays."""
+        names, wanted = self._humanoid.fingers.positions(self._human.closures(frames))
+        if not names:
+            return
+        speeds = self._humanoid.all_limits.select(names).velocity
+        columns = [self.joint_names.index(name) for name in names]
+        for row, number in enumerate(frames.numbers.tolist()):
+            if self._last_fingers is not None:
+                last_number, last = self._last_fingers
+                period = (number - last_number) / self._fps
+                if 0 < period <= _MAX_GAP:
+                    wanted[row] = np.clip(wanted[row], last - period * speeds, last + period * speeds)
+            positions[row, columns] = wanted[row]
+            self._last_fingers = (number, wanted[row])
 
     def _step(self, frame: BoneFrames) -> Postures:
         number = float(frame.numbers[0])
         tracks = self._human.tracks(frame)
         past = self._past
-        if past and 0 < (period := (number - past.number) / self._fps) <= _LONGEST_GAP:
+        if past and 0 < (period := (number - past.number) / self._fps) <= _MAX_GAP:
             targets = self._targets(Tracks.join([past.tracks, tracks]), period)
             targets = Targets.join([past.targets, self._without_glitches(past, targets, period)])
             postures = self._continued(past.postures, targets, period)
@@ -106,11 +127,11 @@ class LiveRetargeter:
         return self._maker.make(tracks, contacts, period)[-1:]
 
     def _without_glitches(self, past: _Past, targets: Targets, period: float) -> Targets:
-        """A direction that leaps keeps its last value, until it has stayed away for a while."""
+        """Hold a direction that leaps at its last value, until it has stayed away for a while."""
         before = past.targets.directions[-1:]
         leaps = angle_between(before, targets.directions)[0] > GLITCH_ANGLE * max(1.0, 30 * period)
         self._glitch_seconds = np.where(leaps, self._glitch_seconds + period, 0.0)
-        held = leaps & (self._glitch_seconds <= _LONGEST_GLITCH)
+        held = leaps & (self._glitch_seconds <= _MAX_GLITCH)
         return replace(targets, directions=np.where(held[:, None], before, targets.directions))
 
     def _alone(self, targets: Targets) -> Postures:
@@ -123,7 +144,7 @@ class LiveRetargeter:
         return window.improve(seed(self._humanoid, targets), FROM_SEED)
 
     def _carried_on(self, past: Postures, targets: Targets) -> Postures:
-        """The last posture, with its base moved and turned as the person's hips were."""
+        """Return the last posture, with its base moved and rotated as the person's hips were."""
         path = base_path(self._humanoid, targets[-2:])
         turn = targets.pelvis[-1] @ targets.pelvis[-2].T
         last = past[-1:]

@@ -98,7 +98,7 @@ def find_parts(robot: Robot, zero: ZeroPose, chosen: Mapping[str, str]) -> dict[
     if not any(whole):
         raise InputError(
             f"{robot.source}: is not a humanoid: it has no pair of arms, with or without a pair "
-            "of legs below them. Name its limbs under `robot` in a --mapping file, or animate a "
+            "of legs below them. Name its limbs under `robot` in a `mapping=` file, or animate a "
             "rig of the robot itself and use `pose2robo solve`"
         )
     return parts

@@ -15,7 +15,7 @@ from ...model.robot.model import Robot
 from ...model.robot.parts import Shape
 from .clearances import Clearances, Gaps, HullPairs
 from .hulls import Hull, Hulls
-from .mechanism import Mechanism, Placed
+from .mechanism import Mechanism, Placed, postures_between
 
 # In leg lengths.
 CLEARANCE = 0.012
@@ -23,6 +23,7 @@ _NEIGHBOURS_CLEARANCE = 0.004  # parts of one joint move little against each oth
 _SOLE_THICKNESS = 0.01
 _GUESSED_SOLE = np.array([[x, y, -0.1] for x in (-0.08, 0.2) for y in (-0.05, 0.05)])
 _SOLE_CORNERS = np.array([[1.0, 2.0], [1.0, -2.0], [-1.0, 2.0], [-1.0, -2.0]])
+_GRAZE = 0.002  # m: the hulls' own padding
 _SAME_JOINT = 3  # axes: parts this close in the tree may overlap by design, as in a ball joint
 
 Outline = tuple[Array, float]
@@ -121,6 +122,17 @@ class Shapes:
     def closer_than(self, least: Array, joints: Array) -> Gaps:
         """Find the pairs whose gap is under `least` (pairs,), at joints (frames, joints)."""
         return Clearances.unknown(self.pairs, len(joints)).closer_than(least, joints)
+
+    def collisions(self, joints: Array, suspect: Array) -> dict[int, tuple[str, str]]:
+        """Name two links for each `suspect` frame in or just after which hulls overlap."""
+        allowed = np.minimum(self.clearances, 0.0) - _GRAZE
+        links = {}
+        for frame in np.flatnonzero(suspect).tolist():
+            span = joints[[frame, min(frame + 1, len(joints) - 1)]]
+            found = self.closer_than(allowed, postures_between(span))
+            if len(found.pairs):
+                links[frame] = self.pairs.links(found.pairs[found.gaps.argmin()])
+        return links
 
     def _body(self, solid: Solid) -> int:
         return self._mechanism.body_of_link[solid.link]

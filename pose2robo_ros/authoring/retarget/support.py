@@ -7,7 +7,7 @@ import numpy as np
 from ...model.arrays import Array
 from .anatomy import FEET
 from .humanoid import Humanoid
-from .mechanism import Placed
+from .mechanism import Placed, Postures
 from .normal_equations import NormalEquations, one_sided
 from .sites import ROLLING_HEIGHT
 from .targets import Targets
@@ -26,6 +26,7 @@ _LARGE_GAP = 0.008  # leg lengths
 _RESTING_SLIDING_TIME = 0.2
 _LARGE_SLIDE = 0.08  # leg lengths a second
 _NEAR = 0.02  # leg lengths: where the floor begins to damp the steps
+_BLOCK = 512  # frames
 
 
 def sole_corners(humanoid: Humanoid, placed: Placed) -> Array:
@@ -33,6 +34,16 @@ def sole_corners(humanoid: Humanoid, placed: Placed) -> Array:
     soles = humanoid.shapes.soles
     feet = np.repeat([leg.end for leg in humanoid.legs], 4)
     return placed.points(feet, soles.reshape(-1, 3)).reshape(-1, *soles.shape)
+
+
+def depths_under_floor(humanoid: Humanoid, postures: Postures) -> Array:
+    """Return how far the robot's lowest point is under the floor in each frame, in m, or 0."""
+    depths = np.zeros(len(postures))
+    for start in range(0, len(postures), _BLOCK):
+        placed = humanoid.mechanism.place(postures[start : start + _BLOCK])
+        frames, _, points = humanoid.shapes.hulls.lowest_points(placed, 0.0)
+        np.maximum.at(depths, start + frames, -points[:, 2])
+    return depths
 
 
 class Support:

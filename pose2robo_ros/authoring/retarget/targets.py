@@ -1,4 +1,4 @@
-"""What the robot is to follow, frame by frame: directions, the path of the hips, and footholds.
+"""Work out what the robot is to follow: directions, the path of the hips, and footholds.
 
 Bones point and roll as their rigger liked, so the axes that matter, such as a sole's normal, have
 to be found within each bone. A standing rest pose gives them. The motion itself corrects them, or
@@ -15,8 +15,10 @@ import numpy as np
 from ...model.arrays import Array
 from .anatomy import ARM, LEG, SIDES
 from .contact import Contacts
-from .human import Tracks
+from .human import Human
 from .humanoid import Humanoid
+from .signals import resampled
+from .tracks import Tracks
 from .vectors import (
     FORWARD,
     UP,
@@ -57,8 +59,10 @@ _PIVOTING = 1.0  # rad/s
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """directions: (frames, directions, 3), in the order of `Humanoid.directions`, and `weights`.
+    """What the robot is to follow in a run of frames.
 
+    directions: (frames, directions, 3), in the order of `Humanoid.directions`.
+    weights: (frames, directions), the cost of a squared radian of error.
     travel: (frames, 3), the middle of the hips, at the robot's size.
     pelvis, chest: (frames, 3, 3), their rotations, to seed the fit.
     still, grounded, on_toe, heights: as in `Contacts`; heights at the robot's size.
@@ -82,16 +86,34 @@ class Targets:
     def __getitem__(self, frames: slice | Array) -> Targets:
         return Targets(*(getattr(self, field.name)[frames] for field in fields(self)))
 
+    def resampled(self, times: Array, wanted: Array) -> Targets:
+        """Interpolate the targets from their `times` to the `wanted` ones."""
+        return Targets(*(resampled(getattr(self, f.name), times, wanted) for f in fields(self)))
+
     @staticmethod
     def join(parts: Sequence[Targets]) -> Targets:
+        """Put runs of frames one after another."""
         names = [field.name for field in fields(Targets)]
         return Targets(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
 
-class TargetMaker:
-    """It keeps what it learns of the bones' axes, so a live link can call it frame by frame."""
+def base_rotations(humanoid: Humanoid, tracks: Tracks) -> Array:
+    """Return the frames (frames, 3, 3) of the person that a robot without legs takes for its base.
 
-    def __init__(self, humanoid: Humanoid, rest: Tracks | None) -> None:
+    The person is seen from the hips, or from the chest if the robot has no waist to bend.
+    """
+    if humanoid.limits.slides[humanoid.trunk_columns].all():
+        return frame_from(up=tracks.trunk, left=tracks.across("shoulder"))
+    return frame_from(up=UP, left=tracks.across("hip"))
+
+
+class TargetMaker:
+    """Turns a person's tracks into targets for a humanoid.
+
+    It keeps what it learns of the bones' axes, so a live link can call it frame by frame.
+    """
+
+    def __init__(self, humanoid: Humanoid, human: Human) -> None:
         self._humanoid = humanoid
         self._sums: dict[str, Array] = {}
         self._known: set[str] = set()
@@ -101,11 +123,16 @@ class TargetMaker:
                 for name in humanoid.directions
             ]
         )
-        if rest is not None:
-            self._learn_from_rest(rest)
+        if human.rest is not None:
+            self._learn_from_rest(human.rest)
+        self._sums |= human.hand_axes
+        self._known |= human.hand_axes.keys()
 
     def _learn_from_rest(self, rest: Tracks) -> None:
-        """In a T or an A pose, knees bend backward, elbows forward, and thumbs point forward."""
+        """Learn the axes from a T or an A pose.
+
+        In it, knees bend backward, elbows bend forward, and thumbs point forward.
+        """
 
         def learn(name: str, bone: str, vector: Array, final: bool = False) -> None:
             self._sums[name] = _REST_SECONDS * unrotated(rest.axes[bone], direction(vector))[0]
@@ -113,8 +140,8 @@ class TargetMaker:
                 self._known.add(name)
 
         for side in SIDES:
-            thigh, shin = _segments(rest, side, LEG)
-            upper, lower = _segments(rest, side, ARM)
+            thigh, shin = rest.segments(side, LEG)
+            upper, lower = rest.segments(side, ARM)
             elbow = cross(upper, FORWARD) + cross(upper, lower)
             learn(f"{side}_leg_hinge", f"{side}_hip", cross(FORWARD, thigh))
             learn(f"{side}_arm_hinge", f"{side}_shoulder", elbow)
@@ -128,13 +155,14 @@ class TargetMaker:
             learn("head_forward", "head", FORWARD, final=True)
 
     def _axis(self, name: str, bone: Array, evidence: Array, period: float) -> Array:
-        """A bone's axis in the world: the one that `evidence` (frames, 3) has been on average."""
+        """Return the bone's axis that `evidence` (frames, 3) has been on average, in the world."""
         if name not in self._known:
             in_bone = unrotated(bone, evidence).sum(axis=0) * period
             self._sums[name] = self._sums.get(name, 0.0) + in_bone
         return np.asarray(bone @ direction(self._sums[name]))
 
     def make(self, tracks: Tracks, contacts: Contacts, period: float) -> Targets:
+        """Make the targets of frames that are `period` seconds apart."""
         humanoid = self._humanoid
         found = {
             "trunk": tracks.trunk,
@@ -155,6 +183,8 @@ class TargetMaker:
             for name, like in (("hand_along", "arm_lower"), ("hand_normal", "arm_hinge")):
                 name = f"{side}_{name}"
                 found[name] = self._axis(name, hand, found[f"{side}_{like}"], period)
+            along, normal = found[f"{side}_hand_along"], found[f"{side}_hand_normal"]
+            found[f"{side}_hand_normal"] = direction(perpendicular(normal, along))
             if humanoid.legs:
                 up, forward, flat = self._foot(tracks, side, found, contacts, period)
                 found[f"{side}_foot_up"], found[f"{side}_foot_forward"] = up, forward
@@ -164,11 +194,7 @@ class TargetMaker:
         directions = np.stack([found[name] for name in humanoid.directions], axis=1)
         travel = humanoid.size * tracks.middle("hip")
         if not humanoid.legs:
-            # The base stays put, so the person is seen from the hips, or from the chest if the
-            # robot has no waist to bend.
-            seen_from = chest
-            if not humanoid.limits.slides[humanoid.trunk_columns].all():
-                seen_from = frame_from(up=UP, left=found["hips"])
+            seen_from = base_rotations(humanoid, tracks)
             directions = directions @ seen_from
             chest = seen_from.transpose(0, 2, 1) @ chest
             pelvis = np.broadcast_to(np.eye(3), chest.shape)
@@ -192,7 +218,7 @@ class TargetMaker:
     ) -> dict[str, Array]:
         parts = LEG if kind == "leg" else ARM
         name = f"{side}_{kind}"
-        upper, lower = _segments(tracks, side, parts)
+        upper, lower = tracks.segments(side, parts)
         bend = cross(upper, lower)
         evidence = bend * length(bend)[:, None] + 1e-3 * usual_hinge
         in_bone = self._axis(f"{name}_hinge", tracks.axes[f"{side}_{parts[0]}"], evidence, period)
@@ -205,7 +231,7 @@ class TargetMaker:
     def _foot(
         self, tracks: Tracks, side: str, found: dict[str, Array], contacts: Contacts, period: float
     ) -> tuple[Array, Array, Array]:
-        """The sole's normal, the way that the foot points, and how flat it is from 0 to 1."""
+        """Return the sole's normal, the way that the foot points, and how flat it is from 0 to 1."""
         column = SIDES.index(side)
         foot = tracks.axes[f"{side}_ankle"]
         shin = -found[f"{side}_leg_lower"]
@@ -220,8 +246,3 @@ class TargetMaker:
         flat = grounded * np.interp(angle_between(up, UP), _FLAT, (1.0, 0.0))
         up = direction(up + flat[:, None] * (UP - up))
         return up, direction(perpendicular(forward, up)), flat
-
-
-def _segments(tracks: Tracks, side: str, parts: tuple[str, str, str]) -> tuple[Array, Array]:
-    first, middle, last = (tracks.points[f"{side}_{part}"] for part in parts)
-    return direction(middle - first), direction(last - middle)

@@ -24,11 +24,12 @@ def fit_clip(
     targets: Targets,
     guess: Postures,
     period: float,
-    progress: Callable[[float], None],
+    progress: Callable[[float], None] | None,
 ) -> tuple[Postures, Array]:
-    """Postures within the limits and above the floor, and where parts are still too close.
+    """Fit all frames, from a first `guess`. Each window continues the last, and looks ahead.
 
-    Each window continues the last one, and looks beyond its own end.
+    Returns postures within the limits and above the floor, and a flag for each frame in which
+    parts are still too close.
     """
     done: list[Postures] = []
     crowded = np.zeros((len(targets), len(humanoid.limbs) + 1), dtype=bool)
@@ -45,7 +46,8 @@ def fit_clip(
         postures = window.improve(postures, FROM_SEED)
         crowded[start - past : stop] = crowded_limbs(humanoid, postures.joints, window.clearances)
         done.append(postures[past : past + _WINDOW])
-        progress(min(stop / len(targets), 1.0))
+        if progress:
+            progress(min(stop / len(targets), 1.0))
     postures = Postures.join(done)
     times = period * np.arange(len(postures))
     for _ in range(_MAX_ROUNDS):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from typing import Any
 
 import numpy as np
 
@@ -28,10 +29,12 @@ class CsvLayout:
 
     root_columns: the seven names of the root's x, y, z, qx, qy, qz and qw.
     in_degrees: the joints to write in degrees.
+    retargeting: the record of the person, for the side file; `Retargeting.write_csv` sets it.
     """
 
     root_columns: tuple[str, ...] = ROOT_COLUMNS
     in_degrees: frozenset[str] = frozenset()
+    retargeting: Mapping[str, Any] | None = None
 
 
 def header_line(names: Sequence[str]) -> bytes:
@@ -76,7 +79,7 @@ def write_csv(motion: Motion, path: str | PathLike[str], layout: CsvLayout | Non
     side = _side_file(motion, clock, positions, layout)
     with all_or_none(), replacing(path, JOINT_CSV) as draft:
         _write_rows(draft, [*names, *motion.joint_names], [*columns, positions])
-        if side.fps or side.markers or side.degrees:
+        if side.fps or side.markers or side.degrees or side.retargeting:
             write_side_file(side, path, draft)
 
 
@@ -101,5 +104,6 @@ def _side_file(motion: Motion, clock: Array, written: Array, layout: CsvLayout) 
         fps=fps if motion.rate_is_known else None,
         markers=tuple(markers),
         degrees=tuple(name for name in motion.joint_names if name in layout.in_degrees),
+        retargeting=layout.retargeting,
         samples=samples_of(clock, motion.joint_names, written),
     )

@@ -8,7 +8,9 @@ from __future__ import annotations
 import json
 import os
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +39,7 @@ class SideFile:
     degrees: the joints that are written in degrees. None where the unit was not stored.
     joints: the names of a headerless CSV's joints.
     samples: some cells, each as its joint, the first column's value, and its own.
+    retargeting: the person whom a retargeted clip follows, as `FitReport.to_json` gives it.
     was_edited: the CSV's bytes have changed since. is_stale: it may be another clip by now.
     """
 
@@ -45,6 +48,7 @@ class SideFile:
     degrees: tuple[str, ...] | None = None
     joints: tuple[str, ...] = ()
     samples: tuple[Sample, ...] = ()
+    retargeting: Mapping[str, Any] | None = None
     was_edited: bool = False
     is_stale: bool = False
 
@@ -91,6 +95,7 @@ def write_side_file(side: SideFile, csv_path: File, csv_draft: File) -> None:
         "joints": side.joints or None,
         "markers": [{"name": name, "at": at} for name, at in side.markers] or None,
         "samples": side.samples or None,
+        "retargeting": side.retargeting,
     }
     lines = [
         f' "{key}": {json.dumps(value)}' for key, value in content.items() if value is not None
@@ -119,6 +124,7 @@ def read_side_file(csv_path: File) -> SideFile:
         degrees=_names(entries["degrees"]) if "degrees" in entries else None,
         joints=_names(entries.get("joints")),
         samples=tuple(map(_sample, _items(entries.get("samples")))),
+        retargeting=None if changed else data.get("retargeting"),
         was_edited=changed,
         is_stale=changed,
     )

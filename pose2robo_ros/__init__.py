@@ -37,7 +37,7 @@ _HOMES = {
     "prepare": "api.check",
     "rehearse": "analysis.sim.rehearsal.rehearse",
     "retarget_folder": "api.dataset",
-    "retarget_motion": "api.load",
+    "retarget_motion": "api.retarget",
     "solve_dump": "api.load",
     "solve_ik": "authoring.ik.reach",
     "with_torque": "model.robot.effort",
@@ -54,8 +54,8 @@ if TYPE_CHECKING:
     from .api.check import prepare as prepare
     from .api.dataset import retarget_folder as retarget_folder
     from .api.load import load_motion as load_motion
-    from .api.load import retarget_motion as retarget_motion
     from .api.load import solve_dump as solve_dump
+    from .api.retarget import retarget_motion as retarget_motion
     from .authoring.ik.reach import closed_form_ik as closed_form_ik
     from .authoring.ik.reach import solve_ik as solve_ik
     from .blender.package import build_extension as build_extension

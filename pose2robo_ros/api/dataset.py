@@ -19,15 +19,14 @@ from ..formats.base.options import File, ReadOptions
 from ..formats.base.output_kinds import JOINT_CSV
 from ..formats.base.text import reading
 from ..formats.description.limits import load_limits
-from ..formats.tables.joint_csv_writer import write_csv
 from ..formats.tables.side_file import fingerprint
-from ..model.errors import InputError
+from ..model.errors import InputError, SafetyError
 from ..model.robot.limits import Limits
 from ..model.robot.model import Robot
 from .batch import JobOutcome, run_batch
 from .load import read_retargeting
 from .output_names import make_folder, output_names
-from .readers import READERS
+from .readers import READERS, reader_for
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class RetargetedFolder:
 
     outputs: each clip's joint CSV, for those that were retargeted now or before.
     skipped: the clips that were done already. failed: each failed clip's error.
+    poor: for each output that is a poor fit, why.
     scores: each clip's row of the table, as text. table: the path of `scores.csv`.
     exit_status: the command's, which is that of the worst clip.
     """
@@ -43,16 +43,18 @@ class RetargetedFolder:
     outputs: dict[str, Path]
     skipped: tuple[str, ...]
     failed: dict[str, str]
+    poor: dict[str, str]
     scores: dict[str, dict[str, str]]
     table: Path
     exit_status: int
 
     def summary(self) -> str:
-        """Return one line with the counts."""
-        return (
+        """Return a line for each poor fit, and one with the counts."""
+        marks = "".join(f"{clip}: POOR FIT: {why}\n" for clip, why in self.poor.items())
+        return marks + (
             f"{len(self.outputs) - len(self.skipped)} retargeted, {len(self.skipped)} skipped as "
-            f"done, {len(self.failed)} failed; each clip's errors in degrees and other scores: "
-            f"{self.table}"
+            f"done, {len(self.failed)} failed, {len(self.poor)} poor; each clip's errors in "
+            f"degrees and other scores: {self.table}"
         )
 
 
@@ -107,11 +109,16 @@ def retarget_folder(
         if on_clip:
             on_clip(outcome, count / len(tasks))
     table.tidy()
+    scores = {clip: table.row(names[clip]) for clip in places}
+    poor = {clip: row["poor"] for clip, row in scores.items() if row.get("poor")}
+    if poor:
+        status = max(status, SafetyError.exit_status)
     return RetargetedFolder(
         outputs={clip: folder / names[clip] for clip in places if clip not in failed},
         skipped=tuple(clip for clip in places if clip in done),
         failed=failed,
-        scores={clip: table.row(names[clip]) for clip in places},
+        poor=poor,
+        scores=scores,
         table=table.path,
         exit_status=status,
     )
@@ -123,7 +130,7 @@ def _retarget_one(clip: str, output: Path, setup: bytes) -> dict[str, object]:
         output.parent.mkdir(parents=True, exist_ok=True)
     require_writable(output, JOINT_CSV)
     result = read_retargeting(clip, *_unpacked(setup))
-    write_csv(result.motion, output)
+    result.write_csv(output)
     size = {"frames": len(result.motion), "seconds": result.motion.duration}
     return size | asdict(result.score) | {"checksum": ScoreTable.checksum(output)}
 
@@ -145,7 +152,9 @@ def _find_clips(paths: Sequence[File]) -> dict[str, Path]:
             inside = {
                 str(file): file.relative_to(path)
                 for file in sorted(Path(path).rglob("*"))
-                if file.name.lower().endswith(suffixes) and not file.name.startswith(".")
+                if file.name.lower().endswith(suffixes)
+                and not file.name.startswith(".")
+                and _may_hold_bones(file)
             }
         if not inside:
             raise InputError(f"{path}: holds no clips; they end in {', '.join(suffixes)}")
@@ -154,6 +163,14 @@ def _find_clips(paths: Sequence[File]) -> dict[str, Path]:
     if not found:
         raise InputError("there are no clips to retarget; name a file or a folder")
     return dict(found.values())
+
+
+def _may_hold_bones(file: Path) -> bool:
+    """Pass over the other arrays of a dataset, such as AMASS's shape.npz."""
+    try:
+        return reader_for(file).bones
+    except InputError:  # a damaged clip gets a row with its error; a foreign array is no clip
+        return file.suffix.lower() not in (".npy", ".pt")
 
 
 def _claim_outputs(

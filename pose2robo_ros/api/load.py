@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..formats.base.frame_rate import checked_fps
 from ..formats.base.options import CHOICES, Progress
 from ..formats.base.options import File as File
 from ..formats.base.options import ReadOptions as ReadOptions
-from ..model.errors import InputError, warn
+from ..model.errors import InputError, SafetyError, warn
 from .readers import reader_for
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def report_idle_options(
         return
     readers = [reader_for(path) for path in paths]
     for name in chosen:
+        if name == "fps" and any(retargets(path, options) for path in paths):
+            continue
         if any(name in reader.options for reader in readers):
             if name == "rest" and all(retargets(path, options) for path in paths):
                 warn(f"{paths[0]}: `rest=` has no effect on retargeting")
@@ -108,6 +111,7 @@ def retargets(path: File, options: ReadOptions) -> bool:
 
 
 def read_retargeting(path: File, robot: Robot | None, options: ReadOptions) -> Retargeting:
+    """Retarget a file of a person's bones, however poor the fit. Raises InputError."""
     from ..authoring.retarget.clip import retarget_clip
 
     if robot is None:
@@ -116,6 +120,8 @@ def read_retargeting(path: File, robot: Robot | None, options: ReadOptions) -> R
         warn(f"{path}: `pin=` has no effect on retargeting")
     limits = _limits(options, robot)
     with open_bones(path, replace(options, progress=None)) as (rig, chunks):
+        if options.fps is not None:
+            rig = replace(rig, fps=checked_fps(options.fps, path))
         return retarget_clip(
             rig, chunks, robot, limits=limits, mapping=options.mapping, progress=options.progress
         )
@@ -146,6 +152,11 @@ def _read(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
         options = replace(options, limits=options.limits.scaled(1 / options.limits.scale))
     if retargets(path, options):
         retargeting = read_retargeting(path, robot, options)
+        if retargeting.score.poor:
+            raise SafetyError(
+                f"{path}: the robot follows this person poorly: {retargeting.score.poor}. To use "
+                "the fit all the same, write it to a CSV with `pose2robo retarget`"
+            )
         if options.say:
             options.say(retargeting.summary())
         motion = retargeting.motion
@@ -207,30 +218,6 @@ def solve_dump(
     return read_solution(path, robot, options)
 
 
-def retarget_motion(
-    path: File,
-    robot: Robot,
-    *,
-    limits: Limits | None = None,
-    mapping: File | None = None,
-    action: str | None = None,
-    scene: str | None = None,
-    armature: str | None = None,
-    progress: Progress | None = None,
-) -> Retargeting:
-    """Adapt a human's motion, from any file of bones, to a humanoid. Raises InputError."""
-    options = ReadOptions(
-        limits=limits,
-        mapping=mapping,
-        action=action,
-        scene=scene,
-        armature=armature,
-        progress=progress,
-    )
-    report_idle_options([path], options)
-    return read_retargeting(path, robot, options)
-
-
 def load_motion(
     path: File,
     robot: Robot | None = None,
@@ -252,6 +239,8 @@ def load_motion(
     action: str | None = None,
     scene: str | None = None,
     armature: str | None = None,
+    up: str | None = None,
+    body_model: File | None = None,
     limits: Limits | None = None,
     progress: Progress | None = None,
 ) -> Motion:
@@ -260,6 +249,7 @@ def load_motion(
     robot: needed to solve bones, to place unnamed joints and to check the units.
     mapping, rest, pin, lossy: for a rig, as in `solve_dump`. retarget: the bones are a human's.
     action, scene, armature: choose within a file that has several.
+    up, body_model: for a person's arrays, as in `retarget_motion`.
     fps: the rate of a file that counts frames, in place of the stored one. With neither, the
         motion opens but is not `rate_is_known`, and whatever depends on timing refuses it.
     degrees: a CSV's angles are in degrees. percent: its values run from -100 to 100 over each
@@ -274,7 +264,7 @@ def load_motion(
     progress: is called with the share that is done, from 0 to 1.
 
     Raises InputError for a bad file, and for one that leaves a unit or an order in doubt; the
-    message then names the argument that settles it.
+    message then names the argument that settles it. Raises SafetyError for a poor retargeting.
     """
     options = ReadOptions(
         mapping=mapping,
@@ -291,6 +281,8 @@ def load_motion(
         pin=pin,
         retarget=retarget,
         lossy=lossy,
+        up=up,
+        body_model=body_model,
         action=action,
         scene=scene,
         armature=armature,

@@ -31,6 +31,7 @@ class Reader:
         Only those that the caller has set are passed.
     human: the bones are always a human's, so they are retargeted.
     begins: a regular expression for the file's first text, where formats share a suffix.
+    holds: `module:name` of a function that tests the file, where binary formats share a suffix.
     recorded: it holds what a robot did.
     """
 
@@ -41,6 +42,7 @@ class Reader:
     bones: bool = False
     human: bool = False
     begins: str = ""
+    holds: str = ""
     recorded: bool = False
 
     @property
@@ -49,12 +51,23 @@ class Reader:
         return {*self.takes.split(), *(BONE_OPTIONS if self.bones else ())}
 
     def call(self, *arguments: object, options: ReadOptions) -> Any:
-        module, name = self.function.split(":")
-        function = getattr(import_module(f"..{module}", __package__), name)
         keywords = {
             key: value for key, value in options.given().items() if key in self.takes.split()
         }
-        return function(*arguments, **keywords)
+        return _imported(self.function)(*arguments, **keywords)
+
+    def fits(self, path: File) -> bool:
+        """Test whether a file is in this format, by its name and if need be its content."""
+        if not Path(path).name.lower().endswith(tuple(self.suffixes.split())):
+            return False
+        if self.holds:
+            return bool(_imported(self.holds)(path))
+        return not self.begins or bool(re.search(self.begins, first_text(path)))
+
+
+def _imported(function: str) -> Any:
+    module, name = function.split(":")
+    return getattr(import_module(f"..{module}", __package__), name)
 
 
 _TEXT = ".csv .tsv .txt"
@@ -95,6 +108,15 @@ READERS = (
     _echo(_TEXT, "formats.recordings.topic_echo:read_ros2_echo", signatures.ROS2_CSV),
     _echo(f"{_TEXT} {_YAML}", "formats.recordings.topic_echo:read_yaml_echo", signatures.ROS_YAML),
     Reader("a CSV", _TEXT, "formats.tables.joint_csv:read_joint_csv", _TABLE),
+    Reader(
+        "a person's arrays",
+        ".npz .npy .pkl .pickle .pt",
+        "formats.bones.person_arrays:open_person_arrays",
+        "action fps up body_model progress",
+        bones=True,
+        human=True,
+        holds="formats.bones.person_arrays:holds_a_person",
+    ),
     Reader("an .npz file", ".npz", "formats.learning.learning:read_npz", _ARRAYS),
     Reader("a pickle", ".pkl .pickle", "formats.learning.learning:read_pickle", _ARRAYS),
     Reader("a key file", _YAML, "authoring.keys.key_file:read_keys", "limits"),
@@ -107,10 +129,8 @@ def reader_for(path: File) -> Reader:
         return _BAG
     with reading(path):
         refuse_lfs_pointer(path)
-    name = Path(path).name.lower()
     for reader in READERS:
-        named_so = name.endswith(tuple(reader.suffixes.split()))
-        if named_so and (not reader.begins or re.search(reader.begins, first_text(path))):
+        if reader.fits(path):
             return reader
     suffixes = dict.fromkeys(suffix for reader in READERS for suffix in reader.suffixes.split())
     refuse_unless_dump(path, list(suffixes))

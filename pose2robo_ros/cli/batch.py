@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..api.batch import JobOutcome
 from ..model.errors import as_flags
+from .options import Options
 from .progress import print_above_bar, progress_bar
 
 
-def add_jobs_option(parser: ArgumentParser) -> None:
+def add_jobs_option(parser: Options) -> None:
     parser.add_argument(
         "--jobs",
         type=_count,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 
+from ..formats.base.options import UP_AXES
 from .table_options import add_table_options
 
 Options = _ActionsContainer  # a parser, or one of its groups
@@ -54,12 +55,18 @@ def add_rig_options(parser: ArgumentParser, urdf_required: bool = False) -> None
     )
 
 
-def add_clip_options(parser: ArgumentParser) -> None:
+def add_clip_options(parser: Options) -> None:
     """Which clip of a file that holds several."""
-    parser.add_argument("--action", metavar="NAME", help="of a .blend or glTF file")
+    parser.add_argument("--action", metavar="NAME", help="of a file with several clips or people")
     parser.add_argument("--scene", metavar="NAME", help="of a .blend or glTF file")
     parser.add_argument(
         "--armature", metavar="NAME", help="the armature or top object of the rig in a .blend file"
+    )
+    parser.add_argument(
+        "--up", choices=UP_AXES, help="of SMPL or joint positions, if the motion does not show it"
+    )
+    parser.add_argument(
+        "--body-model", metavar="PATH", help="SMPL's model file or folder, for the person's shape"
     )
 
 

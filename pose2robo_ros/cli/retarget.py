@@ -1,4 +1,7 @@
-"""Fit human motion onto a humanoid, and say how close it came. Balance is not judged."""
+"""Fit human motion onto a humanoid, and say how close it came. Balance is not checked.
+
+The exit status is 1 if a fit is poor. Its CSV is written all the same.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,10 @@ from pathlib import Path
 
 from ..api.load import read_retargeting
 from ..api.output_names import is_folder
-from ..formats.tables.joint_csv_writer import write_csv
+from ..model.errors import SafetyError
 from .batch import add_jobs_option, batch_report
 from .inputs import Inputs
-from .options import add_clip_options, add_limit_options, add_robot_options
+from .options import add_clip_options, add_limit_options, add_robot_options, positive
 from .outputs import report_stream
 from .progress import progress_bar
 
@@ -22,17 +25,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         "clips",
         nargs="+",
         metavar="MOTION",
-        help="BVH, glTF, FBX or .blend files or dumps of a person, or folders of them",
+        help="a person's motion, or folders of it: BVH, glTF, FBX, .blend, a dump, SMPL's "
+        "parameters or joint positions",
     )
-    add_robot_options(parser, urdf_required=True)
-    add_limit_options(parser)
-    parser.add_argument("--mapping", help="a body map, as `pose2robo map --retarget` writes one")
-    add_clip_options(parser)
     parser.add_argument(
         "-o", "--output", required=True, help="the CSV to write; for several clips, a folder"
     )
-    add_jobs_option(parser)
-    parser.add_argument("--redo", action="store_true", help="do not skip clips that are done")
+    add_robot_options(parser, urdf_required=True)
+    parser.add_argument("--mapping", help="a body map, as `pose2robo map --retarget` writes one")
+    add_limit_options(parser.add_argument_group("limits"))
+    person = parser.add_argument_group("the person's file")
+    person.add_argument("--fps", type=positive, help="the frame rate, in place of the file's own")
+    add_clip_options(person)
+    several = parser.add_argument_group("several clips")
+    add_jobs_option(several)
+    several.add_argument("--redo", action="store_true", help="do not skip clips that are done")
+    parser.set_defaults(retarget=True)
 
 
 def run(args: Namespace) -> int:
@@ -51,6 +59,6 @@ def run(args: Namespace) -> int:
     (clip,) = args.clips
     with progress_bar(Path(clip).name) as progress:
         result = read_retargeting(clip, robot, replace(options, progress=progress))
-    write_csv(result.motion, args.output)
+    result.write_csv(args.output)
     print(result.summary(), file=report_stream(args.output))
-    return 0
+    return SafetyError.exit_status if result.score.poor else 0

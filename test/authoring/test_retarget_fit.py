@@ -20,7 +20,7 @@ from people import (
 from reference import example_urdf, reference_path
 
 from pose2robo_ros import load_urdf
-from pose2robo_ros.api.load import retarget_motion
+from pose2robo_ros.api.retarget import retarget_motion
 from pose2robo_ros.authoring.retarget import windows
 from pose2robo_ros.authoring.retarget.live import LiveRetargeter
 from pose2robo_ros.formats.bones.bvh import open_bvh

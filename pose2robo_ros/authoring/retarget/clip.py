@@ -31,7 +31,7 @@ from .mechanism import Postures
 from .report import FitReport
 from .score import Reference, Score, measure
 from .seed import seed
-from .signals import resampled
+from .signals import resampled, runs, widened
 from .targets import TargetMaker, base_rotations
 from .tracks import Tracks
 from .windows import fit_clip
@@ -122,7 +122,7 @@ def retarget_clip(
         resampled(glitches, knots, times),
         grounding.climbs,
     )
-    collisions = humanoid.shapes.collisions(postures.joints, resampled(crowded, knots, times))
+    collisions = _collisions(humanoid, motion, postures, resampled(crowded, knots, times))
     score, errors = measure(humanoid, postures, reference, collisions)
     points = _at_the_robot(humanoid, tracks.resampled(knots, times), postures)
     report = FitReport(score, points, errors, reference.glitches)
@@ -149,7 +149,9 @@ def _read(
     if first is None:
         raise InputError(f"{rig.source}: there are no frames; export at least one")
     human = Human(rig, first, read_body_map(mapping).human)
-    read = [(each.numbers, human.tracks(each), human.closures(each)) for each in chain([first], chunks)]
+    read = [
+        (each.numbers, human.tracks(each), human.closures(each)) for each in chain([first], chunks)
+    ]
     numbers, tracks, closures = zip(*read, strict=True)
     return human, np.concatenate(numbers), Tracks.join(tracks), np.concatenate(closures)
 
@@ -177,6 +179,24 @@ def _interpolated(humanoid: Humanoid, postures: Postures, knots: Array, times: A
     base = np.hstack([postures.position, matrix_to_quat_xyzw(postures.rotation)])
     base = RootCurve(knots, base).at(times)
     return Postures(base[:, :3], quat_xyzw_to_matrix(base[:, 3:]), joints)
+
+
+def _collisions(
+    humanoid: Humanoid, motion: Motion, postures: Postures, crowded: Array
+) -> dict[int, tuple[str, str]]:
+    """Name two links for each row in which any collide.
+
+    The fit's hulls contain the true shapes. So only where they overlap is the full check needed.
+    """
+    overlapping = np.zeros(len(motion), dtype=bool)
+    overlapping[humanoid.shapes.overlapping(postures.joints, crowded)] = True
+    poses = humanoid.robot.poses(motion)
+    links = {}
+    for run in runs(widened(overlapping, 1)):
+        for contact in humanoid.checker.contacts(poses[run]):
+            for row in range(round(contact.first), round(contact.last) + 1):
+                links[run.start + row] = contact.pair
+    return links
 
 
 def _at_the_robot(humanoid: Humanoid, tracks: Tracks, postures: Postures) -> dict[str, Array]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...model.arrays import Array
 from .anatomy import FEET, SIDES, SITES
-from .tracks import Tracks
 from .signals import velocities, windows
+from .tracks import Tracks
 from .vectors import direction, dot, length
 
 SLOW = 0.3  # leg lengths a second; or, for a runner, this share of the hips' speed:

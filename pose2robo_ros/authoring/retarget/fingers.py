@@ -69,7 +69,9 @@ def _blocked(humanoid: Humanoid, motion: Motion, names: list[str]) -> Array:
     for solid in humanoid.checker.solids:
         if own := carrying(solid.link):
             points, padding = solid.outline
-            upward = (links.matrices(robot.link_index(solid.link)) @ solid.shape.link_from_shape)[:, 2]
+            upward = (links.matrices(robot.link_index(solid.link)) @ solid.shape.link_from_shape)[
+                :, 2
+            ]
             lowest = (upward[:, :3] @ points.T).min(axis=1) + upward[:, 3] - padding
             blocked[np.ix_(lowest < -_GRAZE, own)] = 1.0
     return blocked

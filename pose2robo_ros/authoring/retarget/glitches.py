@@ -6,8 +6,8 @@ import numpy as np
 
 from ...model.arrays import Array
 from .anatomy import ARM, LEG, SIDES
-from .tracks import Tracks
 from .signals import bridged, runs, widened
+from .tracks import Tracks
 from .vectors import direction, length
 
 GLITCH_ANGLE = 0.7  # rad

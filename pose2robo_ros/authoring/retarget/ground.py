@@ -15,8 +15,8 @@ from ...model.arrays import Array
 from ...model.geometry.rotations import rotvec_to_matrix
 from .anatomy import SIDES
 from .contact import SLOW, foot_points, skin_heights
-from .tracks import Tracks
 from .signals import bridged, cheapest_path, smoothed, velocities, widened
+from .tracks import Tracks
 from .vectors import UP, cross, direction, length, rotated, unrotated
 
 _GRAVITY = 11.5  # leg lengths a second squared, for legs of 0.85 m
@@ -138,8 +138,7 @@ def _is_terrain(tracks: Tracks, support: Array, airborne: Array, period: float) 
     slope = np.linalg.solve(_scatter(places) + _SHORT_WAY**4 * np.eye(2), rise @ places / len(rise))
     unexplained = rise - places @ slope if length(slope) < _MAX_SLOPE_ERROR else rise
     is_high = (
-        _spread(unexplained[tracks.is_upright()]) > _MIN_STEP
-        or _spread(unexplained) > _MIN_BENCH
+        _spread(unexplained[tracks.is_upright()]) > _MIN_STEP or _spread(unexplained) > _MIN_BENCH
     )
     if not is_high or _spread(hips[:, 2]) < _PINNED * _spread(support):
         return False

@@ -12,8 +12,8 @@ from ...model.robot.limits import Limits
 from ...trajectory.safety.check import check_motion
 from .humanoid import Humanoid
 from .mechanism import Postures
-from .support import depths_under_floor
 from .signals import envelope, smoothed
+from .support import depths_under_floor
 
 _SHARE_OF_LIMITS = 0.99  # room for the rounding in a CSV
 _FIRST_WIDTH = 0.02  # s

@@ -29,7 +29,9 @@ class Hand:
         rest = rig.rest[:, :, 3]
         apart = length(rest - rest[wrist]) > _MIN_LENGTH * np.ptp(rest, axis=0).max()
         chains = {finger: _finger_chain(rig, side, finger) for finger in FINGERS}
-        self._fingers = {name: [bone for bone in own if apart[bone]] for name, own in chains.items()}
+        self._fingers = {
+            name: [bone for bone in own if apart[bone]] for name, own in chains.items()
+        }
         self._knuckles = {name: _knuckle(own) for name, own in self._fingers.items() if own}
         self._tips = [bone for name, bone in self._knuckles.items() if name != "thumb"]
         if not self._tips:

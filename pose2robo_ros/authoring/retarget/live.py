@@ -17,13 +17,13 @@ from .clearances import Clearances
 from .contact import RunningFloors, find_contacts
 from .glitches import GLITCH_ANGLE
 from .human import Human
-from .tracks import Tracks
 from .humanoid import prepare_humanoid
 from .mechanism import BASE, Postures
 from .optimize import FROM_SEED, PAST_FRAMES, Schedule, Window, largest_speeds
-from .support import depths_under_floor
 from .seed import base_path, seed
+from .support import depths_under_floor
 from .targets import TargetMaker, Targets
+from .tracks import Tracks
 from .vectors import angle_between
 
 _FROM_LAST_FRAME: Schedule = ((1.0, 0.02), (1.0, 0.1))
@@ -102,7 +102,9 @@ class LiveRetargeter:
                 last_number, last = self._last_fingers
                 period = (number - last_number) / self._fps
                 if 0 < period <= _MAX_GAP:
-                    wanted[row] = np.clip(wanted[row], last - period * speeds, last + period * speeds)
+                    wanted[row] = np.clip(
+                        wanted[row], last - period * speeds, last + period * speeds
+                    )
             positions[row, columns] = wanted[row]
             self._last_fingers = (number, wanted[row])
 

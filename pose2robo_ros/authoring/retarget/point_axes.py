@@ -43,7 +43,9 @@ def axes_from_points(
             axes[ankle] = axes[toe] = frame_from(up=foot, left=axes[ankle][..., 1])
         along, normal = palms[side]
         if along is not None:
-            axes[wrist] = frame_from(up=along, left=axes[wrist][..., 1] if normal is None else normal)
+            axes[wrist] = frame_from(
+                up=along, left=axes[wrist][..., 1] if normal is None else normal
+            )
     return {part: axes[part] for part in tracks.points}
 
 

@@ -15,7 +15,7 @@ from ...model.robot.model import Robot
 from ...model.robot.parts import Shape
 from .clearances import Clearances, Gaps, HullPairs
 from .hulls import Hull, Hulls
-from .mechanism import Mechanism, Placed, postures_between
+from .mechanism import BETWEEN, Mechanism, Placed
 
 # In leg lengths.
 CLEARANCE = 0.012
@@ -123,16 +123,16 @@ class Shapes:
         """Find the pairs whose gap is under `least` (pairs,), at joints (frames, joints)."""
         return Clearances.unknown(self.pairs, len(joints)).closer_than(least, joints)
 
-    def collisions(self, joints: Array, suspect: Array) -> dict[int, tuple[str, str]]:
-        """Name two links for each `suspect` frame in or just after which hulls overlap."""
-        allowed = np.minimum(self.clearances, 0.0) - _GRAZE
-        links = {}
-        for frame in np.flatnonzero(suspect).tolist():
-            span = joints[[frame, min(frame + 1, len(joints) - 1)]]
-            found = self.closer_than(allowed, postures_between(span))
-            if len(found.pairs):
-                links[frame] = self.pairs.links(found.pairs[found.gaps.argmin()])
-        return links
+    def overlapping(self, joints: Array, suspect: Array) -> Array:
+        """List those of the `suspect` frames in which, or just after which, hulls overlap."""
+        frames = np.flatnonzero(suspect)
+        if not len(frames):
+            return frames
+        following = joints[np.minimum(frames + 1, len(joints) - 1)]
+        steps = BETWEEN[:, None] * (following - joints[frames])[:, None]
+        between = (joints[frames, None] + steps).reshape(-1, joints.shape[1])
+        found = self.closer_than(np.minimum(self.clearances, 0.0) - _GRAZE, between)
+        return np.asarray(frames[np.unique(found.frames // len(BETWEEN))])
 
     def _body(self, solid: Solid) -> int:
         return self._mechanism.body_of_link[solid.link]

@@ -15,6 +15,7 @@ Progress = Callable[[float], None]
 
 QUATERNION_ORDERS = ("wxyz", "xyzw")
 BONE_OPTIONS = ("mapping", "rest", "pin", "retarget", "lossy")
+UP_AXES = ("z", "y", "camera")
 # These settle what a table or an array leaves open.
 TABLE_OPTIONS = (
     "fps",
@@ -26,7 +27,16 @@ TABLE_OPTIONS = (
     "input_quaternion_order",
 )
 # What a user chooses, and so is told about if it has no effect.
-CHOICES = (*BONE_OPTIONS, *TABLE_OPTIONS, "action", "scene", "armature", "topic")
+CHOICES = (
+    *BONE_OPTIONS,
+    *TABLE_OPTIONS,
+    "up",
+    "body_model",
+    "action",
+    "scene",
+    "armature",
+    "topic",
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,8 @@ class ReadOptions:
     action: str | None = None
     scene: str | None = None
     armature: str | None = None
+    up: str | None = None
+    body_model: File | None = None
     fps: float | None = None
     degrees: bool = False
     percent: bool = False

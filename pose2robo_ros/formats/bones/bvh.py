@@ -1,4 +1,4 @@
-"""Biovision Hierarchy (BVH) files, as the same rig and frames that a dump gives.
+"""Read Biovision Hierarchy (BVH) files, as the same rig and frames that a dump gives.
 
 A joint becomes a bone, and an End Site a bone named `<joint>_end`. The rest pose is the one with
 every channel at zero. A position channel replaces the joint's offset, as it does in Blender.
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.errors import InputError, warn
+from ...model.errors import InputError
 from ...model.geometry.rotations import rotvec_to_matrix
 from ...model.geometry.transforms import transform
 from ...model.rig import BoneFrames, Rig
@@ -26,10 +26,13 @@ from .node_tree import Z_UP_FROM_Y_UP, composed, distinct, frame_chunks
 from .wire import MAX_BONES
 
 MAX_BYTES = 512 << 20
-_LARGEST_VALUE = 1e9
+_MAX_VALUE = 1e9
 _FRAME_TIMES = (1e-4, 10.0)  # s
 _CHANNELS = ("xposition", "yposition", "zposition", "xrotation", "yrotation", "zrotation")
 _WORD = re.compile(r"[{}]|[^\s{}]+")
+_NAN = re.compile(
+    r"[-+]?(nan(\(\w*\))?|1\.#(IND|QNAN)\d*)", re.IGNORECASE
+)  # also as Windows prints it
 _HEADER = re.compile(r"\s*(frames|frame\s*time)\s*:\s*(\S+)\s*$", re.IGNORECASE)
 
 
@@ -47,19 +50,18 @@ class _Joint:
 def open_bvh(
     path: str | PathLike[str], progress: Callable[[float], None] | None = None
 ) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
-    """The rig, and its frames in chunks, turned so that Z is up. Raises InputError."""
+    """Open a file as its rig and its frames in chunks, rotated so that Z is up. Raises InputError."""
     source = str(path)
     lines = read_text(path, MAX_BYTES).splitlines()
     motion_row = next((n for n, line in enumerate(lines) if line.strip().upper() == "MOTION"), None)
     if motion_row is None:
         raise InputError(f"{source}: has no MOTION line; is it a BVH file, and is it whole?")
     joints = _Hierarchy(lines[:motion_row], source).joints()
-    columns = sum(len(joint.channels) for joint in joints)
-    frame_time, table = _motion(lines, motion_row + 1, columns, source)
+    frame_time, table = _motion(lines, motion_row + 1, _tip_columns(joints), source)
     del lines
 
     parents = tuple(joint.parent for joint in joints)
-    rest = composed(transform(np.eye(3), [joint.offset or [] for joint in joints]), parents)
+    rest = composed(transform(np.eye(3), [_rest_offset(joint, table) for joint in joints]), parents)
     root_path = _local_transforms(joints[:1], table)[:, 0, :3, 3]
     upright = np.eye(4) if _is_z_up(rest[:, :3, 3], root_path) else Z_UP_FROM_Y_UP
     names = distinct([joint.name for joint in joints])
@@ -81,14 +83,37 @@ def open_bvh(
     yield rig, chunks()
 
 
+def _rest_offset(joint: _Joint, table: Array) -> list[float]:
+    """Return a joint's offset. Some tools write zeros, and its true one in position channels."""
+    offset = list(joint.offset or ())
+    if joint.parent >= 0 and not any(offset):
+        for column, channel in joint.channels.items():
+            if channel < 3:
+                offset[channel] = float(np.median(table[:, column]))
+    return offset
+
+
+def _tip_columns(joints: list[_Joint]) -> Array:
+    """Flag the columns of rotations that move no other joint, such as a hand's or a toe's.
+
+    A converter from joint positions cannot know those, and may write NaN.
+    """
+    above_a_joint = {joint.parent for joint in joints if joint.channels}
+    is_tip = np.zeros(sum(len(joint.channels) for joint in joints), dtype=bool)
+    for row, joint in enumerate(joints):
+        for column, channel in joint.channels.items():
+            is_tip[column] = channel >= 3 and row not in above_a_joint
+    return is_tip
+
+
 def _rate(frame_time: float) -> float:
-    """Files round 1/30 s to 0.033333 or so, which means 30 frames a second."""
+    """Return frames a second. Files round 1/30 s to 0.033333 or so, which means 30."""
     rate = 1 / frame_time
     return float(round(rate)) if abs(rate - round(rate)) < 1e-4 * rate else rate
 
 
 def _is_z_up(rest_points: Array, root_path: Array) -> bool:
-    """The format's Y is up, but Blender writes its own axes.
+    """Recognise a file from Blender, which has Z up although the format has Y.
 
     Such a skeleton is longer along Z than along Y, and its root stays at a height along Z.
     """
@@ -99,7 +124,7 @@ def _is_z_up(rest_points: Array, root_path: Array) -> bool:
 
 
 def _local_transforms(joints: list[_Joint], table: Array) -> Array:
-    """parent_from_joint (frames, joints, 4, 4). Rotations apply in the order of the channels."""
+    """Return parent_from_joint (frames, joints, 4, 4). Rotations apply in the order of the channels."""
     local = np.tile(np.eye(4), (len(table), len(joints), 1, 1))
     for row, joint in enumerate(joints):
         local[:, row, :3, 3] = joint.offset
@@ -117,7 +142,7 @@ def _number(word: str, place: str) -> float:
         value = float(word)
     except ValueError:
         value = math.nan
-    if not abs(value) < _LARGEST_VALUE:
+    if not abs(value) < _MAX_VALUE:
         raise InputError(
             f'{place}: "{word[:40]}" is not a usable number; write it with a decimal point, '
             "or export the file again"
@@ -142,7 +167,7 @@ class _Hierarchy:
         return f"{self._source}:{self._line}"
 
     def _next(self) -> str:
-        """The next word, or an empty one at the end."""
+        """Read the next word, or an empty one at the end."""
         self._line, word = next(self._words, (self._line, ""))
         return word
 
@@ -169,7 +194,7 @@ class _Hierarchy:
             elif not inside:
                 raise self._unexpected(word, "ROOT or MOTION")
             elif keyword == "OFFSET":
-                joints[inside[-1]].offset = [_number(self._next(), self._place) for _ in range(3)]
+                joints[inside[-1]].offset = self._offset(joints[inside[-1]])
             elif keyword == "CHANNELS":
                 for channel in self._channels():
                     joints[inside[-1]].channels[columns] = channel
@@ -183,7 +208,7 @@ class _Hierarchy:
         return joints
 
     def _name(self) -> str:
-        """The rest of the line, which may hold spaces, and then the opening brace."""
+        """Read the rest of the line, which may hold spaces, and then the opening brace."""
         line = self._line
         words = []
         while (word := self._next()) != "{":
@@ -191,6 +216,13 @@ class _Hierarchy:
                 raise self._unexpected(word, '"{"')
             words.append(word)
         return " ".join(words) or "joint"
+
+    def _offset(self, joint: _Joint) -> list[float]:
+        """Read three numbers. An End Site whose place is not known lies at its joint."""
+        words = [self._next() for _ in range(3)]
+        if joint.name.endswith("_end") and any(map(_NAN.fullmatch, words)):
+            return [0.0, 0.0, 0.0]
+        return [_number(word, self._place) for word in words]
 
     def _channels(self) -> Iterator[int]:
         count = self._next()
@@ -202,8 +234,9 @@ class _Hierarchy:
             yield _CHANNELS.index(word.lower())
 
 
-def _motion(lines: list[str], start: int, columns: int, source: str) -> tuple[float, Array]:
-    """The frame time and the table (frames, columns)."""
+def _motion(lines: list[str], start: int, is_tip: Array, source: str) -> tuple[float, Array]:
+    """Read the frame time and the table (frames, columns). `is_tip` is from `_tip_columns`."""
+    columns = len(is_tip)
     rows = [row for row in range(start, len(lines)) if lines[row].strip()]
     header = {}
     for row in rows[:2]:
@@ -222,29 +255,46 @@ def _motion(lines: list[str], start: int, columns: int, source: str) -> tuple[fl
     rows = rows[2:]
     if not rows or not columns:
         raise InputError(f"{source}: has a skeleton but no motion; export it with its animation")
-    if len(rows) != declared:
-        warn(f"{source}: declares {declared:g} frames but holds {len(rows)}; is it whole?")
+    if len(rows) < declared - 1:  # some tools count one too many
+        raise InputError(
+            f"{source}: declares {declared:g} frames but holds {len(rows)}, so it is cut off; copy "
+            f'it again, or if that is meant, write "Frames: {len(rows)}"'
+        )
     # Each value takes two characters at least, so this bounds the table by the file's size.
     for row in rows:
         if len(lines[row]) < 2 * columns - 1:
-            _frame(lines[row], columns, f"{source}:{row + 1}")
+            _frame(lines[row], is_tip, f"{source}:{row + 1}")
     table = np.empty((len(rows), columns))
     for frame, row in enumerate(rows):
-        table[frame] = _frame(lines[row], columns, f"{source}:{row + 1}")
+        table[frame] = _frame(lines[row], is_tip, f"{source}:{row + 1}")
+    _fill_unknown(table)
     return frame_time, table
 
 
-def _frame(line: str, columns: int, place: str) -> Array:
+def _frame(line: str, is_tip: Array, place: str) -> Array:
+    """Read one row. Where a tip has no rotation, it is NaN."""
     words = line.split()
-    if len(words) != columns:
+    if len(words) != len(is_tip):
         raise InputError(
-            f"{place}: {len(words)} values, but the hierarchy has {columns} channels; "
+            f"{place}: {len(words)} values, but the hierarchy has {len(is_tip)} channels; "
             "the file is cut off or damaged, so export it again"
         )
     try:
         values = np.array(words, dtype=float)
-        if np.abs(values).max() < _LARGEST_VALUE:
+        if np.abs(values).max() < _MAX_VALUE:
             return values
     except ValueError:
         pass
-    return np.array([_number(word, place) for word in words])  # names the bad value
+    unknown = is_tip & [bool(_NAN.fullmatch(word)) for word in words]
+    pairs = zip(words, unknown, strict=True)
+    return np.array(
+        [math.nan if is_unknown else _number(word, place) for word, is_unknown in pairs]
+    )
+
+
+def _fill_unknown(table: Array) -> None:
+    """Replace each NaN by its column's last known value, or its first, or by 0 if it has none."""
+    for column in np.flatnonzero(np.isnan(table).any(axis=0)):
+        known = np.flatnonzero(~np.isnan(table[:, column]))
+        latest = (known.searchsorted(np.arange(len(table)), "right") - 1).clip(0)
+        table[:, column] = table[known[latest], column] if len(known) else 0.0

@@ -38,7 +38,6 @@ _KEYS = (
     *("fps", "body_names", "root_pos", "root_rot", "quaternion_order"),
     *("link_body_list", "local_body_pos"),
 )
-_HUMAN_KEYS = {"poses", "pose_body", "body_pose", "smpl_poses", "global_joint_positions"}
 _POSE_WIDTH = 7
 # How many columns are no joints: the base's pose in front, and then perhaps an object's behind.
 _OTHER_COLUMNS = {"qpos": (_POSE_WIDTH, 2 * _POSE_WIDTH), "joint_pos": (0, _POSE_WIDTH)}
@@ -115,11 +114,6 @@ class _MotionFile:
         return replace(chosen, times=chosen.times / rate, rate_is_known=fps is not None)
 
     def _no_joints(self) -> InputError:
-        if _HUMAN_KEYS & set(self._arrays.values):
-            return InputError(
-                f"{self._source}: a human body's motion (SMPL or AMASS), which pose2robo does not "
-                "read; convert it to BVH or glTF, and use `pose2robo retarget`"
-            )
         return InputError(
             f"{self._source}: no robot's motion that pose2robo knows: it needs an array named "
             f"{' or '.join(_JOINTS)}, and has {listing(self._arrays.values)}"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from os import PathLike
@@ -73,24 +74,36 @@ class NamedArrays:
 
 def read_npz_arrays(path: str | PathLike[str], wanted: Collection[str]) -> NamedArrays:
     """Read the wanted arrays. Raises InputError, also for Python objects, which are pickles."""
+    with opened_archive(path, ".npz file") as archive:
+        entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
+        values: dict[str, Any] = dict.fromkeys(entries)
+        entries = {key: entry for key, entry in entries.items() if key in wanted}
+        require_small(entries.values(), path)
+        for key, entry in entries.items():
+            with archive.open(entry) as member:
+                values[key] = np.load(member, allow_pickle=False)
+    return NamedArrays(str(path), values)
+
+
+@contextmanager
+def opened_archive(path: str | PathLike[str], kind: str) -> Iterator[zipfile.ZipFile]:
+    """Open a zip file of arrays. Damage that the block meets in it raises InputError."""
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
-            entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
-            values: dict[str, Any] = dict.fromkeys(entries)
-            entries = {key: entry for key, entry in entries.items() if key in wanted}
-            packed = sum(entry.compress_size for entry in entries.values())
-            most = min(MAX_UNPACKED_BYTES, _FREE_UNPACKED_BYTES + MAX_PACKING_RATIO * packed)
-            if sum(entry.file_size for entry in entries.values()) > most:
-                raise InputError(f"{path}: unpacks to over {most >> 20} MiB; split the clip")
-            for key, entry in entries.items():
-                with archive.open(entry) as member:
-                    values[key] = np.load(member, allow_pickle=False)
+            yield archive
     except (*_DAMAGED_ARCHIVE, *_DAMAGED_HEADER) as error:
         raise InputError(
-            f"{path}: not a whole .npz file of plain arrays ({str(error)[:100]}); "
+            f"{path}: not a whole {kind} of plain arrays ({str(error)[:100]}); "
             "save it again with numpy.savez, with numbers and names only"
         ) from error
-    return NamedArrays(str(path), values)
+
+
+def require_small(entries: Collection[zipfile.ZipInfo], path: str | PathLike[str]) -> None:
+    """Raise InputError if these members of a zip file unpack to too many bytes."""
+    packed = sum(entry.compress_size for entry in entries)
+    most = min(MAX_UNPACKED_BYTES, _FREE_UNPACKED_BYTES + MAX_PACKING_RATIO * packed)
+    if sum(entry.file_size for entry in entries) > most:
+        raise InputError(f"{path}: unpacks to over {most >> 20} MiB; split the clip")
 
 
 def _array_of_lists(value: Any, dimensions: int) -> Array | None:

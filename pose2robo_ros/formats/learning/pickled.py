@@ -1,16 +1,19 @@
 """Read the data in a pickle, without running it.
 
 A pickle is a program for a small stack machine that can import and call anything. This machine
-knows only the steps that build plain containers and NumPy arrays. It imports nothing
-and calls nothing that the file names.
+knows only the steps that build plain containers and arrays: those of NumPy, joblib and PyTorch. It
+imports nothing and calls nothing that the file names.
 """
 
 from __future__ import annotations
 
+import io
 import pickletools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from math import prod
 from os import PathLike
 from typing import Any
 
@@ -24,7 +27,9 @@ MAX_STEPS = 10_000_000
 _LONGEST_NAME = 100
 _LITERAL = re.compile(r"(SHORT_)?(BIN)?(UNICODE|BYTES|STRING|INT|FLOAT|LONG|BYTEARRAY)\d?")
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_JOBLIB = b"joblib.numpy_pickle"  # it writes raw arrays between a pickle's steps
+_JOBLIB_ARRAY = "joblib.numpy_pickle.NumpyArrayWrapper"
+_TORCH_TYPES = {"Half": "<f2", "Float": "<f4", "Double": "<f8", "Int": "<i4", "Long": "<i8"}
+_DAMAGED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _PLAIN_TYPE = re.compile(r"[fiub][1248]|[US][1-9]\d{0,3}")  # numbers and names
 
 
@@ -42,32 +47,52 @@ def read_pickled_dict(path: str | PathLike[str], wanted: Collection[str]) -> dic
 
     Arrays and NumPy's scalars come as arrays. Other objects, and all that is not wanted, are None.
     """
-    data = read_bytes(path, MAX_BYTES)
-    if _JOBLIB in data:
-        raise InputError(
-            f"{path}: written by joblib, whose files pose2robo does not read. If you trust it, "
-            "use joblib.load, and save dof_pos, root_pos, root_rot and fps with numpy.savez"
-        )
-    try:
-        top = _Machine().run(data)
+    top = unpickled(read_bytes(path, MAX_BYTES), path)
+    with _refusing_damage(path):
         if not isinstance(top, dict):
             raise ValueError("it holds no dictionary")
         return {key: _as_data(value) if key in wanted else None for key, value in top.items()}
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+
+
+def unpickled(
+    data: bytes, path: str | PathLike[str], storages: Mapping[str, bytes] | None = None
+) -> Any:
+    """Return a pickle's containers. `plain_data` makes arrays of their items. Raises InputError.
+
+    storages: for PyTorch's pickles, the bytes of each tensor by its key.
+    """
+    with _refusing_damage(path):
+        return _Machine(io.BytesIO(data), storages or {}).run()
+
+
+def plain_data(value: Any, path: str | PathLike[str]) -> Any:
+    """Return an item of `unpickled` as an array if it is one, and None for any other object."""
+    with _refusing_damage(path):
+        return _as_data(value)
+
+
+@contextmanager
+def _refusing_damage(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGED as error:
         raise InputError(
-            f"{path}: not a whole pickle of plain arrays ({str(error)[:100]}). Its code is never "
-            "run; if you trust it, load it in Python and save its arrays with numpy.savez"
+            f"{path}: not a whole, uncompressed pickle of plain arrays ({str(error)[:100]}). Its "
+            "code is never run; if you trust it, load it in Python and save its arrays with "
+            "numpy.savez"
         ) from error
 
 
 class _Machine:
-    def __init__(self) -> None:
+    def __init__(self, file: io.BytesIO, storages: Mapping[str, bytes]) -> None:
+        self._file = file
+        self._storages = storages
         self._stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
 
-    def run(self, data: bytes) -> Any:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+    def run(self) -> Any:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(self._file)):
             if count > MAX_STEPS:
                 raise ValueError(f"over {MAX_STEPS:,} steps")
             self._step(opcode.name, argument)
@@ -134,8 +159,24 @@ class _Machine:
                 (state,) = self._pop(1)
                 if isinstance(stack[-1], _Object):
                     stack[-1].state = state
+                    if stack[-1].maker == _JOBLIB_ARRAY:
+                        stack[-1].arguments = (self._joblib_array(state),)
+            case "BINPERSID":  # PyTorch's reference to a tensor's bytes
+                _, kind, key, *_ = stack.pop()
+                stack.append((kind, self._storages[key]))
             case _:
                 raise ValueError(f"it has the step {name}")
+
+    def _joblib_array(self, state: dict[str, Any]) -> Any:
+        """Read the array that joblib writes between a pickle's steps."""
+        code = state["dtype"].arguments[0]
+        if not _PLAIN_TYPE.fullmatch(code):  # objects, in a pickle of their own
+            return _as_data(_Machine(self._file, {}).run())
+        if state.get("numpy_array_alignment_bytes") is not None:
+            self._file.read(self._file.read(1)[0])
+        dtype = _dtype(state["dtype"])
+        data = self._file.read(prod(state["shape"]) * dtype.itemsize)
+        return np.frombuffer(data, dtype).reshape(state["shape"], order=state["order"])
 
     def _pop(self, count: int) -> list[Any]:
         return [self._stack.pop() for _ in range(count)][::-1]
@@ -145,8 +186,9 @@ class _Machine:
 
 
 def _named_items(keys_and_values: list[Any]) -> dict[str, Any]:
-    pairs = zip(keys_and_values[::2], keys_and_values[1::2], strict=True)
-    return {key: value for key, value in pairs if isinstance(key, str)}
+    """Keep the items whose keys are names, or whole numbers such as a tracker gives to people."""
+    pairs = zip(map(_as_data, keys_and_values[::2]), keys_and_values[1::2], strict=True)
+    return {str(key): value for key, value in pairs if isinstance(key, str | int | np.ndarray)}
 
 
 def _as_data(value: Any) -> Any:
@@ -163,9 +205,13 @@ def _as_data(value: Any) -> Any:
         case "numpy.core.multiarray.scalar":
             dtype, data = value.arguments
             shape = ()
+        case "torch._utils._rebuild_tensor_v2":
+            return _tensor(*value.arguments[:4])
+        case maker if maker == _JOBLIB_ARRAY:
+            return value.arguments[0]
         case _:
-            return None
-    code, byte_order = dtype.arguments[0], dtype.state[1]
+            return _wrapped_array(value.state) if isinstance(value.state, dict) else None
+    code = dtype.arguments[0]
     if isinstance(data, list):  # an array of objects, such as names
         return data
     if not _PLAIN_TYPE.fullmatch(code):
@@ -174,5 +220,43 @@ def _as_data(value: Any) -> Any:
         data = data.arguments[0]
     if isinstance(data, str):
         data = data.encode("latin-1")
-    numbers = np.frombuffer(data, (">" if byte_order == ">" else "<") + code)
+    numbers = np.frombuffer(data, _dtype(dtype))
     return numbers.reshape(shape, order="F" if order == "F" else "C")
+
+
+def _dtype(pickled: _Object) -> np.dtype[Any]:
+    byte_order = ">" if pickled.state[1] == ">" else "<"
+    return np.dtype(f"{byte_order}{pickled.arguments[0]}")
+
+
+def _tensor(
+    storage: tuple[str, bytes], offset: int, shape: tuple[int, ...], strides: tuple[int, ...]
+) -> Any:
+    """View a tensor's bytes as an array. NumPy refuses a view that reaches beyond them."""
+    kind, data = storage
+    code = _TORCH_TYPES.get(kind.removeprefix("torch.").removesuffix("Storage"))
+    if code is None:
+        return None
+    size = np.dtype(code).itemsize
+    _require_small(shape, size)
+    return np.ndarray(shape, code, data, size * offset, [size * stride for stride in strides])
+
+
+def _wrapped_array(state: dict[str, Any]) -> Any:
+    """Build the arrays of SMPL's model files: chumpy's, and SciPy's in compressed columns."""
+    if "x" in state:
+        return _as_data(state["x"])
+    if "indptr" not in state:
+        return None
+    _require_small(state["_shape"], 8)
+    values, rows, starts = (_as_data(state[key]) for key in ("data", "indices", "indptr"))
+    if starts[-1] != len(rows) or starts[0] != 0:
+        raise ValueError("a sparse matrix is damaged")
+    dense = np.zeros(state["_shape"])
+    dense[rows, np.arange(dense.shape[1]).repeat(np.diff(starts))] = values
+    return dense
+
+
+def _require_small(shape: tuple[int, ...], item_bytes: int) -> None:
+    if item_bytes * prod(shape) > MAX_BYTES:
+        raise ValueError(f"an array of over {MAX_BYTES >> 20} MiB")

@@ -15,6 +15,7 @@ from ..model.errors import InputError, Pose2RoboError, Pose2RoboWarning, suggest
 from ..model.rig import BoneFrames
 from . import session, settings
 from .description import robot_of
+from .fbx import import_fbx, play_the_moving_take
 from .headless import MARK, Request
 from .scene import movers
 from .scene.action_choice import action_named
@@ -54,6 +55,8 @@ def _export(request: Request) -> dict[str, Any]:
     if request.armature is not None:
         _choose_armature(scene, request.armature)
 
+    if _is_fbx(request.path) and None in (request.actions or ()):
+        play_the_moving_take(scene)
     if request.actions is None:
         actions = clip_actions(scene)
     else:
@@ -71,11 +74,14 @@ def _export(request: Request) -> dict[str, Any]:
 
 
 def _open(path: str) -> None:
-    if not path.lower().endswith(".fbx"):
+    if _is_fbx(path):
+        import_fbx(path)
+    else:
         bpy.ops.wm.open_mainfile(filepath=path, load_ui=False, use_scripts=False)
-        return
-    bpy.ops.wm.read_homefile(use_empty=True)
-    bpy.ops.import_scene.fbx(filepath=path, use_image_search=False)
+
+
+def _is_fbx(path: str) -> bool:
+    return path.lower().endswith(".fbx")
 
 
 def _enter_scene(name: str | None) -> Any:

@@ -82,7 +82,7 @@ def find_bones(rig: Rig, sample: BoneFrames, chosen: Mapping[str, str]) -> dict[
 
 
 def _require_hinges(rig: Rig, bones: Mapping[str, int], poses: Array) -> None:
-    """Test limbs that were found by shape. If one is a bone off, a ball joint stands for a hinge."""
+    """Test limbs that were found by shape. If one is a bone off, its knee is a ball joint."""
     for side, parts in product(SIDES, (LEG, ARM)):
         limb = [bones[f"{side}_{part}"] for part in parts]
         upper, lower = direction(np.diff(poses[:, limb, :, 3], axis=1)).swapaxes(0, 1)

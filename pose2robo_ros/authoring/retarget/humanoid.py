@@ -20,7 +20,7 @@ from .anatomy import SIDES, SITES
 from .body_map import read_body_map
 from .mechanism import Mechanism, Postures
 from .robot_fingers import RobotFingers
-from .robot_parts import LIMB_PARTS, ZeroPose, find_parts, upright_from_root, zero_pose
+from .robot_parts import END_PARTS, LIMB_PARTS, ZeroPose, find_parts, upright_from_root, zero_pose
 from .shapes import Rod, Shapes
 from .sites import Site, find_sites
 from .vectors import FORWARD, LEFT, UP, cross, direction, length, perpendicular
@@ -84,8 +84,8 @@ class Humanoid:
         self.hold = hold or {}
         zero = zero_pose(robot)
         self.parts = find_parts(robot, zero, chosen or {})
-        links = [name for name in self.parts.values() if name in robot.links]  # others are joints
-        if linked := [link for link in links if robot.linkages_above(link)]:
+        ends = [name for part, name in self.parts.items() if part.endswith(END_PARTS)]
+        if linked := [link for link in ends if robot.linkages_above(link)]:
             raise InputError(
                 f"{robot.source}: closed linkages move {listing(linked)}, and retargeting needs "
                 "open limbs; give a description of the robot with serial joints in their place"
@@ -97,7 +97,7 @@ class Humanoid:
             robot,
             zero,
             upright_from_root(zero, self.parts),
-            [name for part, name in self.parts.items() if part.endswith(("foot", "hand", "head"))],
+            ends,
             self.held,
             [*self.hold, *np.array(robot.joint_names)[locked]],
             floats="left_foot" in self.parts,

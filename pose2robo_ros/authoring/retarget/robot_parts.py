@@ -21,6 +21,7 @@ from .vectors import FORWARD, LEFT, UP, cross, direction, frame_from, length
 
 # A limb's three joints, and the link at its end.
 LIMB_PARTS = {"leg": (*LEG, "foot"), "arm": (*ARM, "hand")}
+END_PARTS = ("foot", "hand", "head")  # these are links, and the other parts are joints
 ROBOT_PARTS = (
     *(f"{side}_{part}" for parts in LIMB_PARTS.values() for side in SIDES for part in parts),
     "head",
@@ -83,7 +84,7 @@ def zero_pose(robot: Robot) -> ZeroPose:
 def find_parts(robot: Robot, zero: ZeroPose, chosen: Mapping[str, str]) -> dict[str, str]:
     """The joint or link of each of `ROBOT_PARTS` that there is. `chosen` overrides."""
     for part, name in chosen.items():
-        known = robot.links if part.endswith(("foot", "hand", "head")) else zero.names
+        known = robot.links if part.endswith(END_PARTS) else zero.names
         if name not in known:
             hint = suggest(name, known)
             raise InputError(f'{robot.source}: has no "{name}" for the map\'s {part}; {hint}')

@@ -202,7 +202,11 @@ def _slide_and_hover(
     lowest = (heights == heights.min(axis=1, keepdims=True)) & ~reference.airborne[:, None]
     exists = np.isfinite(heights)
     grounded = exists & (targets.grounded | lowest & ~targets.grounded.any(axis=1, keepdims=True))
-    still = exists & (targets.still | lowest & ~targets.still.any(axis=1, keepdims=True))
+    still = exists & targets.still
+    # A dancer's foot may glide for a moment, but a person who is mostly without a foothold skates.
+    unplanted = lowest & ~still.any(axis=1, keepdims=True)
+    if 2 * unplanted.sum() > lowest.sum():
+        still |= unplanted
     speeds = (steps[1:] / np.diff(reference.times)[:, None])[still[1:]]
     gaps = heights[grounded].clip(0.0)
     return float(speeds.sum() / max(len(speeds), 1)), float(gaps.sum() / max(len(gaps), 1))

@@ -231,7 +231,7 @@ class TargetMaker:
     def _foot(
         self, tracks: Tracks, side: str, found: dict[str, Array], contacts: Contacts, period: float
     ) -> tuple[Array, Array, Array]:
-        """Return the sole's normal, the way that the foot points, and how flat it is from 0 to 1."""
+        """Return the sole's normal, where the foot points, and how flat it is from 0 to 1."""
         column = SIDES.index(side)
         foot = tracks.axes[f"{side}_ankle"]
         shin = -found[f"{side}_leg_lower"]

@@ -50,7 +50,7 @@ class _Joint:
 def open_bvh(
     path: str | PathLike[str], progress: Callable[[float], None] | None = None
 ) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
-    """Open a file as its rig and its frames in chunks, rotated so that Z is up. Raises InputError."""
+    """Open a file as its rig and its frames in chunks, with Z up. Raises InputError."""
     source = str(path)
     lines = read_text(path, MAX_BYTES).splitlines()
     motion_row = next((n for n, line in enumerate(lines) if line.strip().upper() == "MOTION"), None)
@@ -124,7 +124,7 @@ def _is_z_up(rest_points: Array, root_path: Array) -> bool:
 
 
 def _local_transforms(joints: list[_Joint], table: Array) -> Array:
-    """Return parent_from_joint (frames, joints, 4, 4). Rotations apply in the order of the channels."""
+    """Return parent_from_joint (frames, joints, 4, 4). Rotations apply in the channels' order."""
     local = np.tile(np.eye(4), (len(table), len(joints), 1, 1))
     for row, joint in enumerate(joints):
         local[:, row, :3, 3] = joint.offset

@@ -21,7 +21,7 @@ from people import (
 from reference import PROJECT, example_urdf
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros import InputError, Pose2RoboWarning, load_urdf
+from pose2robo_ros import InputError, load_urdf
 from pose2robo_ros.authoring.retarget.clip import write_body_map
 from pose2robo_ros.authoring.retarget.human import Human
 from pose2robo_ros.authoring.retarget.human_bones import (
@@ -106,12 +106,13 @@ def test_shape_alone_finds_the_limbs_and_tells_left_from_right():
     rig, frames = demo_person()
     nameless = replace(rig, bone_names=tuple(f"Bone.{n:03}" for n in range(len(rig.parents))))
     assert not named_bones(nameless)
-    with pytest.warns(Pose2RoboWarning, match="guessed from its shape"):
-        assert_same_motion(*rolled(nameless, frames))
+    assert_same_motion(*rolled(nameless, frames))
     mirror = np.diag([-1.0, 1, 1])
     mirrored = replace(nameless, rest=mirror @ rig.rest), replace(frames, pose=mirror @ frames.pose)
-    with pytest.warns(Pose2RoboWarning):
-        assert rig.bone_names[find_bones(*mirrored, {})["left_wrist"]] == "RightHand"
+    assert rig.bone_names[find_bones(*mirrored, {})["left_wrist"]] == "RightHand"
+    wobble = np.sin(np.arange(len(frames)) / 3)[:, None] * [0, 0, 3]
+    with pytest.raises(InputError, match="does not bend as a hinge"):
+        find_bones(nameless, turned(rig, frames, "LeftForeArm", wobble), {})
 
 
 @pytest.mark.parametrize("euler", [(0, 0, 137), (-90, 0, 0), (0, 90, 180)])
@@ -183,10 +184,14 @@ def test_an_animal_and_a_robot_arms_rig_are_refused():
     frames = turned(rig, frames[:1], "Spine", [[np.pi / 2, 0, 0]])
     for side in ("Left", "Right"):
         frames = turned(rig, frames, f"{side}Arm", [[-np.pi / 2, 0, 0]])
+    assert not retargeted(replace(rig, rest=frames.pose[0]), frames).score.poor  # a person's legs
+    for side in ("Left", "Right"):
+        leg = [rig.bone_names.index(side + bone) for bone in LIMB_BONES[:4]]
+        frames.pose[0, leg, :, 3] = (frames.pose[0, leg, :, 3] + frames.pose[0, leg[0], :, 3]) / 2
     with pytest.raises(InputError, match=r"not a human skeleton.*animal"):
         retargeted(replace(rig, rest=frames.pose[0]), frames)
     chain = replace(rig, bone_names=tuple(map(str, rig.parents)), parents=tuple(range(-1, 20)))
-    with pytest.raises(InputError, match=r"not a human skeleton.*--mapping"):
+    with pytest.raises(InputError, match=r"not a human skeleton.*mapping="):
         retargeted(chain, frames)
 
 
@@ -273,9 +278,9 @@ def test_a_poor_fit_names_the_links_in_the_way_and_an_srdf_lets_them_touch(tmp_p
     frames = frames[:3]
     for side in ("Left", "Right"):
         frames = turned(rig, frames, f"{side}Arm", [[-1.3, 0, 0]] * 3)
-    with pytest.warns(Pose2RoboWarning) as caught:
-        assert retargeted(rig, frames, robot).score.arm_deg > 15
-    assert re.search(r"far from the person's: .*cover.*`srdf`", str(caught[-1].message))
+    assert re.search(
+        r"arm is \d+ degrees off.*cover.*`srdf`", retargeted(rig, frames, robot).score.poor
+    )
     (tmp_path / "robot.srdf").write_text(
         '<robot><disable_default_collisions link="cover"/></robot>'
     )

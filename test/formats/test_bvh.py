@@ -5,7 +5,6 @@ import pytest
 
 from pose2robo_ros import InputError
 from pose2robo_ros.formats.bones import bvh
-from pose2robo_ros.model.errors import Pose2RoboWarning
 
 TEXT = """HIERARCHY
 ROOT Hips
@@ -82,7 +81,7 @@ def test_damage_is_named(tmp_path, old, new, message):
 
 
 def test_missing_frames_and_huge_files(tmp_path, monkeypatch):
-    with pytest.warns(Pose2RoboWarning, match="declares 9 frames but holds 2"):
+    with pytest.raises(InputError, match="declares 9 frames but holds 2"):
         read(tmp_path, TEXT.replace("Frames: 2", "Frames: 9"))
     monkeypatch.setattr(bvh, "MAX_BYTES", 100)
     with pytest.raises(InputError, match="larger than"):

@@ -163,10 +163,10 @@ def test_seven_more_joints_are_not_taken_for_the_bases_pose(pickled):
         load_motion(pickled(GMR | {"dof_pos": QPOS}), ROBOT)
 
 
-def test_joblibs_file_is_named(tmp_path):
+def test_joblibs_file_reads_as_a_plain_pickle_does(tmp_path, pickled):
     pytest.importorskip("joblib").dump(GMR, tmp_path / "clip.pkl")
-    with pytest.raises(InputError, match="written by joblib"):
-        load_motion(tmp_path / "clip.pkl", ROBOT)
+    motion = load_motion(tmp_path / "clip.pkl", ROBOT)
+    np.testing.assert_array_equal(motion.positions, load_motion(pickled(GMR), ROBOT).positions)
 
 
 class MakesAFolder:
@@ -191,7 +191,6 @@ def test_a_pickles_code_is_never_run(tmp_path, pickled, npz):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"dof_pos": None, "poses": np.zeros(3)}, "SMPL"),
         ({"dof_pos": DOF_POS[:, :2]}, "2 unnamed columns"),
         ({"dof_pos": DOF_POS * np.nan}, "NaN"),
         ({"dof_pos": [[0.0] * 10**5] * 10**5}, "must be numbers"),

@@ -85,7 +85,7 @@ def _require_hinges(rig: Rig, bones: Mapping[str, int], poses: Array) -> None:
     """Test limbs that were found by shape. If one is a bone off, its knee is a ball joint."""
     for side, parts in product(SIDES, (LEG, ARM)):
         limb = [bones[f"{side}_{part}"] for part in parts]
-        upper, lower = direction(np.diff(poses[:, limb, :, 3], axis=1)).swapaxes(0, 1)
+        upper, lower = direction(np.diff(poses[..., 3][:, limb], axis=1)).swapaxes(0, 1)
         bends = cross(upper, lower)
         axes = direction(unrotated(poses[:, limb[0], :, :3], bends))[length(bends) > _CLEARLY_BENT]
         if len(axes) and length(axes.mean(axis=0)) < _ONE_PLANE:

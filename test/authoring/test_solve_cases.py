@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import REFERENCE, read_table, reference_path, robot_path
+from reference import CASES, read_table, reference_path, robot_path
 
 from pose2robo_ros import InputError, load_urdf, solve_dump
 from pose2robo_ros.authoring.solve.solver import Solver
@@ -12,7 +12,7 @@ from pose2robo_ros.model.rig import BoneFrames
 
 
 def cases(kind):
-    return sorted(path.name for path in (REFERENCE / "cases" / kind).glob("*")) or ["absent"]
+    return sorted(path.name for path in (CASES / kind).iterdir())
 
 
 def assert_same_table(path, expected_path, tolerance, has_root=None):

@@ -34,7 +34,8 @@ CASES = [
 
 def assert_last_row(cli, out, scene, robot, expected, *more):
     folder = reference_path("cases", "rigs")
-    urdf = robot_path(robot) if robot in ("ur5", "so101") else folder / f"{robot}.urdf"
+    is_a_makers = robot in ("ur5", "so101")
+    urdf = robot_path(robot) if is_a_makers else reference_path("cases", "rigs", f"{robot}.urdf")
     result = cli("solve", folder / f"{scene}.blend", "--urdf", urdf, *more, "-o", out)
     assert result.status == 0, result.err
     header, table = read_table(out)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import REFERENCE, reference_path, robot_path
+from reference import CASES, robot_path
 from reference import read_table as plain_table
 from small_robots import JOINTS, URDF, small_motion
 
@@ -270,10 +270,10 @@ def test_what_we_write_reads_back_and_is_no_formula(tmp_path, names, rows, seed)
 
 
 def test_the_reference_clips_read_as_written():
-    paths = sorted(reference_path("cases").glob("*/*/*.csv"))
+    paths = sorted(CASES.glob("*/*/*.csv"))
     assert paths
     for path in paths:
-        kind, case = path.relative_to(REFERENCE).parts[1:3]
+        kind, case = path.relative_to(CASES).parts[:2]
         robot = None if kind == "parity" else load_urdf(robot_path(case.split("_")[0]))
         motion = read_joint_csv(path, robot, fps=30)
         header, values = plain_table(path)

@@ -1,7 +1,11 @@
-"""Reference robots and cases. Tests that need them skip where they are absent."""
+"""Reference cases, and makers' robots from example-robot-data."""
 
+import atexit
 import csv
 import os
+import shutil
+import tempfile
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -9,22 +13,36 @@ import numpy as np
 import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
+CASES = PROJECT / "test" / "cases"
+# Other people's captures and descriptions, which this repository may not hold.
 REFERENCE = Path(os.environ.get("POSE2ROBO_REFERENCE", PROJECT.parent / "shared"))
-ROBOTS = ("g1", "go2", "panda", "so101", "ur5")
+ROBOTS = {
+    "g1": "g1_29dof_rev_1_0.urdf",
+    "go2": "go2.urdf",
+    "panda": "panda.urdf",
+    "so101": "so101.urdf",
+    "ur5": "ur5_robot.urdf",
+}
 
 
 def reference_path(*parts):
-    path = REFERENCE.joinpath(*parts)
-    if not path.exists():
-        pytest.skip("the reference data is absent")
-    return path
+    """A path such as ("cases", "truth"): the project's own if it has it. Skips if nobody has."""
+    for folder in (CASES.parent, REFERENCE):
+        if folder.joinpath(*parts).exists():
+            return folder.joinpath(*parts)
+    return pytest.skip(f"{'/'.join(parts)} is other people's data, and is absent")
 
 
+@cache
 def robot_path(name):
-    """One of ROBOTS, without its meshes."""
-    return reference_path("robots", f"{name}.urdf")
+    """One of ROBOTS, in a folder that lacks its meshes."""
+    original = example_urdf(ROBOTS[name])
+    folder = tempfile.mkdtemp(prefix="pose2robo-robot-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(shutil.copy(original, Path(folder, f"{name}.urdf")))
 
 
+@cache
 def example_urdfs():
     """Every URDF of example-robot-data, beside its meshes; none if it is not installed."""
     try:

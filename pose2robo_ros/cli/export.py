@@ -8,14 +8,15 @@ from ..analysis.export.formats import FORMATS, export_motion
 from ..formats.base.options import QUATERNION_ORDERS
 from ..model.robot.orders import ORDERS
 from .inputs import Inputs
-from .options import add_limit_options, add_motion_options, positive
+from .options import add_motion_options, positive
 from .outputs import report_stream
 from .progress import progress_bar
+from .safety_options import add_safety_options, given_safety_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser, urdf_required=True)
-    add_limit_options(parser)
+    add_safety_options(parser, "For play_motion2, which moves a robot. Others take only limits.")
     group = parser.add_argument_group("the export")
     group.add_argument("--format", required=True, choices=FORMATS, type=_format_name)
     group.add_argument("-o", "--output", required=True, help="the file, or the bag's folder")
@@ -67,9 +68,12 @@ def run(args: Namespace) -> int:
             name=args.name,
             limits=inputs.limits,
             progress=progress,
+            **given_safety_options(args, inputs.required_robot),
         )
     report = report_stream(args.output)
     pace = "the motion's own times" if done.rate is None else f"{done.rate:g} Hz"
+    if args.format == "play_motion2":
+        pace = f"which it stops; {motion.duration:.3f} s became {done.duration:.3f} s"
     print(f"{args.output}: {done.frames} frames at {pace}", file=report)
     if done.body_names:
         print(f"quaternions are {args.quaternion_order or 'wxyz'}", file=report)

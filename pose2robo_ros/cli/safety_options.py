@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from ..model.errors import InputError
 from ..model.robot.model import Robot
@@ -15,9 +16,11 @@ _DEFAULTS = SafetyOptions()
 _NEED_A_ROBOT = ("limits", "torque", "payload", "srdf", "obstacles")
 
 
-def add_safety_options(parser: ArgumentParser) -> None:
+def add_safety_options(
+    parser: ArgumentParser, description: str = "All that can be known is checked by default."
+) -> None:
     """Add the options that `preparation_from` reads."""
-    group = parser.add_argument_group("safety", "All that can be known is checked by default.")
+    group = parser.add_argument_group("safety", description)
     add_limit_options(group)
     group.add_argument(
         "--skip",
@@ -68,19 +71,25 @@ def add_payload_options(parser: Options) -> None:
 def preparation_from(args: Namespace, robot: Robot) -> Preparation:
     """Make the preparation that the options ask for. With `--controller`, a robot will move."""
     options = SafetyOptions(
-        limits=args.limits,
-        limit_scale=args.limit_scale,
-        trust_limits=args.trust_limits,
-        skip=[name.strip() for names in args.skip for name in names.split(",")],
-        torque=args.torque,
-        torque_margin=args.torque_margin,
-        payload=_payload(args, robot),
-        srdf=args.srdf,
-        obstacles=args.obstacles,
-        servo_sag=args.servo_sag,
-        ignore_root=args.ignore_root,
+        limits=args.limits, limit_scale=args.limit_scale, **given_safety_options(args, robot)
     )
     return Preparation(robot, options, on_robot=bool(getattr(args, "controller", None)))
+
+
+def given_safety_options(args: Namespace, robot: Robot) -> dict[str, Any]:
+    """Return the safety options that are not at their defaults, but for the limits and scale."""
+    options = {
+        "trust_limits": args.trust_limits,
+        "skip": tuple(name.strip() for names in args.skip for name in names.split(",")),
+        "torque": args.torque,
+        "torque_margin": args.torque_margin,
+        "payload": _payload(args, robot),
+        "srdf": args.srdf,
+        "obstacles": args.obstacles,
+        "servo_sag": args.servo_sag,
+        "ignore_root": args.ignore_root,
+    }
+    return {name: value for name, value in options.items() if value != getattr(_DEFAULTS, name)}
 
 
 def require_robot_for_safety_options(args: Namespace) -> None:

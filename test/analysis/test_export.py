@@ -1,20 +1,24 @@
 """Each export is opened by a reader that shares no code with its writer."""
 
 import os
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import yaml
 from mujoco_oracle import mujoco_model
+from physics_robots import swell, two_link_arm
 from reference import example_urdf, reference_path, robot_path
 from reference import read_table as plain_table
+from scipy.interpolate import BPoly
 from scipy.spatial.transform import Rotation
 from small_robots import JOINTS, URDF, positions_at, root_at, small_motion, velocities_at
 
-from pose2robo_ros import Motion, export_motion, load_motion, load_urdf
+from pose2robo_ros import Motion, export_motion, load_limits, load_motion, load_urdf
 from pose2robo_ros.analysis.export import sampled
 from pose2robo_ros.formats.base.name_list import read_name_list
 from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
+from pose2robo_ros.model.resources import demo_clip, demo_urdf
 from pose2robo_ros.model.robot.orders import body_order, joint_order
 
 BODY_KEYS = ("body_pos_w", "body_quat_w", "body_lin_vel_w", "body_ang_vel_w")
@@ -210,20 +214,51 @@ def test_one_frame_of_one_joint(export, kind):
         assert (words in export.outcome.err) == (kind != "play_motion2")
 
 
-def test_play_motion2_follows_the_path_from_rest_to_rest(export):
-    text = export("play_motion2", "--rate", 100).read_text()
-    motion = yaml.safe_load(text)["/**"]["ros__parameters"]["motions"]["clip"]
-    assert motion["joints"] == list(JOINTS)
-    times, positions = (
-        np.array(motion["times_from_start"]),
-        np.reshape(motion["positions"], (-1, 4)),
-    )
-    assert times[0] > 0
-    assert positions[[0, -1]] == pytest.approx(positions_at([0, 3]), abs=2e-6)
-    speeds = np.abs(np.diff(positions, axis=0)) / np.diff(times)[:, None]
-    assert speeds[-1].max() < 0.05 < np.abs(velocities_at([3])).max()
-    path = positions_at(np.linspace(0, 3, 6001))
-    assert max(np.abs(path - pose).max(axis=1).min() for pose in positions) < 1e-3
+def as_play_motion2_runs_it(path):
+    """The file's times and poses, and the controller's curve with a stop at each pose."""
+    motion = yaml.safe_load(path.read_text())["/**"]["ros__parameters"]["motions"]["clip"]
+    times = np.array(motion["times_from_start"])
+    poses = np.reshape(motion["positions"], (len(times), -1))
+    controls = np.array([poses[:-1]] * 3 + [poses[1:]] * 3)
+    return times, poses, BPoly(controls, times)
+
+
+@pytest.mark.parametrize("options", [(), ("--rate", 100), ("--limit-scale", 0.9)])
+def test_play_motion2_stays_by_the_path_and_keeps_the_limits_while_it_stops(export, options):
+    urdf = demo_urdf("arm")
+    robot = load_urdf(urdf)
+    clip = load_motion(demo_clip("arm"), robot)
+    clip = Motion(clip.joint_names, clip.times * 1.1, clip.positions)
+    path = export("play_motion2", *options, motion=clip, urdf=urdf.read_text())
+    times, poses, curve = as_play_motion2_runs_it(path)
+    limits = load_limits(robot, scale=0.9 if 0.9 in options else 1).select(clip.joint_names)
+    fine = np.arange(times[0], times[-1], 0.002)
+    for order in (1, 2):
+        assert (np.abs(curve(fine, order)) <= limits.rate(order)).all()
+    assert poses[[0, -1]] == pytest.approx(clip.positions[[0, -1]], abs=1e-3)
+    run = curve(fine)
+    assert max(np.abs(run - pose).max(axis=1).min() for pose in clip.positions) < 0.025
+    assert clip.duration <= times[-1] - times[0] < 2 * clip.duration
+    assert f"became {times[-1] - times[0]:.3f} s" in export.outcome.out
+
+
+def test_play_motion2_keeps_the_timing_of_poses_and_holds_and_a_reversal(export):
+    keys = [0.0, 0.8, 0.8, 0.4, 1.2]
+    part = np.arange(30) / 30
+    eases = [a + (b - a) * part**2 * (3 - 2 * part) for a, b in pairwise(keys)]
+    motion = Motion(["shoulder"], np.arange(121) / 30, np.r_[(*eases, keys[-1:])][:, None])
+    times, poses, _ = as_play_motion2_runs_it(export("play_motion2", motion=motion))
+    assert poses[:, 0] == pytest.approx(keys, abs=1e-3)
+    assert np.diff(times) == pytest.approx(1, abs=1e-5)
+
+
+def test_play_motion2_keeps_the_effort_limits(export):
+    urdf = two_link_arm(shoulder=9)
+    motion = Motion(["shoulder"], np.arange(73) / 30, 0.6 * swell(73)[:, None])
+    times, _, curve = as_play_motion2_runs_it(export("play_motion2", motion=motion, urdf=urdf))
+    fine = np.arange(times[0], times[-1], 0.002)
+    torque = 0.72 * curve(fine, 2) + 1.2 * 9.81 * np.sin(curve(fine))
+    assert np.abs(torque).max() <= 9
 
 
 @pytest.mark.parametrize("node_name", ["play_motion2_mgr", "play_motion2"])

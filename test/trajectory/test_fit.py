@@ -17,7 +17,7 @@ from safety_clips import (
 )
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros import Pose2RoboWarning, SafetyError, load_motion, load_urdf
+from pose2robo_ros import Motion, Pose2RoboWarning, SafetyError, load_motion, load_urdf
 from pose2robo_ros.formats.description.limits import load_limits
 from pose2robo_ros.trajectory.curve.through_frames import trajectory_of
 from pose2robo_ros.trajectory.fit.fit import fit_motion
@@ -165,6 +165,26 @@ def test_smoothing_removes_jitter_without_lag():
     assert error.std() < 0.002
     assert abs(error @ np.gradient(true, times)) / (np.gradient(true, times) ** 2).sum() < 1e-3
     assert any(line.startswith("smoothed above 5 Hz: the largest change") for line in fit.lines())
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.sort(np.r_[TIMES, TIMES + 1e-6]),
+        np.cumsum(np.where(np.arange(400) % 10, 1e-9, 0.1)),
+        np.r_[np.arange(50) * 1e-6, 3],
+        np.arange(50) * 1e-9,
+    ],
+)
+@pytest.mark.parametrize("cutoff", [5, 0.01])
+def test_smoothing_takes_rows_that_were_stamped_almost_together(times, cutoff):
+    true = 0.3 * np.sin(times)
+    noisy = true + np.random.default_rng(0).normal(0, 1e-3, len(times))
+    fitted = fit_motion(Motion(["j0"], times, noisy[:, None]), LIMITS, smooth=cutoff).motion
+    assert check_motion(fitted, LIMITS).ok
+    assert fitted.duration < np.ptp(times) + 0.1
+    if cutoff == 5:
+        assert fitted.positions[[0, -1], 0] == pytest.approx(true[[0, -1]], abs=0.01)
 
 
 def test_a_continuous_joint_is_unwrapped_and_a_limited_one_is_warned_of():

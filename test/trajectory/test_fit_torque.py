@@ -164,12 +164,12 @@ def test_a_pose_that_gravity_overloads_is_refused_by_joint_and_frame(cli, tmp_pa
         (link("arm", 1, "0 0 -0.1", inertia=0.001).replace('ixx="0.001', 'ixx="0.01'), "no body"),
     ],
 )
-def test_missing_and_absurd_inertias_are_not_judged(arm, words):
+def test_missing_and_absurd_inertias_are_not_checked(arm, words):
     limits = torque_limits(urdf_of(link("base"), arm, joint("shoulder", "base", "arm")))
     report = check_motion(SWING.select(["shoulder"]), limits)
     assert report.ok
     assert report.unchecked["torque"] == ("shoulder",)
-    assert any(note.startswith("not judged") and words in note for note in report.notes)
+    assert any(note.startswith("not checked") and words in note for note in report.notes)
     assert any(words in line for line in fit_motion(SWING.select(["shoulder"]), limits).lines())
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,13 +24,13 @@ from ...model.robot.model import Robot
 from ...model.robot.orders import ORDERS
 from ...trajectory.curve.through_frames import trajectory_of
 from ...trajectory.curve.trajectory import Trajectory
+from ...trajectory.preparation.options import SafetyOptions
+from ...trajectory.preparation.preparation import Preparation
 from ...trajectory.safety.check import check_motion
-from ...trajectory.safety.ease import from_rest
-from ...trajectory.safety.gate import approve
 from .bag import write_bag
 from .learning import write_npz, write_unitree
 from .orders import Order, chosen_bodies, chosen_joints
-from .play_motion2 import write_play_motion2
+from .play_motion2 import checked_curve, runnable_poses, write_play_motion2
 from .sampled import sample
 
 MAX_POSES = 20_000_000  # frames times links
@@ -67,12 +68,13 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Exported:
-    """What a file holds, in its order. `rate` is None where the motion's own times were kept."""
+    """What a file holds, in its order. `rate` is None where the frames have their own times."""
 
     frames: int
     rate: float | None
     joint_names: tuple[str, ...]
     body_names: tuple[str, ...]
+    duration: float
 
 
 def export_motion(
@@ -89,6 +91,7 @@ def export_motion(
     name: str | None = None,
     limits: Limits | None = None,
     progress: Callable[[float], None] | None = None,
+    **options: Any,
 ) -> Exported:
     """Write a motion as a rosbag or as another tool's motion file, and return what it holds.
 
@@ -102,8 +105,9 @@ def export_motion(
         Lab 3 the second. The other tools read `wxyz`.
     name: of a play_motion2 motion; by default the clip's file name.
     limits: in place of the URDF's. progress: is called with the share that is done.
+    options: for play_motion2, those of `prepare`, such as `payload` or `skip`.
 
-    Raises InputError, and SafetyError if a play_motion2 motion breaks a limit.
+    Raises InputError, and SafetyError if a play_motion2 motion fails the check.
     """
     if format not in FORMATS:
         raise InputError(f'no format "{format}"; {suggest(format, FORMATS)}')
@@ -119,12 +123,19 @@ def export_motion(
     bodies = chosen_bodies(robot, body_order, layout.order) if layout.has_bodies else ()
 
     rate = _rate(motion, layout, rate)
-    limits = (limits or load_limits(robot)).select(motion.joint_names, motion.source)
     if format == "play_motion2":
-        curve = _robot_curve(motion, limits)
+        preparation = Preparation(robot, SafetyOptions(**options), known_limits=limits)
+        curve = checked_curve(motion, preparation)
+        times = _times(curve, rate, layout.timed, len(robot.links), motion.source)
+        curve = runnable_poses(curve, times, preparation)
+        times = curve.times
+        rate = None
     else:
+        if idle := sorted(options.keys() - {"trust_limits"}):
+            raise InputError(f"{format} moves no robot; leave out `{idle[0]}=`")
+        limits = (limits or load_limits(robot)).select(motion.joint_names, motion.source)
         curve = _exact_curve(motion, limits)
-    times = _times(curve, rate, layout.timed, len(robot.links), motion.source)
+        times = _times(curve, rate, layout.timed, len(robot.links), motion.source)
     sampled = sample(curve, motion, robot, times)
     if not layout.timed and motion.root is None and robot.floating_base is None:
         warn(f"{motion.source}: there is no root pose, so the base stands still at the origin")
@@ -150,7 +161,7 @@ def export_motion(
             w_first=quaternion_order != "xyzw",
             progress=report,
         )
-    return Exported(len(times), rate, joints, bodies)
+    return Exported(len(times), rate, joints, bodies, float(times[-1]))
 
 
 def _check_body_options(
@@ -200,15 +211,6 @@ def _rate(motion: Motion, layout: _Format, asked: float | None) -> float | None:
     if len(motion) == 1:
         return NOMINAL_FPS
     return round((len(motion) - 1) / motion.duration, 3)
-
-
-def _robot_curve(motion: Motion, limits: Limits) -> Trajectory:
-    """Return the curve that `play` would send, as play_motion2 drives a robot with no check."""
-    report = check_motion(motion, limits)
-    report.require()
-    curve = from_rest(report.trajectory, limits).trajectory
-    approve(curve, limits)
-    return curve
 
 
 def _exact_curve(motion: Motion, limits: Limits) -> Trajectory:

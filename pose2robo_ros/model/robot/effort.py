@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from .newton_euler import NewtonEuler
 from .payload import Payload, carrying
 
 MARGIN = 0.02  # of each effort limit
-NO_EFFORT_LIMIT = "torque of {}: no effort limit; give one in the URDF or in --limits"
+NO_EFFORT_LIMIT = "torque of {}: no effort limit; give one in the URDF or in a limit file"
 
 
 def with_torque(
@@ -48,17 +48,28 @@ def with_torque(
 
 
 class EffortLimits(Constraint):
-    """A row for each joint that has an effort limit; a mimic joint's load is on its leader.
+    """Bounds the torque of each joint that has an effort limit, unless it is `left_out`.
+
+    A mimic joint's load is on its leader, and a linkage's on its motors. `with_torque` describes
+    the other arguments.
 
     The torque is M(q) q'' + C(q, q') q' + g(q) + damping q'. Dry friction reverses with the
     velocity, even at a crawl, so it is taken off the limit in both directions. Joints that are not
-    given stand at `robot.neutral()`, and are judged too: they hold what the others shake.
+    given stand still, by default at neutral. They are checked too, since they hold what the others
+    shake.
     """
 
     kind = "torque"
 
     def __init__(
-        self, robot: Robot, limits: Limits, *, payload: Payload | None, margin: float, scale: float
+        self,
+        robot: Robot,
+        limits: Limits,
+        *,
+        payload: Payload | None,
+        margin: float,
+        scale: float,
+        left_out: Collection[str] = (),
     ) -> None:
         if not 0 <= margin < 1:
             raise InputError(
@@ -77,13 +88,13 @@ class EffortLimits(Constraint):
 
         efforts = dict(zip(limits.joint_names, limits.effort.tolist(), strict=True))
         effort = np.array([efforts.get(name, np.inf) for name in robot.joint_names])
-        limited = np.flatnonzero(np.isfinite(effort))
+        limited = np.flatnonzero(np.isfinite(effort) & ~np.isin(robot.joint_names, [*left_out]))
         self._effort = effort[limited]
         self.rows = tuple(robot.joint_names[column] for column in limited)
         self.units = tuple("N" if robot.axes[name].slides else "N m" for name in self.rows)
         self._columns = limited
 
-        unlimited = [name for name in robot.joint_names if name not in self.rows]
+        unlimited = [name for name in robot.joint_names if name not in (*self.rows, *left_out)]
         self.unjudged = _unjudged(robot, inertias, unlimited)
         self._notes = [self._assumptions(payload), *_caveats(inertias, unlimited)]
 
@@ -142,7 +153,7 @@ class EffortLimits(Constraint):
 
 
 def _unjudged(robot: Robot, inertias: Inertias, unlimited: Sequence[str]) -> tuple[str, ...]:
-    """The joints with no limit, no load, or a load that is not to be trusted.
+    """List the joints with no limit, no load, or a load that is not to be trusted.
 
     A part with no inertia on a body that has one, such as a camera, is only worth a note.
     """
@@ -161,4 +172,4 @@ def _caveats(inertias: Inertias, unlimited: Sequence[str]) -> list[str]:
         lines.append(f"torque of {listing(unloaded)}: no link that they move has an <inertial>")
     if unlimited:
         lines.append(NO_EFFORT_LIMIT.format(listing(unlimited)))
-    return [f"not judged: {line}" for line in lines]
+    return [f"not checked: {line}" for line in lines]

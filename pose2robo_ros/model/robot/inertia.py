@@ -14,11 +14,13 @@ from .parts import Inertial, Link
 _FILE_ROUNDING = 0.05  # of the largest moment
 _NEGLIGIBLE_MOMENT = 1e-4  # kg m^2: a placeholder this small does no harm
 _DENSEST = 25_000.0  # kg/m^3: more than any metal
+_MIN_ABSURD_LINKS = 2
+_MIN_ABSURD_SHARE = 0.1  # of the links that have a mass
 _MIN_SIZE = 0.5  # m: joint origins say little of the size of a robot with few joints
 
 
 class Flaw(Enum):
-    """Each value says what is not judged, for the links in its braces."""
+    """Each value says what is not checked, for the links in its braces."""
 
     MISSING = "the weight of {}: missing inertias, so torques leave these links out"
     HEAVY = "the weight of {}: absurd masses, so torques leave these links out; are they in kg?"
@@ -37,9 +39,8 @@ class Inertias:
         self._robot = robot
         self.usable: dict[str, Inertial] = {}
         self.flaws: dict[str, Flaw] = {}
-        size = size_of(robot)
-        for name, link in robot.links.items():
-            flaw = _flaw_of(link, size)
+        for name, flaw in _flaws_of(robot).items():
+            link = robot.links[name]
             if flaw is not None and self.joints_moving(name):
                 self.flaws[name] = flaw
             if link.inertial and has_mass(link) and flaw is not Flaw.HEAVY:
@@ -76,6 +77,18 @@ def size_of(robot: Robot) -> float:
         joint = robot.joint_above[name]
         reach[name] = reach[joint.parent] + float(np.linalg.norm(joint.parent_from_joint[:3, 3]))
     return max(*reach.values(), _MIN_SIZE)
+
+
+def _flaws_of(robot: Robot) -> dict[str, Flaw | None]:
+    """Find each link's flaw. Many absurd moments mean a wrong unit, which spoils the others too."""
+    size = size_of(robot)
+    flaws = {name: _flaw_of(link, size) for name, link in robot.links.items()}
+    weighed = [name for name, flaw in flaws.items() if flaw is not Flaw.HEAVY]
+    weighed = [name for name in weighed if has_mass(robot.links[name])]
+    absurd = sum(flaw is Flaw.WIDE for flaw in flaws.values())
+    if absurd >= max(_MIN_ABSURD_LINKS, _MIN_ABSURD_SHARE * len(weighed)):
+        flaws |= dict.fromkeys(weighed, Flaw.WIDE)
+    return flaws
 
 
 def _flaw_of(link: Link, robot_size: float) -> Flaw | None:

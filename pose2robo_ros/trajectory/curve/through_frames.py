@@ -89,17 +89,17 @@ def _even_times(motion: Motion) -> Array:
 
 
 def _without_repeats(motion: Motion) -> Motion:
-    """The rows that are left keep their frame numbers, so that messages name the right ones."""
-    kept = ~repeated_rows(motion)
-    if kept.all():
-        return motion
-    return replace(
-        motion,
-        times=motion.times[kept],
-        positions=motion.positions[kept],
-        root=None if motion.root is None else motion.root[kept],
-        frames=motion.frame_numbers[kept],
-    )
+    """Drop repeated rows until none is left. The others keep their frame numbers, for messages."""
+    while (repeated := repeated_rows(motion)).any():
+        kept = ~repeated
+        motion = replace(
+            motion,
+            times=motion.times[kept],
+            positions=motion.positions[kept],
+            root=None if motion.root is None else motion.root[kept],
+            frames=motion.frame_numbers[kept],
+        )
+    return motion
 
 
 def _unlimited_curve(motion: Motion) -> Trajectory:

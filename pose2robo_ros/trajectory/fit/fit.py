@@ -67,6 +67,8 @@ def fit_motion(
     _check_arguments(motion, rate, smooth)
     limits = limits.select(motion.joint_names, motion.source)
     shaped, notes = reshaped(tidied(motion, limits), limits, clamp, smooth)
+    if notes:  # rows that were stamped almost together may now repeat each other
+        shaped = tidied(shaped, limits)
     curve = trajectory_of(shaped, limits)
     report = check_poses(shaped, curve, limits)
     if check_path is not None:

@@ -15,7 +15,8 @@ from ..curve.rounding import is_even
 from ..curve.through_frames import mimic_positions
 
 _WIDEST_ROUNDING = 0.15  # rad: how far inside a limit clamping may begin
-_HIGHEST_CUTOFF = 0.4  # of the frame rate: a filter needs a cutoff below half of it
+_MIN_CUTOFF = 1e-6  # of the frame rate: below that, the filter's coefficients lose their digits
+_MAX_CUTOFF = 0.4  # of the frame rate: a filter needs a cutoff below half of it
 _GRID_RATE = 20.0  # times the cutoff: uneven frames are resampled at least this densely
 _MAX_GRID_POINTS = 1_000_000
 _SETTLING = 3  # periods of the cutoff, by which the ends are padded for the filter to settle
@@ -105,6 +106,8 @@ def _butterworth(table: Array, rate: float, cutoff: float) -> Array:
     """Filtering forwards and then backwards leaves no lag."""
     from scipy.signal import butter, sosfiltfilt
 
-    sections = butter(2, min(cutoff, _HIGHEST_CUTOFF * rate), fs=rate, output="sos")
+    sections = butter(
+        2, np.clip(cutoff, _MIN_CUTOFF * rate, _MAX_CUTOFF * rate), fs=rate, output="sos"
+    )
     padding = min(int(_SETTLING * rate / cutoff) + 3, len(table) - 1)
     return np.asarray(sosfiltfilt(sections, table, axis=0, padlen=padding))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...model.arrays import Array, frozen
 from ...model.errors import listing
+from ...model.robot.end_stops import EndStopSpeeds
 from ...model.robot.inertia import size_of
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
@@ -18,13 +19,14 @@ _HINGE_SPEEDS = (1.5, 6.0)  # rad/s: a large arm's base, and a hobby servo
 _SLIDE_SPEED = 0.5  # m/s
 _RAMP_TIME = 0.2  # s, from rest to full speed
 
-# Makers of industrial arms allow less than that; docs/figures.md compares their limits.
-_ARM_RAMP_TIME = 0.3  # s
-_ARM_MAX_ACCELERATION = 10.0  # rad/s^2
-_ARM_MIN_SIZE = 0.7  # m
+# Makers of large, geared arms allow less than that; docs/figures.md compares their limits.
+_GEARED_RAMP_TIME = 0.3  # s
+_GEARED_MAX_ACCELERATION = 9.9  # rad/s^2
+_GEARED_MIN_SIZE = 0.7  # m, of the robot
+_GEARED_MIN_EFFORT = 5.0  # N m
+_GEARED_MAX_VELOCITY = 3.5  # rad/s
+_ARM_MAX_VELOCITY = 6.0  # rad/s: on an arm, a joint up to this speed counts as geared too
 _ARM_MAX_JOINTS = 10
-_ARM_MIN_EFFORT = 5.0  # N m
-_ARM_MAX_VELOCITY = 6.0  # rad/s
 
 
 def with_assumed_limits(limits: Limits, robot: Robot) -> Limits:
@@ -61,7 +63,7 @@ def with_assumed_limits(limits: Limits, robot: Robot) -> Limits:
 
 
 def _velocities(limits: Limits, robot: Robot) -> Array:
-    """A speed for each joint, which is lower the further its links reach."""
+    """Choose a speed for each joint, which is lower the further its links reach."""
     reach = dict.fromkeys(robot.link_names, 0.0)
     for link in reversed(robot.link_names[1:]):
         joint = robot.joint_above[link]
@@ -74,11 +76,14 @@ def _velocities(limits: Limits, robot: Robot) -> Array:
 
 
 def _accelerations(limits: Limits, robot: Robot, velocity: Array) -> Array:
-    """An acceleration for each joint, in proportion to its speed limit."""
-    is_arm = len(robot.joint_names) <= _ARM_MAX_JOINTS and size_of(robot) >= _ARM_MIN_SIZE
-    is_geared = (limits.effort >= _ARM_MIN_EFFORT) & (velocity < _ARM_MAX_VELOCITY)
-    for_arm = np.minimum(velocity / _ARM_RAMP_TIME, _ARM_MAX_ACCELERATION)
-    return np.where(is_arm & is_geared & ~limits.slides, for_arm, velocity / _RAMP_TIME)
+    """Choose an acceleration for each joint, in proportion to its speed limit."""
+    has_end_stops = any(isinstance(each, EndStopSpeeds) for each in limits.constraints)
+    is_arm = len(robot.joint_names) <= _ARM_MAX_JOINTS or has_end_stops
+    is_slow = velocity < (_ARM_MAX_VELOCITY if is_arm else _GEARED_MAX_VELOCITY)
+    is_strong = (limits.effort >= _GEARED_MIN_EFFORT) & ~limits.slides
+    is_geared = is_slow & is_strong & (size_of(robot) >= _GEARED_MIN_SIZE)
+    geared = np.minimum(velocity / _GEARED_RAMP_TIME, _GEARED_MAX_ACCELERATION)
+    return np.where(is_geared, geared, velocity / _RAMP_TIME)
 
 
 def _with_followers(rates: Array, limits: Limits) -> Array:
@@ -92,7 +97,7 @@ def _with_followers(rates: Array, limits: Limits) -> Array:
 
 
 def _description(kind: str, values: Array, unknown: Array, limits: Limits, is_motor: Array) -> str:
-    """Such as: acceleration limits of 7.25 to 8.7 rad/s^2 for every joint."""
+    """Describe them, as in: acceleration limits of 7.25 to 8.7 rad/s^2 for every joint."""
     per_time = "/s" if kind == "velocity" else "/s^2"
     ranges = []
     for unit, chosen in (("rad", unknown & ~limits.slides), ("m", unknown & limits.slides)):

@@ -37,7 +37,7 @@ _CAUSES = {
     "passive": "the motors drive this passive joint into its stop; change the animation",
     "mimic": "correct or remove its column",
     "static": "gravity alone overloads this pose; slowing cannot cure that: change the pose or "
-    "lighten the payload",
+    'lighten the payload. If a spring carries the load, give `skip="torque"`',
 }
 _CURED_BY_CAUSE = (
     "mimic",
@@ -101,6 +101,10 @@ class Finding:
             return True, abs(self.value - self.limit)
         multiple = abs(self.value) / self.limit if self.limit else math.inf
         return self.cause == "static" or self.joint is None, multiple
+
+    @property
+    def is_cured_by_slowing(self) -> bool:
+        return self.cure == _SLOW_DOWN
 
     @property
     def cure(self) -> str:

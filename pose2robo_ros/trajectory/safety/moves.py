@@ -48,13 +48,25 @@ def straight_move(start: Array, goal: Array, limits: Limits) -> Trajectory:
             f"{limits.lower[joint]:g} to {limits.upper[joint]:g}; bring it inside, or check "
             "the URDF and the robot's calibration"
         )
-    # Over a distance d in a time T, the quintic's k-th derivative peaks at peak_k d / T^k.
-    distance = np.abs(goal - start)
-    duration = 0.0
-    for order, (peak, gentle) in enumerate(zip(_QUINTIC_PEAKS, GENTLE, strict=True), 1):
-        allowed = np.minimum(limits.rate(order) / 2, gentle * limits.per_radian)
-        duration = max(duration, (distance * peak / allowed).max() ** (1 / order))
+    allowed = [
+        np.minimum(limits.rate(order) / 2, gentle * limits.per_radian)
+        for order, gentle in enumerate(GENTLE, 1)
+    ]
+    duration = float(rest_to_rest_durations(goal - start, allowed))
     return _quintic(names, State.at_rest(start), State.at_rest(goal), _in_whole_ms(duration))
+
+
+def rest_to_rest_durations(steps: Array, allowed: Sequence[Array]) -> Array:
+    """Compute the shortest time of a quintic from rest to rest, for each step (..., joints).
+
+    `allowed` holds the joints' velocity, acceleration and jerk limits.
+    """
+    # Over a distance d in a time T, the quintic's k-th derivative peaks at peak_k d / T^k.
+    durations = [
+        (np.abs(steps) * peak / limit).max(axis=-1) ** (1 / order)
+        for order, (peak, limit) in enumerate(zip(_QUINTIC_PEAKS, allowed, strict=True), 1)
+    ]
+    return np.asarray(np.max(durations, axis=0))
 
 
 def brake(joint_names: Sequence[str], start: State, limits: Limits) -> Trajectory:

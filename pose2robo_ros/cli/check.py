@@ -6,6 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ..control.player.show_file import is_show_file
+from ..model.errors import as_flags
 from .inputs import Inputs
 from .options import add_motion_options
 from .safety_options import add_safety_options, preparation_from
@@ -37,5 +38,5 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(report.to_json()))
     else:
-        print("\n".join(report.lines(None if args.all else _MAX_LINES)))
+        print(as_flags("\n".join(report.lines(None if args.all else _MAX_LINES))))
     return 0 if report.ok else 1

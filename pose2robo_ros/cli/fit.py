@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from ..formats.base.atomic import all_or_none
 from ..formats.tables.joint_csv_writer import write_csv
+from ..model.errors import as_flags
 from .inputs import Inputs
 from .options import add_fit_options, add_motion_options, positive
 from .outputs import report_stream
@@ -38,5 +39,5 @@ def run(args: Namespace) -> int:
             from ..view.plots import plot_fit
 
             plot_fit(fit, preparation.limits, args.plot)
-    print("\n".join(fit.lines()), file=report_stream(args.output, args.time_map))
+    print(as_flags("\n".join(fit.lines())), file=report_stream(args.output, args.time_map))
     return 0

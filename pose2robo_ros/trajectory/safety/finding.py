@@ -16,8 +16,8 @@ CURES = {
     "jerk": _SLOW_DOWN,
     "torque": _SLOW_DOWN,
     "tracking": "slow or smooth these frames; a joint that lacks torque also falls behind",
-    "collision": "move the links apart in these frames; if they may touch, disable the pair in an "
-    "SRDF and give it as --srdf",
+    "collision": "move the links apart, or away from the obstacle, in these frames; if they may "
+    "touch, disable the pair in an SRDF and give it with `srdf=`",
     "sink": "raise the root or the limb in these frames; for another floor, see `rehearse --floor`",
     "float": "lower the root in these frames; for a carried robot, see `rehearse --no-floor`",
     "difference": "look for a blocked or weak joint, or for a wrong --speed or --offset",

@@ -74,7 +74,7 @@ def memory_over_an_hour():
     peaks = []
     for _minute in range(60):
         for _ in range(10):
-            bench.cues.cue(random.choice(list(some_clips())))
+            bench.control.try_cue(random.choice(list(some_clips())))
             bench.wait(6)
         assert not bench.player.fault, bench.player.fault
         for record in (bench.robot.trace, bench.robot.sent, bench.events):

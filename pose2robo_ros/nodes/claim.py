@@ -16,11 +16,13 @@ from std_msgs.msg import String
 from .graph import LATE_MATCH_SECONDS
 
 _BEAT_SECONDS = 0.1
-_ASKING, _HOLDING = "asking", "holding"
+_ASKING = "asking"
+_HOLDING = "holding"
+_RELEASED = "released"
 
 
 class Claim:
-    """Of two that ask at once, the one with the lower token gets the controller."""
+    """Our claim on one controller. Of two that ask at once, the lower token gets it."""
 
     def __init__(self, node: Any, controller: str) -> None:
         self._node = node
@@ -34,7 +36,10 @@ class Claim:
         self._timer: Any = None
 
     def ask(self) -> bool:
-        """Whether it is settled who has the controller. Then see `rival`."""
+        """Ask for the controller. Returns whether it is settled who has it; then see `rival`."""
+        if self._state == _HOLDING:
+            return True
+        self._state = _ASKING
         if self._timer is None:
             # On the wall's clock, since a simulator may be paused.
             self._timer = self._node.create_timer(_BEAT_SECONDS, self._beat, clock=Clock())
@@ -44,10 +49,18 @@ class Claim:
         return time.monotonic() - self._others_since > LATE_MATCH_SECONDS
 
     def hold(self) -> None:
+        """Take the controller, after `ask` has found no rival."""
         self._state = _HOLDING
 
+    def release(self) -> None:
+        """Let others have the controller, until we `ask` again."""
+        self._state = _RELEASED
+        self._others_since = None
+        self.rival = ""
+
     def _beat(self) -> None:
-        if not self.rival and self._publisher.get_subscription_count() > 1:
+        is_wanted = self._state != _RELEASED and not self.rival
+        if is_wanted and self._publisher.get_subscription_count() > 1:
             self._publisher.publish(String(data=f"{self._state} {self._token}"))
 
     def _hear(self, message: Any) -> None:

@@ -16,16 +16,16 @@ _DEPTH = 100
 
 
 @contextmanager
-def open_announcer(session: Session, jukebox: SoundPlayer) -> Iterator[Announcer]:
-    """A clip that is still playing when the block ends is announced as interrupted."""
+def open_announcer(session: Session, sounds: SoundPlayer) -> Iterator[Announcer]:
+    """Open the topic and the sound device. A clip that outlasts the block ends as interrupted."""
     publisher = session.node.create_publisher(String, "~/events", _DEPTH)
 
     def publish(event: Event) -> None:
         stamped = event | {"stamp": round(session.ros_seconds(), 6)}
         publisher.publish(String(data=json.dumps(stamped, ensure_ascii=False)))
 
-    announcer = Announcer(publish, jukebox)
-    with jukebox.on_device():
+    announcer = Announcer(publish, sounds)
+    with sounds.on_device():
         try:
             yield announcer
         finally:

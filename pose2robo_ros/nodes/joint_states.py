@@ -26,7 +26,7 @@ class JointStateListener:
         self.merger = JointStateMerger(joint_names)
         self._clock = RobotClock()
         qos = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self.topic = session.node.create_subscription(JointState, topic, self._take, qos).topic_name
+        self.topic = session.listen(JointState, topic, self._take, qos).topic_name
 
     @property
     def latest(self) -> Measured:

@@ -66,7 +66,7 @@ class RobotLink:
         self._assumed: Array | None = None  # the pose of a robot that sends no joint states
         if settings.start_pose is None:
             qos = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
-            session.node.create_subscription(JointState, "joint_states", self._take, qos)
+            session.listen(JointState, "joint_states", self._take, qos)
         else:
             stated = settings.start_pose
             self._assumed = np.array([stated.get(name, np.nan) for name in limits.joint_names])
@@ -102,12 +102,21 @@ class RobotLink:
             raise SafetyError(f"no robot after {timeout:g} s: {self._what_is_missing(wanted)}")
         self._assign()
         self._require_owners(wanted, wanted if moving is None else moving)
-        for port in self._search.ports:
-            assert port.claim is not None
-            port.claim.hold()
+        self._search.hold()
         for caveat in dict.fromkeys(filter(None, (each.caveat() for each in self._transports))):
             warn(caveat)
         return True
+
+    def let_go(self) -> None:
+        """Let another pose2robo drive the robot. Call it only at rest."""
+        self._search.release()
+
+    def take_back(self) -> bool:
+        """Whether the controllers are ours again. Raises SafetyError if another has them."""
+        is_settled = self._search.are_ours()
+        if is_settled:
+            self._search.hold()
+        return is_settled
 
     def standing(self) -> dict[str, float]:
         """Where the joints that we do not drive are, as far as the robot says."""

@@ -74,7 +74,7 @@ class RobotSearch:
                 raise InputError(f'controller "{port.controller.name}": {rejection_reason}')
         heard = self._heard()
         self.layouts = layouts(self._robot, [port.controller for port in self.ports], wanted, heard)
-        return self._are_ours() and set(self.joint_names) <= set(heard)
+        return self.are_ours() and set(self.joint_names) <= set(heard)
 
     def what_is_missing(self) -> list[str]:
         """Of the controllers, for a time-out's message."""
@@ -130,7 +130,24 @@ class RobotSearch:
         claimed = self.managers.claimed_interfaces(port.transport.endpoint.node)
         return port.transport.rejection_reason(claimed)
 
-    def _are_ours(self) -> bool:
+    def release(self) -> None:
+        """Let another pose2robo have the controllers."""
+        for port in self.ports:
+            if port.claim:
+                port.claim.release()
+
+    def hold(self) -> None:
+        """Turn away any other pose2robo. Call it once `are_ours` has returned True."""
+        for port in self.ports:
+            if port.claim:
+                port.claim.hold()
+
+    def are_ours(self) -> bool:
+        """Ask for the controllers. False while that is not settled.
+
+        Raises:
+            SafetyError: If another pose2robo has one of them.
+        """
         claims = {port.controller.name: port.claim for port in self.ports if port.claim}
         settled = [claim.ask() for claim in claims.values()]
         for name, claim in claims.items():

@@ -16,8 +16,9 @@ from ..control.drive.settings import NodeSettings
 from ..model.errors import InputError, needs
 from ..model.robot.limits import Limits
 from ..model.robot.model import Robot
+from .log import say
 from .outputs import Outputs
-from .session import Session, say
+from .session import Session
 from .status import Status
 
 _WATCH_RATE = 100.0  # Hz: a low --rate must not delay a brake
@@ -39,18 +40,13 @@ class Brakeable(Protocol):
 
 @dataclass(frozen=True)
 class NodeContext:
+    """A running node, with its settings, outputs, status and controls."""
+
     session: Session
     settings: NodeSettings
     outputs: Outputs
     status: Status
     controls: Controls
-
-    def serve_controls(self) -> None:
-        """Offer `~/play`, `~/pause` and `~/stop`."""
-        if self.settings.paused:
-            self.controls.pause()
-        for action in (self.controls.play, self.controls.pause, self.controls.stop):
-            self.session.serve(action.__name__, action)
 
     def is_stopping(self) -> bool:
         """Whether a signal or `~/stop` has come."""
@@ -60,7 +56,7 @@ class NodeContext:
         return self.controls.wish is RequestedState.STOP
 
     def wait_for_page(self) -> None:
-        """With --view, so that the browser does not miss the beginning."""
+        """Wait for the viewer's page, if there is one, so that it does not miss the beginning."""
         if self.outputs.viewer is not None:
             self.outputs.viewer.wait_for_page(self.session.wait_until, say)
 
@@ -96,13 +92,20 @@ class NodeContext:
 
 @contextmanager
 def open_stage(
-    session: Session, robot: Robot | None, settings: NodeSettings, limits: Limits | None = None
+    session: Session,
+    robot: Robot | None,
+    settings: NodeSettings,
+    limits: Limits | None = None,
+    controls: Controls | None = None,
 ) -> Iterator[NodeContext]:
-    """An error that ends the block is published on `diagnostics` and shown on the page."""
+    """Open a node's outputs, its log and its page.
+
+    An error that ends the block is published on `diagnostics` and shown on the page.
+    """
     with ExitStack() as stack:
         viewer = None
         if settings.view and robot is not None:
-            with needs("view", "--view"):
+            with needs("view", "`view=True`"):
                 from ..view.viewer import Viewer
 
                 viewer = stack.enter_context(Viewer(robot, limits=limits))
@@ -111,7 +114,7 @@ def open_stage(
         log = stack.enter_context(_open_log(settings.log)) if settings.log else None
         outputs = Outputs(session, robot, settings, log, viewer)
         stack.callback(outputs.close)
-        yield NodeContext(session, settings, outputs, status, Controls())
+        yield NodeContext(session, settings, outputs, status, controls or Controls())
 
 
 @contextmanager

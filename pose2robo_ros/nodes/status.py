@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from ..model.errors import Pose2RoboError
+from .log import say, worded
 from .messages import time_message
-from .session import Session, say
+from .session import Session
 
 if TYPE_CHECKING:
     from ..view.viewer import Viewer
@@ -20,7 +21,7 @@ _REPEAT_SECONDS = 0.5
 
 
 class Status:
-    """Call `report` on every tick: it publishes each change at once, and else twice a second."""
+    """Publishes each change at once, and else twice a second. Call `report` at every tick."""
 
     def __init__(self, session: Session, hardware: str = "", viewer: Viewer | None = None) -> None:
         self._session = session
@@ -32,7 +33,8 @@ class Status:
         self._due = 0.0
 
     def report(self, state: str, *, fault: str = "", warning: str = "", **values: Any) -> None:
-        """The message is the fault, or else the warning, or else the state."""
+        """Report the state. The message is the fault, or else the warning, or else the state."""
+        fault = fault and worded(fault)
         if self._viewer is not None:
             self._viewer.show_status(state, fault=fault, warning=warning, note=self.note, **values)
         if (state, fault, warning) == self._shown and time.monotonic() < self._due:

@@ -6,11 +6,13 @@ from show_bench import sampled
 from pose2robo_ros import fit_motion
 from pose2robo_ros.control.player.cycle import closed_cycle, cyclic_clip, repeated
 from pose2robo_ros.trajectory.curve.peaks import is_within
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 
 
 def looped(motion, fit=None):
     cycle = closed_cycle(motion, FULL_LIMITS)
-    return cycle and cyclic_clip(cycle, motion.joint_names, ROBOT, FULL_LIMITS, fit)
+    preparation = Preparation(ROBOT, limits=FULL_LIMITS)
+    return cycle and cyclic_clip(cycle, motion.joint_names, preparation, {}, fit)
 
 
 def assert_runs_through_its_seam(curve):

@@ -164,16 +164,16 @@ def test_a_plan_is_withdrawn_if_the_robot_moves_while_it_is_built():
     bench = PlayBench()
     bench.controls.pause()
     bench.wait(0.3).controls.play()
-    route = bench.player._route
+    route = bench.moves.between
 
     def slow_route(*ends):
-        bench.player._route = route
+        bench.moves.between = route
         for pose in np.linspace(0, 0.3, 30):
             bench.robot.controller.hold([pose, 0, 0, 0])
             bench.robot.advance()
         bench.stall(0.5)
         return route(*ends)
 
-    bench.player._route = slow_route
+    bench.moves.between = slow_route
     bench.run().assert_arrived()
     assert bench.robot.sent[0].trajectory.positions[0, 0] == pytest.approx(0.3, abs=5e-3)

@@ -5,15 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from made_up_robot import CYCLE
-from play_bench import FULL_LIMITS, LIMITS, ROBOT, PlayBench
+from play_bench import FULL_LIMITS, LIMITS, PlayBench
 from ros_rig import JOINTS, distance_from_path, wave
 
 from pose2robo_ros.control.drive.controls import Controls
-from pose2robo_ros.control.player.clip import Poses, checked_clip
-from pose2robo_ros.control.player.preview import Preview
+from pose2robo_ros.control.drive.settings import NodeSettings
+from pose2robo_ros.control.player.builder import preview_without_robot
+from pose2robo_ros.control.player.clip import Poses
+from pose2robo_ros.control.player.events import Announcer
+from pose2robo_ros.control.player.player import Player
+from pose2robo_ros.control.player.preview import PreviewDrive, UncheckedPlanner
+from pose2robo_ros.control.player.show_control import ShowControl
 from pose2robo_ros.model.errors import SafetyError
 from pose2robo_ros.model.motion import Motion
-from pose2robo_ros.trajectory.preparation.preparation import Preparation
 
 
 @pytest.mark.parametrize("limits", [LIMITS, FULL_LIMITS])
@@ -131,18 +135,36 @@ def test_a_wrap_never_reaches_a_robot_even_with_no_velocity_limit():
     wide = replace(LIMITS, lower=-seven, upper=seven, velocity=seven * np.inf)
     motion = Motion(("elbow",), np.arange(4) / 30, np.array([[3.08], [3.12], [-3.12], [-3.08]]))
     with pytest.raises(SafetyError, match='"elbow" jumps a whole turn at frame 3'):
-        checked_clip(motion, Preparation(ROBOT, limits=wide))
+        PlayBench(motion, limits=wide)
     assert Poses(motion).at(0.05).positions == pytest.approx([np.pi])
 
 
-def test_preview_hits_both_ends_pauses_and_loops():
+def test_the_robot_of_a_killed_player_is_at_rest_within_seconds():
+    bench = PlayBench(wave(60.0), limits=FULL_LIMITS, horizon=NodeSettings.horizon).play_for(1.0)
+    bench.stall(5.0).robot.assert_at_rest()
+    bench.assert_smooth()
+
+
+def test_a_clip_ends_when_the_robot_has_arrived_and_not_when_its_time_is_up():
+    bench = PlayBench(wave(1.0)).play_for(0.5)
+    bench.robot.body = lambda reference: reference + np.array([0, 0, 0.05, 0])
+    assert bench.run().state == "failed"
+    assert [event["event"] for event in bench.events] == ["start"]
+
+
+@pytest.mark.parametrize(("loop", "last", "state"), [(False, 1.0, "done"), (True, 0.2, "playing")])
+def test_preview_hits_both_ends_pauses_and_loops(loop, last, state):
     motion = Motion(("a",), np.array([5.0, 6.0]), np.array([[0.0], [1.0]]))
+    library = preview_without_robot("clip", motion, 1.0, None, loop)
     controls = Controls()
-    once, looped = Preview(Poses(motion), controls), Preview(Poses(motion), controls, loop=True)
+    now = 0.0
+    drive = PreviewDrive(LIMITS.select(()), np.zeros(0), lambda: now)
+    cues = ShowControl(library, controls, print).cues
+    player = Player(UncheckedPlanner(library), cues, drive, controls, Announcer([].append), None)
     shown = []
     for now in np.arange(7) * 0.3:
         controls.pause() if 0.5 < now < 1.0 else controls.play()
-        shown.append([player.step(now).positions[0] for player in (once, looped)])
-    expected = [0, 0.3, 0.6, 0.6, 0.6, 0.9]
-    np.testing.assert_allclose(np.transpose(shown), [[*expected, 1.0], [*expected, 0.2]])
-    assert (once.state.value, looped.state.value) == ("done", "playing")
+        player.step()
+        shown.append(player.pose(now).positions[0])
+    np.testing.assert_allclose(shown, [0, 0.3, 0.6, 0.6, 0.6, 0.9, last])
+    assert player.state.value == state

@@ -126,6 +126,24 @@ def test_stamps_rise_across_loops_and_pauses_and_a_latecomer_gets_the_clip(ros):
     np.testing.assert_allclose([p.positions for p in clip.points], motion.positions, atol=1e-6)
 
 
+@pytest.mark.parametrize("robot_starts", ["before", "meanwhile"])
+def test_a_preview_leaves_the_joint_states_of_a_running_robot_alone(ros, robot_starts):
+    write_rig(ros.folder, wave(0.3))
+    states = ros.listen(JointState, "joint_states")
+    aside = ros.listen(JointState, "pose2robo/joint_states")
+    if robot_starts == "before":
+        ros.node.create_publisher(JointState, "joint_states", 1)
+    player = ros.start("play", "clip.csv", "--loop", "--rate", 20)
+    if robot_starts == "meanwhile":
+        player.wait_for(lambda: states, "the preview")
+        ros.node.create_publisher(JointState, "joint_states", 1)
+    player.wait_for(lambda: aside, "the preview on its own topic")
+    count = len(states)
+    player.wait_for(lambda: len(aside) > 5, "more of it")
+    assert len(states) == count and bool(states) == (robot_starts == "meanwhile")
+    assert "as a running robot does" in player.err and "--controller auto" in player.err
+
+
 def test_simulated_time_drives_the_clip_and_the_stamps(ros):
     motion = write_rig(ros.folder, wave(1.0))
     states = ros.listen(JointState, "joint_states")
@@ -147,7 +165,7 @@ def test_the_log_is_whole_after_a_kill(ros):
         ros.start("play", "clip.csv", "--rate", 500, "--log", "log.csv"),
         ros.folder / "log.csv",
     )
-    player.wait_for(lambda: log.exists() and log.stat().st_size > 10_000, "rows")
+    player.wait_for(lambda: log.exists() and log.stat().st_size > 12_000, "rows")
     player.signal(signal.SIGKILL)
     player.wait()
     header, rows = read_table(log)
@@ -189,7 +207,7 @@ def test_the_demo_plays_to_its_end_and_reaches_no_other_robot(ros):
     assert demo.wait(90) == 0, demo.err
     assert "arrived at the last pose" in demo.out
     assert not bystander.accepted + bystander.rejected + heard
-    measured = read_table(ros.folder / "pose2robo_demo.csv")[1][:, 1 + len(robot.joint_names) :]
+    measured = read_table(ros.folder / "pose2robo_demo.csv")[1][:, 1 + len(robot.joint_names) : -1]
     clip = load_motion(demo_clip(), robot).positions
     np.testing.assert_allclose(measured[-1], clip[-1], atol=1e-4)
     assert (np.ptp(measured, axis=0) > 0.99 * np.ptp(clip, axis=0)).all()

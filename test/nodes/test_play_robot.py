@@ -64,7 +64,7 @@ def test_it_leads_in_plays_arrives_and_logs(ros):
     assert player.wait() == 0, player.err
     path = motion.positions + np.array([0, 0, 4 * np.pi, 0])  # the wrist stays on its turn
     np.testing.assert_allclose(latest(standin), path[-1], atol=1e-5)
-    assert "unchecked: no acceleration limit" in player.out and "0.75 rad/s" in player.out
+    assert "assumed: acceleration limits" in player.out and "0.75 rad/s" in player.out
 
     sent = standin.sent[-1]
     assert all(len(point.velocities) == 4 for point in sent.points)
@@ -213,7 +213,7 @@ def test_refusals_send_nothing_and_keep_the_old_log(ros):
     standin = rig_and_standin(ros, wave(), "--controller", "arm=shoulder,elbow,wrist")
     (ros.folder / "log.csv").write_text(old := "time,elbow\n0.000000,0.100000\n")
     for words, controller, status, expected in (
-        (["--speed", 3], "arm", 1, ["shoulder: velocity", "frame 1", "--fit"]),
+        (["--speed", 3], "arm", 1, ["above the limit", "frame 1", "--fit"]),
         ([], "arm", 2, ['no controller owns "finger"', "--ignore"]),
         (["--timeout", 3], "leg", 1, ["/leg/joint_trajectory", f'seen: "{ros.namespace}/arm"']),
         (

@@ -8,9 +8,13 @@ from ros_rig import JOINTS, URDF, wave
 
 from pose2robo_ros.control.drive.controls import Controls
 from pose2robo_ros.control.drive.drive import Drive
+from pose2robo_ros.control.drive.sender import Timing
 from pose2robo_ros.control.drive.settings import NodeSettings
-from pose2robo_ros.control.player.clip import checked_clip
-from pose2robo_ros.control.player.clip_player import Player
+from pose2robo_ros.control.player.builder import ClipBuilder, ClipOptions
+from pose2robo_ros.control.player.events import Announcer
+from pose2robo_ros.control.player.planner import Planner
+from pose2robo_ros.control.player.player import Player
+from pose2robo_ros.control.player.show_control import ShowControl
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.model.robot.limits import robot_limits
 from pose2robo_ros.trajectory.preparation.preparation import Preparation
@@ -21,16 +25,32 @@ FULL_LIMITS = replace(LIMITS, acceleration=np.full(5, 6.0), jerk=np.full(5, 60.0
 
 
 class PlayBench:
-    """`robot` is what `MadeUpRobot` takes, and `settings` what `NodeSettings` does."""
+    """`robot` is what `MadeUpRobot` takes, and `settings` what `NodeSettings` does.
 
-    def __init__(self, motion=None, start=(0, 0, 0, 0), limits=LIMITS, robot=None, **settings):
+    Unless a `horizon` is given, only `most_points` splits a clip into windows.
+    """
+
+    def __init__(
+        self, motion=None, start=(0, 0, 0, 0), limits=LIMITS, robot=None, loop=False, **settings
+    ):
         self.motion = wave() if motion is None else motion
-        settings = NodeSettings(**settings)
-        clip, _ = checked_clip(self.motion, Preparation(ROBOT, limits=limits), settings.ignore)
+        settings = NodeSettings(**{"horizon": np.inf, **settings})
+        options = ClipOptions(ignore=settings.ignore)
+        builder = ClipBuilder(Preparation(ROBOT, limits=limits), options, say=[].append)
+        library = builder.single("clip", self.motion, loop=loop)
+        self.moves = builder.moves
         self.robot = MadeUpRobot(limits.select(JOINTS), start, settings, **(robot or {}))
         self.controls = Controls()
-        self.drive = Drive(self.robot, settings)
-        self.player = Player(clip, self.drive, self.controls, loop=settings.loop)
+        self.drive = Drive(self.robot, settings, Timing(horizon=settings.horizon))
+        self.events = []
+        self.player = Player(
+            Planner(library, self.moves, self.drive.limits),
+            ShowControl(library, self.controls, [].append).cues,
+            self.drive,
+            self.controls,
+            Announcer(self.events.append),
+            patience=None,
+        )
         self.poses, self.states = [], []
         self._first = len(self.robot.trace)
 

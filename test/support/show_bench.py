@@ -10,15 +10,14 @@ from ros_rig import JOINTS
 from pose2robo_ros import Marker, Motion, write_csv
 from pose2robo_ros.control.drive.controls import Controls
 from pose2robo_ros.control.drive.drive import Drive
-from pose2robo_ros.control.drive.own_moves import TransitionPlanner
 from pose2robo_ros.control.drive.sender import Timing
 from pose2robo_ros.control.drive.settings import NodeSettings
-from pose2robo_ros.control.player.cues import Cues
+from pose2robo_ros.control.player.builder import ClipBuilder, ClipOptions
 from pose2robo_ros.control.player.events import Announcer
 from pose2robo_ros.control.player.planner import Planner
-from pose2robo_ros.control.player.repertoire import ClipBuilder
+from pose2robo_ros.control.player.player import Player
+from pose2robo_ros.control.player.show_control import ShowControl
 from pose2robo_ros.control.player.show_file import Entry, ShowFile, WhenBusy
-from pose2robo_ros.control.player.show_player import ShowPlayer
 from pose2robo_ros.formats.base.fields import Field
 from pose2robo_ros.trajectory.preparation.preparation import Preparation
 
@@ -85,7 +84,7 @@ class HeardSounds(list):
 class ShowBench:
     """`robot` is what `MadeUpRobot` takes. Each event gets the time `at` which it was published."""
 
-    def __init__(self, idle, clips, policies=None, sounds=(), robot=None, own_moves=None):
+    def __init__(self, idle, clips, policies=None, sounds=(), robot=None, checks=()):
         place = Field(None, "show.yaml")
         entries = [
             Entry(
@@ -98,23 +97,21 @@ class ShowBench:
             for name in clips
         ]
         show = ShowFile(place, idle and Entry("idle", Path("idle"), place), tuple(entries), None)
-        own_moves = own_moves or TransitionPlanner(Preparation(ROBOT, limits=FULL_LIMITS))
         self.said, self.events, self.sounds = [], [], HeardSounds()
         motions = [idle, *clips.values()] if idle else list(clips.values())
-        preparation = ClipBuilder(
-            Preparation(ROBOT, limits=FULL_LIMITS), own_moves, self.said.append
-        )
-        self.repertoire = repertoire = preparation.repertoire(show, motions)
+        preparation = Preparation(ROBOT, limits=FULL_LIMITS)
+        builder = ClipBuilder(preparation, ClipOptions(fit=True), self.said.append)
+        library = builder.show(show, motions)
+        preparation.checks = tuple(checks)  # for the moves that are planned as it runs
         limits, settings = FULL_LIMITS.select(JOINTS), NodeSettings()
         self.robot = MadeUpRobot(limits, (0.3, -0.2, 0, 0), settings, **(robot or {}))
         self.controls = Controls()
-        self.cues = Cues({entry.name: entry.when_busy for entry in entries}, self.controls)
-        self.drive = Drive(self.robot, settings, Timing(horizon=10.0))
-        planner = Planner(repertoire.clips, repertoire.idle, limits, own_moves)
+        self.control = ShowControl(library, self.controls, self.said.append)
+        self.cues = self.control.cues
+        self.drive = Drive(self.robot, settings, Timing(horizon=settings.horizon))
+        planner = Planner(library, builder.moves, limits)
         announcer = Announcer(lambda each: self.events.append(each | {"at": self.now}), self.sounds)
-        self.player = ShowPlayer(
-            planner, self.cues, self.drive, self.controls, announcer, patience=None
-        )
+        self.player = Player(planner, self.cues, self.drive, self.controls, announcer, None)
 
     @property
     def now(self):
@@ -128,6 +125,7 @@ class ShowBench:
         self.robot.advance()
         self.player.step()
         self.player.pose(self.now)
+        self.control.observe(self.player)
 
     def run(self, until, most=60.0):
         end = self.now + most

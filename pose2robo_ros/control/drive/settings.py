@@ -47,7 +47,7 @@ class NodeSettings:
     tracking_tolerance: float = 0.15
     goal_tolerance: float = 0.02
     subscribers: int = 0
-    loop: bool = False
+    horizon: float = 4.0  # the most that one message covers, and so that a robot outlives us
     paused: bool = False
     transport: str = AUTO  # of trajectory controllers: action, topic, or the better that there is
     start_pose: Mapping[str, float] | None = None  # of a robot that sends no joint states

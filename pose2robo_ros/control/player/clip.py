@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,15 +18,13 @@ from ...trajectory.curve.time_map import TimeMap
 from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.preparation.preparation import Preparation
 
-if TYPE_CHECKING:
-    from ...trajectory.fit.result import Fit
-
-_LONGEST_SECONDS = 1e8  # a ROS duration overflows at 2e9
+_MAX_SECONDS = 1e8  # a ROS duration overflows at 2e9
+_MIN_TRAVEL = 1e-4  # rad or m, from which a joint counts as moving
 
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """`frame` is the nearest of the motion's frame numbers."""
+    """Joint positions in rad or m, the root's pose if any, and the nearest frame number."""
 
     joint_names: tuple[str, ...]
     positions: Array
@@ -36,7 +33,10 @@ class Pose:
 
 
 class Poses:
-    """Linear between frames, so that a stepped key never overshoots; a wrap goes the short way."""
+    """Gives a motion's pose at any time.
+
+    It is linear between frames, so that a stepped key never overshoots. A wrap goes the short way.
+    """
 
     def __init__(self, motion: Motion, limits: Limits | None = None) -> None:
         self.motion = motion
@@ -46,7 +46,7 @@ class Poses:
         self._midpoints = (motion.times[1:] + motion.times[:-1]) / 2
 
     def at(self, time: float) -> Pose:
-        """`time` is in seconds from the first frame."""
+        """Return the pose at `time`, in seconds from the first frame."""
         when = float(self.motion.times[0]) + time
         positions = self.motion.positions_at(when, self._wraps)
         root = None if self._root is None else self._root.at(when)
@@ -56,51 +56,64 @@ class Poses:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """`curve` keeps the limits, and has the joints to send. `poses` has the others, and the root.
+    """A motion and the curve that a robot follows through it.
 
-    `time_map` leads from the curve's time to that of `poses`, where fitting has changed it.
+    Attributes:
+        poses: The motion as authored, with its root and the joints that are not sent.
+        curve: The joints to send. It has passed the check.
+        time_map: From the curve's time to that of `poses`, where fitting has changed it.
+        standing: Where the check took the robot's other joints to be.
     """
 
     poses: Poses
     curve: Trajectory
     time_map: TimeMap | None = None
+    standing: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def moving(self) -> list[str]:
+        """The joints that the curve moves."""
         travel = np.ptp(self.curve.positions, axis=0)
-        return [
-            name for name, far in zip(self.curve.joint_names, travel, strict=True) if far > 1e-4
-        ]
+        return [self.curve.joint_names[joint] for joint in np.flatnonzero(travel > _MIN_TRAVEL)]
 
     def authored_time(self, time: float) -> float:
-        """The time of `poses` that is shown at this time of the curve."""
+        """Convert a time of the curve to one of `poses`."""
         if self.time_map is None:
             return time
         return max(float(self.time_map.clip_time(time)), 0.0)
 
     def pose(self, time: float) -> Pose:
+        """Return the authored pose that goes with this time of the curve."""
         return self.poses.at(self.authored_time(time))
 
 
 def at_speed(motion: Motion, speed: float) -> Motion:
-    """With times from 0. Raises InputError."""
-    if motion.duration > speed * _LONGEST_SECONDS:
-        raise InputError(f"{motion.source}: it would last for years; check --speed and its times")
+    """Return the motion at this multiple of its speed, with times from 0. Raises InputError."""
+    motion.require_rate()
+    if not 0 < speed < np.inf:
+        raise InputError(f"`speed=` is {speed:g}; it must be above 0")
+    if motion.duration > speed * _MAX_SECONDS:
+        raise InputError(f"{motion.source}: it would last for years; check `speed=` and its times")
     start = motion.times[0]
     markers = tuple(replace(each, time=(each.time - start) / speed) for each in motion.markers)
     return replace(motion, times=(motion.times - start) / speed, markers=markers)
 
 
 def in_leaders(motion: Motion, robot: Robot) -> Motion:
-    """The same motion, with each mimic joint replaced by its leader."""
+    """Return the motion with each mimic joint replaced by its leader."""
     names = robot.leaders(motion.joint_names)
     columns = [robot.joint_names.index(name) for name in names]
     return replace(motion, joint_names=names, positions=robot.poses(motion)[:, columns])
 
 
 def to_send(motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] = ()) -> Motion:
-    """Without the ignored joints. Raises SafetyError at a wrap, whatever the velocity limit."""
-    robot.check_joint_names(ignore, "--ignore")
+    """Return the motion without the ignored joints.
+
+    Raises:
+        InputError: If no joint is left.
+        SafetyError: If a joint with limits jumps a whole turn, whatever its velocity limit.
+    """
+    robot.check_joint_names(ignore, "`ignore=`")
     ignored = {robot.axes[name].column for name in ignore}
     names = [name for name in motion.joint_names if robot.axes[name].column not in ignored]
     if not names:
@@ -108,9 +121,9 @@ def to_send(motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] 
             f"{motion.source}: there is no joint to send; preview it, with no controller"
         )
     motion, limits = motion.select(names), limits.select(names)
-    for span, joint in np.argwhere(
-        wraps(motion.times, motion.positions, limits) * ~limits.continuous
-    ):
+    jumps = np.argwhere(wraps(motion.times, motion.positions, limits) * ~limits.continuous)
+    if len(jumps):
+        span, joint = jumps[0]
         raise SafetyError(
             f'{motion.source}: "{names[joint]}" jumps a whole turn at frame '
             f"{motion.frame_numbers[span + 1]:.10g}; play the dump instead of its CSV, or move the "
@@ -119,25 +132,32 @@ def to_send(motion: Motion, robot: Robot, limits: Limits, ignore: Sequence[str] 
     return motion
 
 
-def checked_clip(
-    motion: Motion, preparation: Preparation, ignore: Sequence[str] = ()
-) -> tuple[Clip, list[str]]:
-    """The clip, and what a person should know of it. Raises SafetyError, naming joint and frame."""
+def robot_clip(
+    motion: Motion,
+    curve: Trajectory,
+    preparation: Preparation,
+    standing: Mapping[str, float],
+    time_map: TimeMap | None = None,
+) -> Clip:
+    """Make the clip of a motion whose `curve` has passed the check, with `standing` as it had."""
     robot = preparation.robot
-    limits = preparation.limits
-    report = preparation.check(to_send(motion, robot, limits, ignore))
-    report.require()
-    curve = leader_curve(report.trajectory, robot)
-    return Clip(Poses(in_leaders(motion, robot), limits), curve), report.lines()
+    curve = leader_curve(curve, robot)
+    others = {
+        name: standing.get(name, neutral)
+        for name, neutral in zip(robot.joint_names, robot.neutral().tolist(), strict=True)
+        if name not in curve.joint_names
+    }
+    return Clip(Poses(in_leaders(motion, robot), preparation.limits), curve, time_map, others)
 
 
-def fitted_clip(motion: Motion, robot: Robot, limits: Limits, fit: Fit) -> Clip:
-    poses = Poses(in_leaders(motion, robot), limits)
-    return Clip(poses, leader_curve(fit.trajectory, robot), fit.time_map)
+def without_joints(begin: float, end: float) -> Trajectory:
+    """Make a trajectory that has nothing but these times, for a clip that is only shown."""
+    times = np.unique([begin, end])
+    return Trajectory.through((), times, np.zeros((3, len(times), 0)))
 
 
 def leader_curve(curve: Trajectory, robot: Robot) -> Trajectory:
-    """As `in_leaders`, for a curve."""
+    """Return the curve with each mimic joint replaced by its leader. Raises InputError."""
     leaders = robot.leader_map(curve.joint_names)
     if not leaders.joint_names:
         raise InputError("the motion has no joint that moves the robot; check its columns")
@@ -151,7 +171,7 @@ def leader_curve(curve: Trajectory, robot: Robot) -> Trajectory:
 
 
 def limits_of(motion: Motion, limits: Limits | None) -> Limits:
-    """Those of the motion's joints. With no robot, each is a hinge without limits."""
+    """Select the limits of the motion's joints. With no robot, each is a free hinge."""
     if limits is not None:
         return limits.select(motion.joint_names)
     free = np.full(len(motion.joint_names), np.inf)

@@ -6,7 +6,7 @@ that the first frame would come next. A clip that misses both by a little is ble
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import ceil
 from typing import TYPE_CHECKING
@@ -18,18 +18,17 @@ from ...model.errors import SafetyError
 from ...model.geometry.turns import nearest_turn
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
-from ...model.robot.model import Robot
 from ...trajectory.curve.peaks import is_within
 from ...trajectory.curve.time_map import TimeMap, retimed_points
 from ...trajectory.curve.trajectory import Trajectory
-from ...trajectory.safety.check import check_motion
+from ...trajectory.preparation.preparation import Preparation
 from ...trajectory.safety.splice import between, shifted
-from .clip import Clip, Poses, in_leaders, leader_curve, limits_of
+from .clip import Clip, leader_curve, limits_of, robot_clip
 
 if TYPE_CHECKING:
     from ...trajectory.fit.result import Fit
 
-_FEWEST_FRAMES = 4
+_MIN_FRAMES = 4
 _ROUNDING = 2e-5  # rad: what a six-decimal file and Blender's floats leave between equal poses
 _MAX_BLEND = 0.1  # rad by which blending may move a joint, and no more than
 _MAX_BLEND_PART = 0.2  # this part of the joint's own travel, unless it is below
@@ -43,8 +42,8 @@ _SLOWINGS = (1.0, 1.002, 1.01, 1.05)  # for a fitted cycle that closing has put 
 
 
 def closed_cycle(motion: Motion, limits: Limits | None) -> Motion | None:
-    """One whole period, whose last frame repeats its first. None if the clip is no cycle."""
-    if len(motion) < _FEWEST_FRAMES or not motion.joint_names:
+    """Return one whole period, whose last frame repeats its first. None for no cycle."""
+    if len(motion) < _MIN_FRAMES or not motion.joint_names:
         return None
     limits = limits_of(motion, limits)
     positions = np.where(limits.continuous, np.unwrap(motion.positions, axis=0), motion.positions)
@@ -67,19 +66,23 @@ def closed_cycle(motion: Motion, limits: Limits | None) -> Motion | None:
 def cyclic_clip(
     cycle: Motion,
     sent_names: tuple[str, ...],
-    robot: Robot,
-    limits: Limits,
+    preparation: Preparation,
+    standing: Mapping[str, float],
     fit: Callable[[Motion], Fit] | None = None,
 ) -> Clip | None:
-    """A clip whose curve ends in the state that it begins in. None if the seam breaks a limit.
+    """Make a clip whose curve ends in the state that it begins in. None if that fails the check.
 
-    `cycle` is from `closed_cycle`. With `fit`, that is used in place of the check.
+    Args:
+        cycle: From `closed_cycle`.
+        sent_names: The joints that go to the robot.
+        standing: The positions of other joints.
+        fit: If given, it is used in place of the check.
     """
     surrounded, begin = _surrounded(cycle.select(sent_names))
     ends = np.array([begin, begin + cycle.duration])
     time_map = None
     if fit is None:
-        report = check_motion(surrounded, limits)
+        report = preparation.check(surrounded, standing)
         if not report.ok:
             return None
         curve = report.trajectory
@@ -91,20 +94,20 @@ def cyclic_clip(
         curve = fitted.trajectory
         time_map = fitted.time_map
         ends = time_map.new_time(ends)
-    curve = leader_curve(curve, robot)
-    own = limits.select(curve.joint_names)
+    curve = leader_curve(curve, preparation.robot)
+    own = preparation.limits_at(standing).select(curve.joint_names)
     first, last = curve.times[np.abs(curve.times[:, None] - ends).argmin(axis=0)]
     period = _periodic(shifted(between(curve, first, last), -first), own)
     for slowing in _SLOWINGS if fit else (1.0,):
         slowed = _slowed(period, slowing)
         if is_within(slowed, own):
-            poses = Poses(in_leaders(cycle, robot), limits)
-            return Clip(poses, slowed, _period_map(time_map, first, begin, slowing))
+            period_map = _period_map(time_map, first, begin, slowing)
+            return robot_clip(cycle, slowed, preparation, standing, period_map)
     return None
 
 
 def repeated(period: Trajectory, passes: int) -> Trajectory:
-    """The passes one after another. A joint that spins gains its whole turns in each."""
+    """Lay passes one after another. A joint that spins gains its whole turns in each."""
     times = [period.times[:1]]
     points = [period.points[:, :1]]
     for count in range(passes):

@@ -1,119 +1,101 @@
 """Lay clips, and the ways between them, one after another on the robot's path.
 
 Nothing here knows the time or changes any state, so it can run beside the thread that brakes.
-Every path that comes out ends at rest.
+Every path that comes out has passed the preparation's checks, and ends at rest.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.errors import SafetyError
 from ...model.robot.limits import Limits
 from ...trajectory.curve.peaks import is_within
 from ...trajectory.curve.time_map import TimeMap
 from ...trajectory.curve.trajectory import State, Trajectory
 from ...trajectory.safety.splice import shifted, spliced
-from ..drive.own_moves import TransitionPlanner
 from ..drive.plan import make_plan, on_robot
 from .cues import Cue
-from .piece import PreparedClip
+from .library import ClipLibrary
+from .moves import Moves
+from .prepared_clip import PreparedClip
+from .segments import Segment, Stretch
 from .transition import transition
 
 _SAME_STATE = 1e-8
-_SAME_TIME = 1e-7  # s
-
-
-@dataclass(frozen=True, eq=False)
-class Segment:
-    """One pass of one clip, on the path's clock. `cue` is None for the idle.
-
-    The way to the clip runs from `begin` to `start`, and the clip from there to `end`. `time_map`
-    leads from the path's time, less `origin`, to that of the clip's curve; None means the same.
-    """
-
-    cue: Cue | None
-    piece: PreparedClip
-    begin: float
-    start: float
-    end: float
-    origin: float
-    time_map: TimeMap | None = None
-    is_cut_short: bool = False
-
-    def clip_time(self, time: float) -> float:
-        local = min(max(time, self.start), self.end) - self.origin
-        if self.time_map is not None:
-            local = float(self.time_map.clip_time(local))
-        return min(max(local, 0.0), self.piece.duration)
-
-    def until(self, time: float) -> Segment:
-        if time >= self.end - _SAME_TIME:
-            return self
-        return replace(self, end=time, is_cut_short=True)
-
-
-@dataclass(frozen=True, eq=False)
-class Stretch:
-    """A part of the path, which replaces all that was planned from its first time on."""
-
-    trajectory: Trajectory
-    segments: tuple[Segment, ...]
-
-    @property
-    def end(self) -> float:
-        return self.segments[-1].end
+_SAME_POSE = 0.002  # rad or m that a held joint may be from where a clip was checked with it
 
 
 @dataclass(frozen=True, eq=False)
 class Planner:
-    """`limits` has the joints that are driven, and `others` says where further ones stand."""
+    """Plans the path through a library's clips, for one set of driven joints.
 
-    clips: Mapping[str, PreparedClip]
-    idle: PreparedClip | None
+    Attributes:
+        library: The clips.
+        moves: Finds and checks the ways between them.
+        limits: Those of the joints that are driven.
+        standing: Gives the present positions of the joints that are not.
+    """
+
+    library: ClipLibrary
+    moves: Moves
     limits: Limits
-    own_moves: TransitionPlanner
-    others: Mapping[str, float] | None = None
-
-    def piece_of(self, cue: Cue | None) -> PreparedClip:
-        piece = self.idle if cue is None else self.clips[cue.name]
-        assert piece is not None
-        return piece
+    standing: Callable[[], Mapping[str, float]] = dict
 
     def from_rest(
         self, position: Array, cues: Sequence[Cue], clip_time: float, until: float
     ) -> Stretch:
-        """A lead-in to the first cue's clip, or to the idle, at this time of it; and what follows.
+        """Plan a lead-in to the first cue's clip or the idle, and what follows it.
 
-        The lead-in may go round the robot's own links. Raises SafetyError.
+        Args:
+            position: Where the robot stands.
+            cues: What is to be played, in order. The idle follows them.
+            clip_time: The time of the first clip's curve at which to join it.
+            until: About how many seconds to plan beyond the lead-in.
+
+        Raises:
+            SafetyError: If there is no safe way, or the clip is unsafe as the robot stands now.
         """
         cue = cues[0] if cues else None
-        piece = self.piece_of(cue)
-        curve = piece.to_start_from_rest()
-        plan = make_plan(curve, clip_time, self.limits, position, self._route)
+        prepared = self.library.clip_for(cue)
+        if problem := self._problem_with_held_joints(prepared, position):
+            raise SafetyError(f"with the other joints where they stand now, {problem}")
+        curve = prepared.to_start_from_rest()
+        plan = make_plan(curve, clip_time, self.limits, position, self._lead_in)
         path = plan.trajectory
-        first = Segment(cue, piece, 0.0, plan.lead_in, path.duration, plan.lead_in, plan.time_map)
-        segments = self._passes(first, path) if piece.is_cycle else (first,)
-        return self._continued(Stretch(path, segments), cues[1:], until + plan.lead_in)
+        lead_in = plan.lead_in
+        first = Segment(cue, prepared, 0.0, lead_in, path.duration, lead_in, plan.time_map)
+        segments = self._passes(first, path) if prepared.is_cycle else (first,)
+        return self._continued(Stretch(path, segments), cues[1:], until + lead_in)
 
     def onwards(
         self, path: Trajectory, time: float, cues: Sequence[Cue], until: float
     ) -> Stretch | None:
-        """Leave `path` at this time for the cues' clips and then the idle, about as far as `until`.
+        """Leave `path` at `time` for the cues' clips and then the idle, about as far as `until`.
 
-        None if the first of them cannot be reached without stopping.
+        Returns None if the first of them cannot be reached without stopping.
         """
         first = self._next(path.state(time), time, cues)
         return None if first is None else self._continued(first, cues[1:], until)
 
-    def _route(self, start: Array, goal: Array, limits: Limits) -> Trajectory:
-        return self.own_moves.between(start, goal, limits, self.others)
+    def _lead_in(self, start: Array, goal: Array, limits: Limits) -> Trajectory:
+        return self.moves.between(start, goal, limits, self.standing())
+
+    def _problem_with_held_joints(self, prepared: PreparedClip, position: Array) -> str:
+        """Check a clip again if a joint that it lacks is not where the first check had it."""
+        standing = self.standing()
+        pose = {**standing, **dict(zip(self.limits.joint_names, position, strict=True))}
+        checked = prepared.clip.standing
+        if all(abs(pose.get(name, value) - value) < _SAME_POSE for name, value in checked.items()):
+            return ""
+        return self.moves.problem(on_robot(prepared.clip.curve, self.limits, position), standing)
 
     def _continued(self, stretch: Stretch, cues: Sequence[Cue], until: float) -> Stretch:
-        while stretch.end < until and (cues or self.idle):
+        while stretch.end < until and (cues or self.library.idle):
             following = self._next(stretch.trajectory.state(stretch.end), stretch.end, cues)
             if following is None:
                 break
@@ -125,41 +107,43 @@ class Planner:
     def _next(self, state: State, time: float, cues: Sequence[Cue]) -> Stretch | None:
         """The way from this state into the first cue's clip or the idle, and one pass of that."""
         cue = cues[0] if cues else None
-        piece = self.piece_of(cue)
-        is_followed = self.idle is not None or len(cues) > 1
+        prepared = self.library.clip_for(cue)
+        if self._problem_with_held_joints(prepared, state.position):
+            return None
+        is_followed = self.library.idle is not None or len(cues) > 1
         forms: list[tuple[Trajectory, float, TimeMap | None]] = []
-        if piece.flowing is not None and is_followed:
-            forms.append((piece.flowing, piece.duration, None))
-        resting = piece.resting
-        forms.append((resting.trajectory, resting.trajectory.duration, resting.time_map))
+        if prepared.flowing is not None and is_followed:
+            forms.append((prepared.flowing, prepared.duration, None))
+        if (resting := prepared.resting) is not None:
+            forms.append((resting.trajectory, resting.trajectory.duration, resting.time_map))
         for form, duration, time_map in forms:
             clip = on_robot(form, self.limits, state.position)
-            way = self._way(state, clip)
+            # Torques depend on the joints that the clip leaves where they happen to be.
+            holds_joints = not set(self.limits.joint_names) <= set(form.joint_names)
+            if holds_joints and self.limits.constraints and not is_within(clip, self.limits):
+                continue
+            way = self._way(state, clip.state(0.0))
             if way is not None:
                 start = time + way.duration
                 trajectory = spliced(shifted(way, time), shifted(clip, start))
-                segment = Segment(cue, piece, time, start, start + duration, start, time_map)
+                segment = Segment(cue, prepared, time, start, start + duration, start, time_map)
                 return Stretch(trajectory, (segment,))
         return None
 
-    def _way(self, state: State, clip: Trajectory) -> Trajectory | None:
-        goal = clip.state(0.0)
-        # Torques depend on the joints that the clip leaves where they happen to be.
-        if self.limits.constraints and not is_within(clip, self.limits):
-            return None
+    def _way(self, state: State, goal: State) -> Trajectory | None:
         if np.abs(goal.rows - state.rows).max() < _SAME_STATE:
             return Trajectory.through(self.limits.joint_names, [0.0], state.rows[:, None])
         way = transition(state, goal, self.limits)
-        if way is None or self.own_moves.collision(way, self.others):
+        if way is None or self.moves.problem(way, self.standing()):
             return None
         return way
 
     def _passes(self, whole: Segment, path: Trajectory) -> tuple[Segment, ...]:
-        """A cycle that starts from rest, pass by pass, up to the first seam at full speed."""
+        """Split a cycle that starts from rest into passes, up to the first seam at full speed."""
         time_map = whole.time_map
         assert time_map is not None
-        period = whole.piece.duration
-        at_speed = on_robot(whole.piece.clip.curve, self.limits, path.positions[0]).velocities[0]
+        period = whole.prepared.duration
+        at_speed = on_robot(whole.prepared.clip.curve, self.limits, path.positions[0]).velocities[0]
         segments: list[Segment] = []
         begin = whole.begin
         start = whole.start

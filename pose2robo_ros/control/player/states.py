@@ -6,7 +6,7 @@ from enum import Enum
 
 
 class PlayerState(Enum):
-    """The values are the words on `diagnostics` and on the terminal."""
+    """A player's state. The values are the words on `diagnostics` and on the terminal."""
 
     WAITING = "waiting"
     LEAD_IN = "lead-in"
@@ -19,4 +19,5 @@ class PlayerState(Enum):
 
     @property
     def is_final(self) -> bool:
+        """Whether a run ends in this state. Only a show goes on after `FAILED`."""
         return self in (PlayerState.DONE, PlayerState.STOPPED, PlayerState.FAILED)

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
 
-from .cues import Cues
-from .show_player import ShowPlayer
+from .show_control import ShowControl
 from .states import PlayerState
 
 _IDLE_SECONDS = 2.0  # between two clips
 
 
 class Tour:
-    """Call it at each tick. `finish` is called once the last clip is over."""
+    """Cues the clips in turn, with some of the idle in between. Call it with each tick's time.
 
-    def __init__(
-        self, names: Iterable[str], say: Callable[[str], None], finish: Callable[[], object] | None
-    ) -> None:
-        self._names = deque(names)
-        self._say = say
-        self._finish = finish
+    With `then_stop` it ends the show after the last clip.
+    """
+
+    def __init__(self, control: ShowControl, then_stop: bool) -> None:
+        self._control = control
+        self._names = deque(control.keys)
+        self._then_stop = then_stop
         self._busy_at = 0.0
 
-    def __call__(self, player: ShowPlayer, cues: Cues) -> None:
-        now = player.drive.now()
-        if cues.agenda or player.state is not PlayerState.PLAYING:
+    def __call__(self, now: float) -> None:
+        control = self._control
+        if control.cues.agenda or control.status.state is not PlayerState.PLAYING:
             self._busy_at = now
         elif now - self._busy_at > _IDLE_SECONDS and self._names:
-            self._say(cues.cue(self._names.popleft())[1])
-        elif now - self._busy_at > _IDLE_SECONDS and self._finish is not None:
-            self._finish()
+            control.try_cue(self._names.popleft())
+        elif now - self._busy_at > _IDLE_SECONDS and self._then_stop:
+            control.controls.stop()

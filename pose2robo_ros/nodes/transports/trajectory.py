@@ -43,9 +43,7 @@ class TrajectoryTransport(Transport):
         if JointTrajectoryControllerState is not None:
             topic = f"{endpoint.name.rpartition('/')[0]}/controller_state"
             qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-            session.node.create_subscription(
-                JointTrajectoryControllerState, topic, self._take_report, qos
-            )
+            session.listen(JointTrajectoryControllerState, topic, self._take_report, qos)
 
     def deliver(self, message: Any) -> None:
         raise NotImplementedError

@@ -1,8 +1,9 @@
-"""Give an environment of ROS wheels the interfaces of ros2_control that the tests need.
+"""Give an environment of ROS wheels the interfaces of other packages that the tests need.
 
-PyPI has rclpy and rosidl's generators, but no control_msgs. The few interfaces beside this file
-have the fields of Jazzy's, so they are the same on the wire. Run this with the environment's
-Python, once requirements/interfaces.txt is installed. It needs a C and a C++ compiler.
+PyPI has rclpy and rosidl's generators, but no control_msgs or play_motion2_msgs. The few interfaces
+beside this file have the fields of the real ones, so they are the same on the wire. Run this with
+the environment's Python, once requirements/interfaces.txt is installed. It needs a C and a C++
+compiler.
 """
 
 import os
@@ -16,6 +17,7 @@ HERE = Path(__file__).parent
 PACKAGES = {
     "control_msgs": "builtin_interfaces;std_msgs;sensor_msgs;trajectory_msgs",
     "controller_manager_msgs": "builtin_interfaces",
+    "play_motion2_msgs": "builtin_interfaces",
 }
 MANIFEST = """<package format="3">
   <name>{name}</name>

@@ -1,4 +1,4 @@
-"""A show's clips, made ready so that nothing is left to fail when they are cued."""
+"""A clip in the forms that the planner needs, made beforehand so that a cue cannot fail."""
 
 from __future__ import annotations
 
@@ -12,66 +12,57 @@ from ...model.robot.limits import Limits
 from ...trajectory.curve.time_map import Retimed
 from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.safety.braking import stop_along
-from ...trajectory.safety.ease import from_rest
 from ...trajectory.safety.gate import approve
 from ...trajectory.safety.moves import brake
 from ...trajectory.safety.splice import shifted, spliced
-from ..drive.own_moves import TransitionPlanner
 from .clip import Clip
 from .cycle import repeated
 from .events import Script
+from .moves import Moves
 
 _ROOM_TO_EASE = 12.0  # s of passes, in which a cycle can be started and stopped
 
 
 @dataclass(frozen=True, eq=False)
 class PreparedClip:
-    """One clip in two forms, of which each ends at rest and has times from 0.
+    """A clip, and the forms in which it can follow another. Each ends at rest, with times from 0.
 
-    resting: eased at both ends, to start from rest and end in the last pose.
-    flowing: as authored, for a robot that comes in at speed and goes on to something else. After
-    the clip it has a brake, which runs only if nothing replaces it. None where `resting` serves.
-    is_cycle: the clip ends in the state that it begins in.
+    A clip that has neither form can only be started from rest.
+
+    Attributes:
+        script: What is announced with it.
+        clip: Its poses and its curve.
+        resting: Eased at both ends, to start from rest and end in the last pose.
+        flowing: As authored, for a robot that comes in at speed and goes on to something else.
+            After the clip it has a brake, which runs only if nothing replaces it.
+        is_cycle: The clip ends in the state that it begins in.
     """
 
     script: Script
     clip: Clip
-    resting: Retimed
-    flowing: Trajectory | None
-    is_cycle: bool
+    resting: Retimed | None = None
+    flowing: Trajectory | None = None
+    is_cycle: bool = False
 
     @property
     def name(self) -> str:
+        """The clip's name in the show, or that of its file."""
         return self.script.name
 
     @property
     def duration(self) -> float:
+        """The seconds that its curve lasts."""
         return self.clip.curve.duration
 
     def to_start_from_rest(self) -> Trajectory:
-        """The clip's curve, and for a cycle enough passes of it to get up to speed."""
+        """Return the clip's curve, and for a cycle enough passes of it to get up to speed."""
         return _several_passes(self.clip.curve) if self.is_cycle else self.clip.curve
 
 
-def make_piece(
-    script: Script, clip: Clip, limits: Limits, own_moves: TransitionPlanner, is_cycle: bool = False
-) -> PreparedClip:
-    """Raises SafetyError."""
+def flowing_form(clip: Clip, limits: Limits, moves: Moves, is_cycle: bool) -> Trajectory | None:
+    """Append a brake to the clip's curve. None if that is unsafe, or if both ends are at rest."""
     curve = clip.curve
     limits = limits.select(curve.joint_names)
-    flowing = _with_brake(curve, limits, own_moves, is_cycle)
-    return PreparedClip(
-        script, clip, from_rest(curve, limits), flowing, is_cycle and flowing is not None
-    )
-
-
-def _several_passes(period: Trajectory) -> Trajectory:
-    return repeated(period, 1 + ceil(_ROOM_TO_EASE / period.duration))
-
-
-def _with_brake(
-    curve: Trajectory, limits: Limits, own_moves: TransitionPlanner, is_cycle: bool
-) -> Trajectory | None:
     end = curve.duration
     if is_cycle:
         stop = stop_along(_several_passes(curve), end, limits).trajectory
@@ -79,7 +70,7 @@ def _with_brake(
         return None
     else:
         stop = shifted(brake(curve.joint_names, curve.state(end), limits.kinematic), end)
-        if own_moves.collision(stop):
+        if moves.problem(stop, clip.standing):
             return None
     if not np.allclose(stop.points[:, 0], curve.points[:, -1], rtol=0, atol=1e-9):
         return None  # the clip ends too fast, too near a limit, to be stopped afterwards
@@ -89,3 +80,7 @@ def _with_brake(
     except SafetyError:
         return None
     return whole
+
+
+def _several_passes(period: Trajectory) -> Trajectory:
+    return repeated(period, 1 + ceil(_ROOM_TO_EASE / period.duration))

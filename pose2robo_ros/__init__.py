@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 _HOMES = {
+    "Connection": "api.connection",
     "CsvLayout": "formats.tables.joint_csv_writer",
     "InputError": "model.errors",
     "Limits": "model.robot.limits",
@@ -26,6 +27,7 @@ _HOMES = {
     "check_motion": "api.check",
     "closed_form_ik": "authoring.ik.reach",
     "compare_motions": "analysis.compare.motions",
+    "connect": "api.connection",
     "export_motion": "analysis.export.formats",
     "fit_motion": "api.check",
     "jacobian": "model.robot.kinematics",
@@ -52,6 +54,8 @@ if TYPE_CHECKING:
     from .api.check import check_motion as check_motion
     from .api.check import fit_motion as fit_motion
     from .api.check import prepare as prepare
+    from .api.connection import Connection as Connection
+    from .api.connection import connect as connect
     from .api.dataset import retarget_folder as retarget_folder
     from .api.load import load_motion as load_motion
     from .api.load import solve_dump as solve_dump

@@ -63,7 +63,7 @@ def detour(
         from_start.extend(drawn[is_reached & ~reaches_goal])
         to_goal.extend(drawn[reaches_goal & ~is_reached])
         shortest = sorted(product(from_start, to_goal), key=lambda pair: length(*pair))
-        pairs = np.array(shortest[:_MAX_PAIRS]).reshape(-1, 2, len(start))
+        pairs: Array = np.array(shortest[:_MAX_PAIRS]).reshape(-1, 2, len(start))
         for first, second in pairs[promising(pairs[:, 0], pairs[:, 1])]:
             if is_clear(first, second) and is_clear(start, first) and is_clear(second, goal):
                 return [first, second]

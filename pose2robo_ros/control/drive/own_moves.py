@@ -77,7 +77,7 @@ def _way_round(
     def poses(*positions: Array) -> Array:
         return pose_vectors(robot, limits.joint_names, np.stack(positions), others)
 
-    move = checker.move(*poses(start, goal))
+    move = checker.move(poses(start, goal))
     hit = move.blocking(poses(start, goal))
     if not hit:
         return []
@@ -92,7 +92,7 @@ def _way_round(
         return mimic_positions(np.clip(positions, limits.lower, limits.upper), limits)
 
     def search(clearance: float) -> list[Array]:
-        roomy = checker.move(*poses(start, goal), clearance)
+        roomy = checker.move(poses(start, goal), clearance)
         return detour(
             start,
             goal,

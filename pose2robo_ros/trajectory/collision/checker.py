@@ -110,12 +110,12 @@ class CollisionChecker:
             found.append(Contact(each.pair, first, last, worst, each.depth))
         return found
 
-    def move(self, start: Array, goal: Array, clearance: float = 0.0) -> MoveCheck:
-        """Prepare to test ways from one pose vector to another.
+    def move(self, ends: Array, clearance: float = 0.0) -> MoveCheck:
+        """Prepare to test ways between two pose vectors `ends` (2, joints).
 
         clearance: the room that links must keep, in m, unless they are made to come close.
         """
-        return MoveCheck(self.robot, self._rules, np.stack([start, goal]), clearance)
+        return MoveCheck(self.robot, self._rules, ends, clearance)
 
     def blocking_curve(
         self,

@@ -1,4 +1,4 @@
-"""Run a motion in physics: torques against effort limits, tracking, self-collisions and feet."""
+"""Run a motion in physics: torques against effort limits, tracking, self-collisions and balance."""
 
 from __future__ import annotations
 
@@ -8,33 +8,37 @@ from argparse import ArgumentParser, Namespace
 from .inputs import Inputs
 from .options import add_limit_options, add_motion_options, positive
 from .progress import progress_bar
-from .safety_options import add_payload_options, loaded_robot
+from .safety_options import add_payload_options, add_servo_sag_option, loaded_robot
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser, urdf_required=True)
-    add_limit_options(parser)
-    add_payload_options(parser)
-    parser.add_argument("--srdf", help="a MoveIt SRDF, whose disabled collision pairs are ignored")
-    floor = parser.add_mutually_exclusive_group()
+    robot = parser.add_argument_group("robot")
+    add_limit_options(robot)
+    add_payload_options(robot)
+    robot.add_argument("--srdf", help="a MoveIt SRDF, whose disabled collision pairs are ignored")
+    simulation = parser.add_argument_group("simulation")
+    floor = simulation.add_mutually_exclusive_group()
     floor.add_argument(
         "--floor", type=float, default=0.0, metavar="Z", help="the floor's height in m (default 0)"
     )
     floor.add_argument("--no-floor", action="store_true", help="the robot hangs from its root")
-    parser.add_argument(
+    add_servo_sag_option(simulation)
+    simulation.add_argument(
         "--tolerance",
         type=positive,
         default=0.05,
         metavar="RAD",
         help="the tracking error allowed (default 0.05; a tenth of it, in m, for a slide)",
     )
-    parser.add_argument(
+    simulation.add_argument(
         "--orientation-servo",
         action="store_true",
         help="drive each three-axis group (hip, shoulder, neck) by the orientation servo",
     )
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    parser.add_argument("--plot", metavar="FILE", help="draw the report: a .png, .svg or .pdf")
+    output = parser.add_argument_group("output")
+    output.add_argument("--json", action="store_true", help="print the report as JSON")
+    output.add_argument("--plot", metavar="FILE", help="draw the report: a .png, .svg or .pdf")
 
 
 def run(args: Namespace) -> int:
@@ -53,6 +57,7 @@ def run(args: Namespace) -> int:
             rest=inputs.rest,
             floor=None if args.no_floor else args.floor,
             tolerance=args.tolerance,
+            servo_sag=args.servo_sag,
             orientation_servo=args.orientation_servo,
             progress=progress,
         )

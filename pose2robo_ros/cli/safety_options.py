@@ -44,17 +44,22 @@ def add_safety_options(
     group.add_argument(
         "--obstacles", metavar="URDF", help="fixed shapes around the robot, in its root's frame"
     )
+    add_servo_sag_option(group)
     group.add_argument(
+        "--ignore-root",
+        action="store_true",
+        help="move a robot's joints although nothing performs the motion of its base",
+    )
+
+
+def add_servo_sag_option(parser: Options) -> None:
+    """Add the stiffness of a legged robot's servos."""
+    parser.add_argument(
         "--servo-sag",
         type=positive,
         default=_DEFAULTS.servo_sag,
         metavar="RAD",
         help="the position error at which a servo gives its full effort (default %(default)g)",
-    )
-    group.add_argument(
-        "--ignore-root",
-        action="store_true",
-        help="move a robot's joints although nothing performs the motion of its base",
     )
 
 

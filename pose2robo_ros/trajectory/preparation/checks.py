@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ..balance.check import BalanceCheck
 from .collisions import CollisionCheck
 from .loops import LoopCheck
 from .motion_check import MotionCheck
 
-CHECKS: tuple[type[MotionCheck], ...] = (CollisionCheck, LoopCheck)
+CHECKS: tuple[type[MotionCheck], ...] = (CollisionCheck, LoopCheck, BalanceCheck)

@@ -5,14 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ...model.motion import Motion
-from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Robot
+from ..balance.body import find_feet
 
 _MAX_TRAVEL = 0.01  # m
 _MAX_ROTATION = 0.02  # rad
-_MIN_LEG_JOINTS = 2
-_MIN_LEG_DROP = 0.3  # of a limb's length: how far below the root its end must be
-_MAX_POSES = 50  # that are looked at, to find the legs
 
 
 def unperformed_root_motion(robot: Robot, motion: Motion) -> str | None:
@@ -38,23 +35,8 @@ def unperformed_root_motion(robot: Robot, motion: Motion) -> str | None:
 
 
 def _moves_legs(robot: Robot, motion: Motion) -> bool:
-    """Whether the motion moves a leg of a robot that has two or more.
-
-    A leg is a chain of hinges with limits that reaches down from the root. A wheel has no limits.
-    """
-    poses = robot.poses(motion)
-    positions = link_poses(robot, poses[:: 1 + len(poses) // _MAX_POSES]).positions
-    lowest = positions[:, :, 2].min(axis=0)
-    parents = {joint.parent for joint in robot.joints.values()}
-    moving_columns = set(np.flatnonzero(np.ptp(poses, axis=0) > 0))
-    legs: dict[str, bool] = {}
-    for row, link in enumerate(robot.link_names):
-        if link in parents:
-            continue
-        chain = robot.chain(link)
-        axes = [axis for joint in chain for axis in robot.axes_of[joint.name]]
-        hinges = [axis for axis in axes if axis.joint.kind in ("revolute", "spherical")]
-        length = sum(np.linalg.norm(joint.parent_from_joint[:3, 3]) for joint in chain)
-        if len(hinges) >= _MIN_LEG_JOINTS and -lowest[row] > _MIN_LEG_DROP * length:
-            legs[hinges[-1].name] = any(axis.column in moving_columns for axis in hinges)
-    return len(legs) > 1 and any(legs.values())
+    """Whether the robot has legs, and the motion moves one."""
+    is_moving = np.ptp(robot.poses(motion), axis=0) > 0
+    joints = [joint for foot in find_feet(robot) for joint in robot.chain(foot)]
+    axes = [axis for joint in joints for axis in robot.axes_of[joint.name]]
+    return any(is_moving[axis.column] for axis in axes)

@@ -18,6 +18,8 @@ CURES = {
     "tracking": "slow or smooth these frames; a joint that lacks torque also falls behind",
     "collision": "move the links apart, or away from the obstacle, in these frames; if they may "
     "touch, disable the pair in an SRDF and give it with `srdf=`",
+    "balance": "`balance=True` changes the legs to keep it up, in `fit` and `play`; for a robot "
+    'that hangs, or that a policy balances, give `skip="balance"`',
     "sink": "raise the root or the limb in these frames; for another floor, see `rehearse --floor`",
     "float": "lower the root in these frames; for a carried robot, see `rehearse --no-floor`",
     "difference": "look for a blocked or weak joint, or for a wrong --speed or --offset",
@@ -38,17 +40,21 @@ _CAUSES = {
     "mimic": "correct or remove its column",
     "static": "gravity alone overloads this pose; slowing cannot cure that: change the pose or "
     'lighten the payload. If a spring carries the load, give `skip="torque"`',
+    "weight": "the leg carries the robot there; fitting with `balance=True` eases its load",
+    "marginal": "that is marginal, so it may only rock",
+    "airborne": "its feet leave the floor",
 }
 _CURED_BY_CAUSE = (
     "mimic",
     "static",
+    "weight",
     "open",
     "reach",
     "singular",
     "passive",
 )  # for these, the cure of the kind would not help
 _PER_TIME = {"velocity": "/s", "acceleration": "/s^2", "jerk": "/s^3"}
-_FAULT_KINDS = ("torque", "tracking", "collision", "sink", "float", "difference", "loop")
+_FAULT_KINDS = ("torque", "tracking", "collision", "balance", "sink", "float", "difference", "loop")
 
 
 def frame_number(frame: float) -> float:
@@ -60,7 +66,7 @@ def frame_number(frame: float) -> float:
 class Finding:
     """A run of frames in which one joint, link or pair of links breaks one limit.
 
-    joint: None for a "collision", "sink", "float" or "loop", which name `links` instead.
+    joint: None for "collision", "balance", "sink", "float" and "loop", which name `links`.
     kind: such as "velocity" or "collision"; see `CURES`.
     frame, time, value: at the worst frame of the run. `time` is in seconds from the first frame.
     value, limit: in SI units. Positions and torques keep their sign.
@@ -68,6 +74,7 @@ class Finding:
     cause: "wrap", "flip", "step", "rounding", "static", "mimic" (then `limit` is where the leader
         puts the joint), or empty for motion that simply goes too far or too fast. A "loop" has
         "open", "reach" or "singular", and a position of a linkage's joint has "passive".
+    direction: the way in which a robot tips, such as "forwards and left".
     """
 
     joint: str | None
@@ -81,6 +88,7 @@ class Finding:
     unit: str = "rad"
     cause: str = ""
     links: tuple[str, ...] = ()
+    direction: str = ""
 
     @property
     def subject(self) -> str:
@@ -121,6 +129,8 @@ class Finding:
             return f"{millimetres} deep"
         if self.kind == "loop":
             return "singular" if self.cause == "singular" else f"open by {size * 1000:.2f} mm"
+        if self.kind == "balance":
+            return f"tips {self.direction}"
         if self.kind == "sink":
             return f"{millimetres} under the floor"
         if self.kind == "float":
@@ -159,7 +169,19 @@ class Finding:
             against = f"{side} the limit of {self.limit:.{digits}g}"
         return f"{found}, {against}"
 
+    def _describe_tipping(self) -> str:
+        """A check gives the ZMP's distance in m; a rehearsal, the tilt in rad of a fall."""
+        where = f"frame {self.frame:.10g} ({self.time:.2f} s)"
+        if self.unit == "rad":
+            return f"the robot falls {self.direction} at {where}"
+        return (
+            f"the robot tips {self.direction} from {where}; until frame {self.last_frame:.10g}, "
+            f"its zero-moment point is up to {self.value * 100:.1f} cm outside its support"
+        )
+
     def _describe_fault(self) -> str:
+        if self.kind == "balance":
+            return self._describe_tipping()
         where = f"frame {self.frame:.10g}"
         if self.first_frame != self.last_frame:
             run = f"frames {self.first_frame:.10g} to {self.last_frame:.10g}"

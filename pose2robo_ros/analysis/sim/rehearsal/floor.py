@@ -1,154 +1,77 @@
-"""Where a robot that stands is against the floor, and how the floor carries it."""
+"""Find where a motion's own root puts a legged robot under the floor, or leaves it hanging."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 
-from ....formats.description.solids import Solid
 from ....model.arrays import Array
-from ....model.robot.kinematics import LinkPoses, link_poses
-from ....model.robot.model import Robot
-from ....model.robot.parts import Joint, Shape
+from ....model.robot.dynamics import GRAVITY
+from ....model.robot.kinematics import link_poses
+from ....trajectory.balance.body import LeggedBody
+from ....trajectory.balance.signals import in_blocks
+from ....trajectory.curve.masks import runs
+from ....trajectory.safety.finding import Finding
 from .report import FLOOR_TOLERANCE
-from .samples import Samples
+from .samples import Samples, rates
 
-_GRIP = 0.8  # the floor's coefficient of friction
-_PUSHES = np.array([[_GRIP, 0, 1], [-_GRIP, 0, 1], [0, _GRIP, 1], [0, -_GRIP, 1]])
-# (moment's axis, lever's axis, push): each push's moment at a unit lever along each axis.
-_UNIT_MOMENTS = np.cross(np.eye(3)[:, None], _PUSHES).transpose(2, 0, 1)
-# What the feet must supply, most pressing first: the weight, then the moment against tipping.
-# What they leave of the sideways forces and the turn about the vertical is balance.
-_PRIORITIES = np.array([0.05, 0.05, 30.0, 1.0, 1.0, 0.05])
-_LOAD_SHARING = 0.005  # the weight that picks, of equal answers, the one that shares the load
-_SHORTEST_LEVER = 1e-6  # m
-_FOOT_ZONE = 0.05  # of the robot's height: a limb that ends this low has a foot
-_SOLE_BY_CENTRE = 3.0  # times the distance from a foot's origin to its centre of mass
-_SOLE_BY_LEG = 0.1  # of the leg's length
-_BLOCK = 2048
+_SHORTEST_HOVER = 0.1  # s: a shorter time in the air has too few frames to show a fall
+_HOVER_LIFT = 0.5  # of its weight: a robot in the air that needs more is hanging, not falling
 
 
 @dataclass(frozen=True, eq=False)
-class Footing:
-    """heights: (samples, links), of each link's lowest point above the floor.
+class Clearance:
+    """Where the motion puts the robot against the floor.
 
-    points: (samples, links, 3), the middle of what each link has on the floor, in the world.
+    Attributes:
+        links: The links that have a shape.
+        heights: (samples, links), of each link's lowest point above the floor, in m.
+        lift: (samples,), the upward force that the motion needs, as a part of the robot's weight.
     """
 
     links: tuple[str, ...]
     heights: Array
-    points: Array
+    lift: Array
+
+    @property
+    def lowest(self) -> Array:
+        """(samples,): the height of the whole robot's lowest point."""
+        return np.asarray(self.heights.min(axis=1))
 
 
-def find_feet(robot: Robot, solids: Sequence[Solid], rest: Array) -> list[list[str]]:
-    """The links of each limb's end that reaches lowest at rest; none unless two limbs do.
+def find_clearance(body: LeggedBody, samples: Samples, floor: float) -> Clearance:
+    """Measure the robot against a floor at this height, in m."""
 
-    A link with no solid counts by its origin, so that a foot whose mesh is missing is still found.
-    """
-    links = link_poses(robot, rest)
-    lowest = dict(zip(robot.links, links.positions[0, :, 2].tolist(), strict=True))
-    top = max(lowest.values())
-    if solids:
-        seen = _footing(robot, solids, links)
-        lowest.update(zip(seen.links, seen.heights[0].tolist(), strict=True))
-    real = {name for name, link in robot.links.items() if link.visuals or link.collisions}
-    lowest = {name: lowest[name] for name in robot.links if name in real or not real}
-    bottom = min(lowest.values())
-    low = [name for name in lowest if lowest[name] <= bottom + _FOOT_ZONE * (top - bottom)]
-    limbs: dict[frozenset[Joint], list[str]] = {}
-    for name in low:
-        moving = frozenset(joint for joint in robot.chain(name) if joint.kind != "fixed")
-        limbs.setdefault(moving, []).append(name)
-    feet = [names for limb, names in limbs.items() if not any(limb < other for other in limbs)]
-    return feet if len(feet) > 1 else []
-
-
-def find_footing(
-    robot: Robot, solids: Sequence[Solid], bare_feet: Sequence[str], samples: Samples, floor: float
-) -> Footing:
-    """`bare_feet` have no shape: each counts as standing while its origin is plausibly high."""
-    nothing = np.zeros((0, 3))
-    point = Shape("sphere", (0.0,), np.eye(4))
-    solids = [*solids, *(Solid(foot, point, nothing, nothing) for foot in bare_feet)]
-    soles = {foot: _deepest_sole(robot, foot) for foot in bare_feet}
-    parts = []
-    for start in range(0, len(samples.times), _BLOCK):
-        rows = slice(start, start + _BLOCK)
+    def measure(rows: slice) -> tuple[Array, Array]:
         root = None if samples.root is None else samples.root[rows]
-        poses = link_poses(robot, samples.poses[rows], root)
-        parts.append(_footing(robot, solids, poses, floor + max(soles.values(), default=0.0)))
-    links = parts[0].links
-    heights = np.concatenate([part.heights for part in parts]) - floor
-    heights -= np.clip(heights, 0.0, [soles.get(link, 0.0) for link in links])
-    return Footing(links, heights, np.concatenate([part.points for part in parts]))
+        links = link_poses(body.robot, samples.poses[rows], root)
+        heights = np.column_stack([body.lowest(links, link) for link in body.hulls])
+        return heights - floor, body.centre_of_mass(links)[:, 2:]
+
+    heights, centre = in_blocks(measure, len(samples.times))
+    _, rising = rates(samples.times, np.diff(centre, axis=0))
+    return Clearance(tuple(body.hulls), heights, 1 + rising[:, 0] / GRAVITY)
 
 
-def floor_forces(levers: Array, force: Array, moment: Array) -> Array:
-    """Pushes (points, 3) at `levers` from the centre of mass that best supply a wrench about it.
-
-    Each push is a sum of the four edges of a friction pyramid, so the amounts of those are the
-    unknowns of a non-negative least-squares problem.
-    """
-    size = max(fmean(math.hypot(*lever) for lever in levers.tolist()), _SHORTEST_LEVER)
-    wrenches = np.empty((6, len(levers), len(_PUSHES)))
-    wrenches[:3] = _PUSHES.T[:, None]
-    wrenches[3:] = (levers / size) @ _UNIT_MOMENTS
-    weighted = wrenches.reshape(6, -1) * _PRIORITIES[:, None]
-    evenly = _LOAD_SHARING * np.eye(weighted.shape[1])
-    wanted = np.concatenate([force, moment / size]) * _PRIORITIES
-    amounts, _ = nnls(
-        np.concatenate([weighted, evenly]),
-        np.concatenate([wanted, np.zeros(len(evenly))]),
-        maxiter=100 * len(evenly),
-    )
-    return np.asarray(amounts.reshape(-1, len(_PUSHES)) @ _PUSHES)
+def sinking_findings(samples: Samples, clearance: Clearance) -> list[Finding]:
+    """Report each run of frames in which a link is under the floor."""
+    return [
+        replace(finding, links=(link,))
+        for link, heights in zip(clearance.links, clearance.heights.T, strict=True)
+        for finding in samples.findings("sink", np.maximum(-heights, 0.0), FLOOR_TOLERANCE)
+    ]
 
 
-def _deepest_sole(robot: Robot, foot: str) -> float:
-    """How far below its origin a foot might reach, by its centre of mass and its leg's length."""
-    inertial = robot.links[foot].inertial
-    centre = np.linalg.norm(inertial.link_from_centre[:3, 3]) if inertial else 0.0
-    leg = sum(np.linalg.norm(joint.parent_from_joint[:3, 3]) for joint in robot.chain(foot))
-    return float(_SOLE_BY_CENTRE * centre + _SOLE_BY_LEG * leg)
-
-
-def _footing(
-    robot: Robot, solids: Sequence[Solid], poses: LinkPoses, floor: float = np.inf
-) -> Footing:
-    """Heights are above zero here. Points are found only for links that reach `floor`."""
-    links = tuple(dict.fromkeys(solid.link for solid in solids))
-    heights = np.empty((len(poses.positions), len(links)))
-    points = np.zeros((*heights.shape, 3))
-    for column, link in enumerate(links):
-        corners, radii = _outline([solid for solid in solids if solid.link == link])
-        row = robot.link_index(link)
-        rotations = poses.rotations[:, row]
-        origins = poses.positions[:, row]
-        levels = np.ascontiguousarray(rotations[:, 2]) @ corners.T
-        levels -= radii  # in place, since a mesh has thousands of corners
-        least = levels.min(axis=1)
-        heights[:, column] = origins[:, 2] + least
-        down = heights[:, column] <= floor + FLOOR_TOLERANCE
-        # Weights that fade with height let the point slide, not jump, as a foot rolls.
-        weights = np.maximum(least[down, None] + FLOOR_TOLERANCE - levels[down], 0.0)
-        middle = weights @ corners / weights.sum(axis=1, keepdims=True)
-        points[down, column] = origins[down] + (rotations[down] @ middle[..., None])[..., 0]
-        points[:, column, 2] = heights[:, column]
-    return Footing(links, heights, points)
-
-
-def _outline(solids: Sequence[Solid]) -> tuple[Array, Array]:
-    """One link's outline points in its frame, and the radius around each."""
-    corners = []
-    radii = []
-    for solid in solids:
-        points, radius = solid.outline
-        placed = solid.shape.link_from_shape
-        corners.append(points @ placed[:3, :3].T + placed[:3, 3])
-        radii.append(np.full(len(points), radius))
-    return np.concatenate(corners), np.concatenate(radii)
+def floating_findings(samples: Samples, clearance: Clearance) -> list[Finding]:
+    """Report each run of frames in which the robot is in the air and does not fall."""
+    lowest = clearance.lowest
+    findings = []
+    for run in runs(lowest > FLOOR_TOLERANCE):
+        lasts = np.ptp(samples.times[run]) >= _SHORTEST_HOVER or len(lowest[run]) == len(lowest)
+        # The median leaves out the frames that straddle the take-off and the landing.
+        if lasts and np.median(clearance.lift[run]) > _HOVER_LIFT:
+            link = clearance.links[clearance.heights[run][lowest[run].argmax()].argmin()]
+            finding = samples.finding("float", lowest, FLOOR_TOLERANCE, run)
+            findings.append(replace(finding, links=(link,)))
+    return findings

@@ -1,14 +1,13 @@
-"""Run a motion in physics, and judge its torques, tracking, self-collisions and feet."""
+"""Run a motion in physics, and check its torques, tracking, self-collisions and balance."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 
-from ....formats.description.solids import Solid
 from ....model.arrays import Array
 from ....model.errors import InputError, listing
 from ....model.motion import Motion
@@ -16,22 +15,23 @@ from ....model.robot.effort import with_torque
 from ....model.robot.limits import Limits, robot_limits
 from ....model.robot.model import Robot
 from ....model.servo.groups import find_groups
+from ....trajectory.balance.assess import assess_motion
+from ....trajectory.balance.body import LeggedBody, find_feet, legged_body, missing_for_balance
+from ....trajectory.balance.findings import direction_of, frames_at
 from ....trajectory.collision.checker import CollisionChecker
-from ....trajectory.curve.masks import runs
+from ....trajectory.preparation.options import SafetyOptions
 from ....trajectory.safety.check import check_motion
-from ....trajectory.safety.finding import Finding, frame_number
+from ....trajectory.safety.finding import Finding
 from ..servos import METRES_PER_RADIAN
-from .floor import Footing, find_feet, find_footing
+from .floor import find_clearance, floating_findings, sinking_findings
 from .report import FLOOR_TOLERANCE, Rehearsal
 from .samples import Samples, sample_motion
+from .standing import FALLEN_TILT, Stand, stand_free
 from .torques import needed_torques, torque_caveats
 from .tracking import tracking_errors
 
 TRACKING_TOLERANCE = 0.05  # rad
 _LONGEST = 4 * 3600.0  # s
-_SHORTEST_HOVER = 0.1  # s: a shorter time in the air has too few frames to show a fall
-_HOVER_LIFT = 0.5  # of its weight: a robot in the air that needs more is hanging, not falling
-_ON_FEET = "torques are with the links on the floor carrying the robot; in the air, the root does"
 _CARRIED = "torques are with the root carried along its path, as by a crane"
 
 
@@ -44,49 +44,65 @@ def rehearse(
     rest: Mapping[str, float] | None = None,
     floor: float | None = 0.0,
     tolerance: float = TRACKING_TOLERANCE,
+    servo_sag: float = SafetyOptions.servo_sag,
     orientation_servo: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> Rehearsal:
-    """Raises InputError. A motion that fails is no error: see the result's `ok` and `lines()`.
+    """Simulate a motion, and report what goes wrong. A motion that fails raises no error.
 
-    limits: by default, the URDF's. rest: joint positions of the pose in which touching is normal.
-    floor: its height under a robot with a root pose and feet; None for no floor.
-    tolerance: of tracking, in rad; a slide is allowed a tenth of the number, in m.
-    orientation_servo: drive each three-axis group by one OrientationServo.
+    Args:
+        motion: The motion, with any of the robot's joints.
+        robot: The robot. One with legs stands free on the floor.
+        limits: By default, the description's.
+        srdf: An SRDF file, whose disabled pairs of links may touch.
+        rest: Joint positions of a pose in which touching is normal.
+        floor: The floor's height in m, or None for a robot that hangs from its root.
+        tolerance: The tracking error allowed, in rad. A slide gets a tenth of the number, in m.
+        servo_sag: The position error, in rad, at which a standing robot's servo gives its effort.
+        orientation_servo: Drive each three-axis group by one `OrientationServo`.
+        progress: Is called with the fraction that is done.
+
+    Returns:
+        The findings and the torques; see its `ok` and `lines()`.
+
+    Raises:
+        InputError: If an argument is wrong, or MuJoCo cannot build the robot.
     """
-    _check_arguments(motion, robot, floor, tolerance)
+    _check_arguments(motion, robot, floor, tolerance, servo_sag)
     limits = robot_limits(robot) if limits is None else limits.kinematic
     own = limits.select(robot.joint_names)
-    rest_pose = _rest_pose(robot, rest or {})
     samples = sample_motion(motion, robot, with_torque(limits, robot))
-    checker = CollisionChecker(robot, srdf, rest=rest_pose if rest else None)
-    unchecked = [*checker.unloaded, *checker.notes]
-    notes = []
-    footing = None
-    if motion.root is not None or robot.floating_base is not None:
-        footing, unsure = _stand(robot, checker.solids, rest_pose, samples, floor)
-        unchecked += unsure
-        notes.append(_ON_FEET if footing else _CARRIED)
-        if footing and (np.abs(footing.heights.min(axis=1)) > FLOOR_TOLERANCE).all():
-            notes.append(
-                f"it never stands at z = {floor:g}; if the floor is elsewhere, give --floor"
-            )
+    checker = CollisionChecker(robot, srdf, rest=_rest_pose(robot, rest) if rest else None)
+    body, not_standing = _standing_body(robot, motion, floor)
+    balance = assess_motion(body, motion, samples.curve) if body else None
     groups = find_groups(robot) if orientation_servo else []
-    if orientation_servo:
-        notes.append(f"groups on the orientation servo: {listing(g.name for g in groups)}")
 
-    if not check_motion(motion, limits).ok:
-        notes.append("it breaks position or speed limits, which are for `pose2robo check` to judge")
-
-    torques = needed_torques(robot, samples, footing)
+    torques = needed_torques(robot, samples, balance)
     errors = tracking_errors(robot, limits, samples, torques, groups, progress)
     tolerances = tolerance * np.where(own.slides, METRES_PER_RADIAN, 1.0)
     by_kind = [
-        _joint_faults(robot, samples, "torque", torques.needed, own.effort),
-        _joint_faults(robot, samples, "tracking", errors, tolerances),
+        _joint_findings(robot, samples, "torque", torques.needed, own.effort),
+        _joint_findings(robot, samples, "tracking", errors, tolerances),
         checker.findings(samples.curve, samples.times, samples.frames),
-        *(_floor_faults(samples, footing, torques.lift) if footing else ()),
     ]
+    notes = []
+    clearance = None
+    if body is not None and balance is not None:
+        stand = stand_free(body, checker.solids, own, samples.curve, balance, servo_sag)
+        by_kind.insert(0, _fall_findings(body, motion, stand))
+        notes.append(_standing_note(stand, servo_sag))
+    elif _has_root(robot, motion):
+        notes.append(_CARRIED)
+    if body is not None and floor is not None and _has_root(robot, motion):
+        clearance = find_clearance(body, samples, floor)
+        by_kind += [sinking_findings(samples, clearance), floating_findings(samples, clearance)]
+        if (np.abs(clearance.lowest) > FLOOR_TOLERANCE).all():
+            notes.append(f"it never stands at z = {floor:g}; for another floor, give `floor=`")
+    if orientation_servo:
+        notes.append(f"groups on the orientation servo: {listing(g.name for g in groups)}")
+    if not check_motion(motion, limits).ok:
+        notes.append("it breaks position or speed limits, which `pose2robo check` lists")
+
     return Rehearsal(
         source=motion.source,
         joint_names=robot.joint_names,
@@ -97,17 +113,24 @@ def rehearse(
         efforts=own.effort,
         errors=errors,
         tolerances=tolerances,
-        clearance=footing.heights.min(axis=1) if footing else None,
+        clearance=clearance.lowest if clearance else None,
         violations=tuple(fault for faults in by_kind for fault in _worst_first(faults)),
-        unchecked=(*torque_caveats(robot, limits), *unchecked, "balance"),
+        unchecked=(
+            *torque_caveats(robot, limits),
+            *checker.unloaded,
+            *checker.notes,
+            *not_standing,
+        ),
         notes=tuple(notes),
         touching_at_rest=tuple(checker.touching_at_rest),
     )
 
 
-def _check_arguments(motion: Motion, robot: Robot, floor: float | None, tolerance: float) -> None:
-    if not 0 < tolerance < np.inf or not np.isfinite(floor or 0.0):
-        raise InputError("rehearse: tolerance must be a number above 0, and floor a finite height")
+def _check_arguments(
+    motion: Motion, robot: Robot, floor: float | None, tolerance: float, sag: float
+) -> None:
+    if not (0 < tolerance < np.inf and 0 < sag < np.inf and np.isfinite(floor or 0.0)):
+        raise InputError("`tolerance=` and `servo_sag=` must be above 0, and `floor=` finite")
     if not robot.joint_names:
         raise InputError(f"{robot.source}: no joint moves; is it the right robot?")
     if motion.duration > _LONGEST:
@@ -124,58 +147,50 @@ def _rest_pose(robot: Robot, rest: Mapping[str, float]) -> Array:
     return np.asarray(robot.poses(pose)[0])
 
 
-def _stand(
-    robot: Robot, solids: Sequence[Solid], rest: Array, samples: Samples, floor: float | None
-) -> tuple[Footing | None, list[str]]:
-    feet = find_feet(robot, solids, rest)
-    shaped = {solid.link for solid in solids}
-    if floor is None or not feet:
-        return None, [f"the floor: {'there is none' if feet else 'the robot has no feet'}"]
-    bare = [foot[-1] for foot in feet if shaped.isdisjoint(foot)]
-    unsure = [f"the soles of {listing(bare)}: no shapes, so their origins stand in"] if bare else []
-    return find_footing(robot, solids, bare, samples, floor), unsure
+def _standing_body(
+    robot: Robot, motion: Motion, floor: float | None
+) -> tuple[LeggedBody | None, list[str]]:
+    """Return the robot's legs if it stands on them in this motion, and else what is not checked."""
+    feet = find_feet(robot)
+    if not feet:
+        return None, ["the floor: the robot has no legs"] if _has_root(robot, motion) else []
+    if floor is None:
+        return None, ["balance and the floor: there is no floor"]
+    if missing := missing_for_balance(robot, feet):
+        return None, [f"balance and the floor: {missing}"]
+    body = legged_body(robot, feet)
+    if not _has_root(robot, motion) and not body.has_leg_joint(motion.joint_names):
+        return None, ["balance and the floor: the motion has no root, and does not drive the legs"]
+    return body, []
 
 
-def _faults(samples: Samples, kind: str, values: Array, limit: float) -> Iterator[Finding]:
-    for run in runs(np.abs(values) > limit * (1 + 1e-9)):
-        yield _fault(samples, kind, values, limit, run)
+def _has_root(robot: Robot, motion: Motion) -> bool:
+    return motion.root is not None or robot.floating_base is not None
 
 
-def _fault(samples: Samples, kind: str, values: Array, limit: float, run: slice) -> Finding:
-    worst = run.start + int(np.abs(values[run]).argmax())
-    frame, first, last = map(frame_number, samples.frames[[worst, run.start, run.stop - 1]])
-    time = float(samples.times[worst])
-    value = float(values[worst])
-    return Finding(None, kind, frame, time, value, float(limit), first, last)
+def _fall_findings(body: LeggedBody, motion: Motion, stand: Stand) -> list[Finding]:
+    if not stand.fell:
+        return []
+    frame, last = frames_at(motion, np.array([stand.time, motion.duration]))
+    fall = Finding(None, "balance", frame, stand.time, stand.tilt, FALLEN_TILT, frame, last)
+    return [replace(fall, links=(body.base,), direction=direction_of(stand.heading))]
 
 
-def _joint_faults(
+def _standing_note(stand: Stand, sag: float) -> str:
+    outcome = f"stayed up, and leaned by at most {np.degrees(stand.tilt):.1f} degrees"
+    if stand.fell:
+        outcome = "could not hold its first pose" if stand.time < 0 else "fell"
+    return f"standing free on servos with a sag of {sag:g} rad, the robot {outcome}"
+
+
+def _joint_findings(
     robot: Robot, samples: Samples, kind: str, values: Array, limits: Array
 ) -> list[Finding]:
     return [
-        replace(fault, joint=name)
+        replace(finding, joint=name)
         for column, name in enumerate(robot.joint_names)
-        for fault in _faults(samples, kind, values[:, column], limits[column])
+        for finding in samples.findings(kind, values[:, column], limits[column])
     ]
-
-
-def _floor_faults(samples: Samples, footing: Footing, lift: Array) -> Sequence[list[Finding]]:
-    sinking = [
-        replace(fault, links=(link,))
-        for link, heights in zip(footing.links, footing.heights.T, strict=True)
-        for fault in _faults(samples, "sink", np.maximum(-heights, 0.0), FLOOR_TOLERANCE)
-    ]
-    clearance = footing.heights.min(axis=1)
-    floating = []
-    for run in runs(clearance > FLOOR_TOLERANCE):
-        seconds = np.ptp(samples.times[run])
-        lasts = seconds >= _SHORTEST_HOVER or len(lift[run]) == len(lift)
-        # The median leaves out the frames that straddle the take-off and the landing.
-        if lasts and np.median(lift[run]) > _HOVER_LIFT:
-            fault = _fault(samples, "float", clearance, FLOOR_TOLERANCE, run)
-            lowest = footing.heights[run][clearance[run].argmax()].argmin()
-            floating.append(replace(fault, links=(footing.links[lowest],)))
-    return sinking, floating
 
 
 def _worst_first(faults: Sequence[Finding]) -> list[Finding]:

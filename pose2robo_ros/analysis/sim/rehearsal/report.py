@@ -18,10 +18,17 @@ FLOOR_TOLERANCE = 0.02  # m: nearer is standing; further is sinking or floating
 
 @dataclass(frozen=True, eq=False)
 class Rehearsal:
-    """violations: by kind, worst first. unchecked: what could not be judged. notes: how it was.
+    """What a rehearsal found.
 
-    times, frames: (samples,). torques, errors: (samples, joints). efforts, tolerances: (joints,).
-    clearance: (samples,), the lowest point's height above the floor, if that was judged.
+    Attributes:
+        times, frames: (samples,), in s from the first frame, and the nearest frame's number.
+        torques: (samples, joints), in N m or N. efforts: (joints,), their limits.
+        errors: (samples, joints), of tracking, in rad or m. tolerances: (joints,), their limits.
+        clearance: (samples,), the lowest point's height above the floor in m, if there is one.
+        violations: The findings by kind, worst first.
+        unchecked: What could not be checked, as sentences.
+        notes: How the robot was simulated, as sentences.
+        touching_at_rest: The pairs of links that were not tested for collisions.
     """
 
     source: str
@@ -45,10 +52,12 @@ class Rehearsal:
 
     @property
     def ok(self) -> bool:
+        """Whether nothing that was checked went wrong."""
         return not self.violations
 
     @property
     def verdict(self) -> str:
+        """The result in one line."""
         if self.ok:
             return f"{self.source}: passes the rehearsal"
         count = len(self.violations)
@@ -58,14 +67,14 @@ class Rehearsal:
         )
 
     def not_judged(self) -> list[str]:
-        """All that the rehearsal says nothing about, with the pairs that it never tested."""
+        """List all that the rehearsal says nothing about, with the pairs that it never tested."""
         if not self.touching_at_rest:
             return list(self.unchecked)
         pairs = listing(" + ".join(pair) for pair in self.touching_at_rest)
         return [f"collisions of pairs that touch at rest: {pairs}", *self.unchecked]
 
     def lines(self, table: bool = False) -> list[str]:
-        """The faults by joint or pair and kind, what was not judged, and the verdict.
+        """Return the faults by joint and kind, what was not checked, and the verdict.
 
         `table` adds each joint's peaks.
         """
@@ -80,7 +89,7 @@ class Rehearsal:
         return [*lines, self.verdict]
 
     def to_json(self) -> dict[str, Any]:
-        """Plain data for `json.dumps`."""
+        """Return the report as plain data, for `json.dumps`."""
         return {
             "ok": self.ok,
             "violations": [_fault_json(fault) for fault in self.violations],
@@ -119,7 +128,7 @@ class Rehearsal:
 
     def _unit_of(self, fault: Finding) -> str:
         if fault.joint is None:
-            return "m"
+            return "rad" if fault.kind == "balance" else "m"
         force, length = self._units(fault.joint)
         return force if fault.kind == "torque" else length
 
@@ -130,4 +139,6 @@ class Rehearsal:
 def _fault_json(fault: Finding) -> dict[str, Any]:
     fields = asdict(fault)
     del fields["unit"], fields["cause"]  # only the limit check reports these
+    if not fault.direction:
+        del fields["direction"]
     return fields | {"links": list(fault.links)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,11 @@ from ....model.geometry.rotations import matrix_to_rotvec, quat_xyzw_to_matrix
 from ....model.motion import Motion
 from ....model.robot.limits import Limits
 from ....model.robot.model import Robot
+from ....trajectory.curve.masks import runs
 from ....trajectory.curve.root import root_at
 from ....trajectory.curve.through_frames import trajectory_of
 from ....trajectory.curve.trajectory import Trajectory
+from ....trajectory.safety.finding import Finding, frame_number
 
 _CLOSEST = 0.0049  # s: any closer, and the rounding of a root would read as acceleration
 _WIDEST = 0.0501  # s: frames further apart get samples between them,
@@ -40,8 +43,21 @@ class Samples:
     root_velocities: Array
     root_accelerations: Array
 
+    def findings(self, kind: str, values: Array, limit: float) -> Iterator[Finding]:
+        """Report each run of samples in which the size of `values` (samples,) is over a limit."""
+        for run in runs(np.abs(values) > limit * (1 + 1e-9)):
+            yield self.finding(kind, values, limit, run)
+
+    def finding(self, kind: str, values: Array, limit: float, run: slice) -> Finding:
+        """Report one run of samples, by its largest value."""
+        worst = run.start + int(np.abs(values[run]).argmax())
+        frame, first, last = map(frame_number, self.frames[[worst, run.start, run.stop - 1]])
+        time = float(self.times[worst])
+        return Finding(None, kind, frame, time, float(values[worst]), float(limit), first, last)
+
 
 def sample_motion(motion: Motion, robot: Robot, limits: Limits) -> Samples:
+    """Sample a motion's curve, with every joint of the robot."""
     own_times = motion.times - motion.times[0]
     times = _spaced(own_times)
     whole = Motion(robot.joint_names, own_times, robot.poses(motion), source=motion.source)
@@ -55,12 +71,12 @@ def sample_motion(motion: Motion, robot: Robot, limits: Limits) -> Samples:
         root_steps[:, 3:] = matrix_to_rotvec(rotations[:-1].swapaxes(1, 2) @ rotations[1:])
     frames = motion.frame_numbers[nearest(own_times, times)]
     return Samples(
-        curve, times, frames, poses, velocities, accelerations, root, *_rates(times, root_steps)
+        curve, times, frames, poses, velocities, accelerations, root, *rates(times, root_steps)
     )
 
 
 def nearest(times: Array, at: Array) -> Array:
-    """The row of `times` closest to each of `at`."""
+    """Return the row of `times` closest to each of `at`."""
     return np.searchsorted((times[1:] + times[:-1]) / 2, at)
 
 
@@ -77,9 +93,10 @@ def _spaced(times: Array) -> Array:
     return np.array(kept)
 
 
-def _rates(times: Array, steps: Array) -> tuple[Array, Array]:
-    """Velocities and accelerations, by the parabola through each sample and its neighbours.
+def rates(times: Array, steps: Array) -> tuple[Array, Array]:
+    """Return velocities and accelerations from the steps between samples.
 
+    They are those of the parabola through each sample and its neighbours.
     The ends share the next one's. So a clip that starts in motion is taken as already moving, not
     as jerked into motion.
     """

@@ -29,6 +29,7 @@ _MIN_STEP = 0.15  # under the feet, this much may be a stair or a ramp
 _MIN_BENCH = 0.35  # under the whole body; less is the error of a capture of one who lies
 _MAX_SLOPE_ERROR = np.tan(np.radians(3))  # a gentler slope is an error of the capture
 _SHORT_WAY = 0.4  # a path that spreads over less says little of a slope
+_SETTLED = 0.6  # leg lengths a second, up or down
 _PINNED = 0.35  # hips that move less than this share of the floor's rise do not move at all
 _DRIFTING = 0.4  # the share of the floor's rise that planted feet follow, if it is a drift
 
@@ -120,8 +121,10 @@ def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> tuple[Arra
     support = np.minimum(bridged(landed, airborne), lowest)
     if _spread(support) < _LEVEL:
         return np.full(len(support), np.median(support)), False
-    if _is_terrain(tracks, support, airborne, period):
-        return np.full(len(support), np.percentile(support, 5)), True
+    # A height counts as a step's only if the person stays on it for a moment.
+    settled = ~widened(np.abs(velocities(support, period)) > _SETTLED, 1)
+    if settled.any() and _is_terrain(tracks, support, airborne, settled, period):
+        return np.full(len(support), np.percentile(support[settled], 5)), True
     return smoothed(support, _BLUR_TIME / period), False
 
 
@@ -130,15 +133,18 @@ def _spread(values: Array) -> float:
     return float(np.ptp(np.percentile(values, (2, 98)))) if len(values) else 0.0
 
 
-def _is_terrain(tracks: Tracks, support: Array, airborne: Array, period: float) -> bool:
-    """Whether the person really climbs. Then planted feet stay still while the support rises."""
+def _is_terrain(
+    tracks: Tracks, support: Array, airborne: Array, settled: Array, period: float
+) -> bool:
+    """Test whether the person really climbs: planted feet stay still while the support rises."""
     hips = tracks.middle("hip")
     places = hips[:, :2] - hips[:, :2].mean(axis=0)
     rise = support - support.mean()
     slope = np.linalg.solve(_scatter(places) + _SHORT_WAY**4 * np.eye(2), rise @ places / len(rise))
     unexplained = rise - places @ slope if length(slope) < _MAX_SLOPE_ERROR else rise
     is_high = (
-        _spread(unexplained[tracks.is_upright()]) > _MIN_STEP or _spread(unexplained) > _MIN_BENCH
+        _spread(unexplained[settled & tracks.is_upright()]) > _MIN_STEP
+        or _spread(unexplained[settled]) > _MIN_BENCH
     )
     if not is_high or _spread(hips[:, 2]) < _PINNED * _spread(support):
         return False

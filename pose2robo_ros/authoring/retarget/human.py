@@ -11,7 +11,7 @@ from ...model.errors import InputError
 from ...model.geometry.rotations import nearest_rotation
 from ...model.rig import BoneFrames, Rig
 from .anatomy import ARM, LEG, SIDES, nearest_axis
-from .human_bones import find_bones
+from .human_bones import NEEDED_BONES, find_bones, named_bones
 from .human_hands import Hand
 from .point_axes import axes_from_points
 from .tracks import Tracks
@@ -23,6 +23,7 @@ _ALONG_AN_AXIS = np.cos(np.radians(12))
 _SYMMETRIC = np.radians(12)  # between a segment and the mirror image of its twin
 _STRAIGHT_KNEE = np.radians(30)
 _ON_ALL_FOURS = np.cos(np.radians(60))
+_FULLY_STRAIGHT = np.cos(np.radians(12))
 _MIN_LEG_OVER_TRUNK = 1.25  # about 1.6 in a person, and under 1.1 in a dog, a horse or an ape
 _MAX_SHEAR = 0.01
 _BLENDER_FACING = np.array([0.0, -1.0, 0.0])
@@ -51,10 +52,11 @@ class Human:
         self._leg_length = self._tracks(sample, np.eye(3), 1.0).leg_length
         moving = self._tracks(sample, np.eye(3), self._leg_length)
         stands = rig.has_rotations and rest.straightness[0] > _STRAIGHT_BODY
-        if not stands and _is_an_animal(moving):
+        is_named = (named_bones(rig).keys() | chosen.keys()) >= set(NEEDED_BONES)
+        if not stands and _is_on_all_fours(moving) and not (is_named and _has_long_legs(moving)):
             raise InputError(
-                f"{rig.source}: is not a human skeleton: it stands on four short legs, as an "
-                "animal does. Use `pose2robo solve` for a rig that was built for the robot"
+                f"{rig.source}: is not a human skeleton: it stands on four legs, as an animal "
+                "does. Use `pose2robo solve` for a rig that was built for the robot"
             )
 
         rest_up = nearest_axis(rest.trunk[0]) if stands else None
@@ -128,10 +130,15 @@ def _is_t_or_a_pose(rest: Tracks) -> bool:
     return bool(angle_between(*rest.segments("left", LEG))[0] < _STRAIGHT_KNEE)
 
 
-def _is_an_animal(moving: Tracks) -> bool:
-    """Test for four short limbs, side by side across the trunk. A person's legs are longer."""
+def _is_on_all_fours(moving: Tracks) -> bool:
+    """Test whether all four limbs are mostly side by side, across the trunk."""
     legs = direction(moving.middle("ankle") - moving.middle("hip"))
     arms = direction(moving.middle("wrist") - moving.middle("shoulder"))
     on_all_fours = (np.abs(moving.straightness) < _ON_ALL_FOURS) & (dot(legs, arms) > 0.5)
+    return bool(on_all_fours.mean() > 0.5 and moving.straightness.max() < _FULLY_STRAIGHT)
+
+
+def _has_long_legs(moving: Tracks) -> bool:
+    """Tell a person who crawls, or sits with the arms ahead, from an animal."""
     trunk = np.median(length(moving.middle("shoulder") - moving.middle("hip")))
-    return bool(on_all_fours.mean() > 0.5 and moving.leg_length < _MIN_LEG_OVER_TRUNK * trunk)
+    return bool(moving.leg_length > _MIN_LEG_OVER_TRUNK * trunk)

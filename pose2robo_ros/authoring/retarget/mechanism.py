@@ -18,6 +18,7 @@ from ...model.geometry.transforms import transform
 from ...model.robot.frame_tree import FrameTree
 from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Axis, Robot
+from .normal_equations import SINGLE
 from .robot_parts import ZeroPose
 from .vectors import cross, length, rotated
 
@@ -80,7 +81,7 @@ class Placed:
         """
         axes = rotated(self.rotations[:, 1:], self.directions)
         slides = self.slides[:, None]
-        twists = np.zeros((len(axes), BASE + len(slides), 6))
+        twists = np.zeros((len(axes), BASE + len(slides), 6), SINGLE)
         twists[:, :BASE] = np.eye(6)
         twists[:, 3:BASE, :3] = cross(self.positions[:, :1], np.eye(3))
         twists[:, BASE:, :3] = np.where(slides, axes, cross(self.positions[:, 1:], axes))
@@ -162,7 +163,7 @@ class Mechanism:
         )
 
         # moves[body, axis] is 1 if that axis, counting the base's six first, moves that body.
-        self.moves = np.zeros((len(origins), BASE + len(axes)))
+        self.moves = np.zeros((len(origins), BASE + len(axes)), SINGLE)
         self.moves[0, :BASE] = floats
         for body, parent in enumerate(self.parents[1:], 1):
             self.moves[body] = self.moves[parent]
@@ -219,14 +220,18 @@ class Mechanism:
         speed. points, along: (..., rows, 3). moves: (..., rows, axes), rows of `self.moves`.
         """
         moment = cross(points, along)
-        wrenches = np.concatenate([np.broadcast_to(along, moment.shape), moment], axis=-1)
-        return self.by_unknowns(wrenches @ twists * moves)
+        wrenches = np.empty((*moment.shape[:-1], 6), SINGLE)
+        wrenches[..., :3] = along
+        wrenches[..., 3:] = moment
+        speeds = wrenches @ twists
+        speeds *= moves
+        return self.by_unknowns(speeds)
 
     def by_unknowns(self, by_axes: Array) -> Array:
         """A mimic joint's part goes to its leader."""
         if by_axes.shape[-1] == self.unknowns:
             return by_axes
-        return np.asarray(by_axes @ self._axes_from_unknowns)
+        return np.asarray(by_axes @ self._axes_from_unknowns.astype(by_axes.dtype))
 
     def columns_to(self, body: int) -> list[int]:
         """The joints between the base and this body."""

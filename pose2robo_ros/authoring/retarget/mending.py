@@ -45,6 +45,8 @@ def crowded_limbs(humanoid: Humanoid, joints: Array, known: Clearances | None = 
     if known is None:
         known = Clearances.unknown(shapes.pairs, len(joints))
     least = shapes.clearances - _TOO_CLOSE * np.abs(shapes.clearances)
+    # The parts of one joint are made to come close, and their hulls are fuller than they are.
+    least = np.where(shapes.are_neighbours, shapes.overlaps, least)
     spans = np.append(np.arange(len(joints)), len(joints) - 1)
     found = known[spans].between().closer_than(least, postures_between(joints[spans]))
     moves = humanoid.mechanism.moves

@@ -25,7 +25,7 @@ from .clearances import Clearances
 from .hulls import QUICK_SEARCHES
 from .humanoid import Humanoid
 from .mechanism import BASE, BETWEEN, Placed, Postures, postures_between
-from .normal_equations import NormalEquations, one_sided
+from .normal_equations import SINGLE, NormalEquations, one_sided
 from .seed import base_path
 from .support import Support
 from .targets import Targets
@@ -143,7 +143,7 @@ class Window:
 
         count = len(humanoid.segments)
         segment_rows, point_rows = np.nonzero(humanoid.segments)
-        sums = np.zeros((count, len(point_rows)))
+        sums = np.zeros((count, len(point_rows)), SINGLE)
         sums[segment_rows, np.arange(len(point_rows))] = humanoid.segments[segment_rows, point_rows]
         bodies = humanoid.point_bodies[point_rows]
         points = placed.points(bodies, humanoid.points[point_rows])
@@ -152,7 +152,7 @@ class Window:
         for way, turn in ((towards, across), (across, -towards)):
             along = (way / lengths)[:, segment_rows]
             by_point = mechanism.gradients(placed.twists, points, along, mechanism.moves[bodies])
-            by_turning = turn[:, count:] @ placed.twists[:, 3:] * axis_moves
+            by_turning = turn[:, count:].astype(SINGLE) @ placed.twists[:, 3:] * axis_moves
             jacobians += [sums @ by_point, mechanism.by_unknowns(by_turning)]
         equations.add(
             np.concatenate(jacobians, axis=1),

@@ -110,6 +110,7 @@ class Shapes:
         self.pairs = HullPairs(mechanism, self.hulls, pairs[:, kept])
         self.are_neighbours = _are_neighbours(self.pairs)
         self.clearances = clearances[kept]
+        self.overlaps = np.minimum(self.clearances, 0.0) - _GRAZE
 
     def foot_heights(self, placed: Placed) -> Array:
         """Return the height of the lowest point of each foot's hull: (frames, feet)."""
@@ -131,7 +132,7 @@ class Shapes:
         following = joints[np.minimum(frames + 1, len(joints) - 1)]
         steps = BETWEEN[:, None] * (following - joints[frames])[:, None]
         between = (joints[frames, None] + steps).reshape(-1, joints.shape[1])
-        found = self.closer_than(np.minimum(self.clearances, 0.0) - _GRAZE, between)
+        found = self.closer_than(self.overlaps, between)
         return np.asarray(frames[np.unique(found.frames // len(BETWEEN))])
 
     def _body(self, solid: Solid) -> int:

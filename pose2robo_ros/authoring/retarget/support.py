@@ -8,7 +8,7 @@ from ...model.arrays import Array
 from .anatomy import FEET
 from .humanoid import Humanoid
 from .mechanism import Placed, Postures
-from .normal_equations import NormalEquations, one_sided
+from .normal_equations import SINGLE, NormalEquations, one_sided
 from .sites import ROLLING_HEIGHT
 from .targets import Targets
 from .vectors import UP, length, rotated
@@ -136,7 +136,7 @@ class Support:
         flat = corners.reshape(len(corners), -1, 3)
         rising = self._mechanism.gradients(placed.twists, flat, UP, np.repeat(moves, 4, axis=0))
         sinking, stiff = one_sided(flat[..., 2], floor_weight / 4, band)
-        lifting = (shares[:, :, None] @ rising.reshape(*heights.shape, -1))[:, :, 0]
+        lifting = (shares[:, :, None].astype(SINGLE) @ rising.reshape(*heights.shape, -1))[:, :, 0]
         # A foot that lies on its side or its instep rests on another part than its sole.
         lowest = np.minimum(heights.min(axis=2), humanoid.shapes.foot_heights(placed))
         held = np.where(targets.grounded[:, :FEET], _GROUNDED_WEIGHT * firmness, 0.0)

@@ -302,7 +302,7 @@ def test_mistakes_are_named(keys, text, words):
     "text", ["links: {a: {0: [0, 0, 0]}}", "keys: {0: [1]}", "keys: {0: {a: {rpy: [0, 0, 0]}}}"]
 )
 def test_what_needs_the_robot_says_so(keys, text):
-    with pytest.raises(InputError, match="--urdf"):
+    with pytest.raises(InputError, match="`robot=`"):
         keys(text)
 
 

@@ -8,7 +8,7 @@ path from candidates, the cheapest first:
 3. `search`: a beam search over the path, where following runs into a limit or a singularity.
    `relax` then smooths its result.
 
-Each candidate is brought onto its goals and judged by `task`, so a poor one is never returned
+Each candidate is brought onto its goals and checked by `task`, so a poor one is never returned
 in place of a better one. A chain is *redundant* if it has more free joints than its goals need;
 its *posture* is the pose that it prefers within the null space.
 """

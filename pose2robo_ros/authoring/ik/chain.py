@@ -21,7 +21,7 @@ _ROUNDING = 1e-5  # rad beyond a limit that still counts as inside
 
 
 class ChainGoals(NamedTuple):
-    """What is asked of a chain, with any leading shape.
+    """The positions and rotations that a chain's links are to reach, with any leading shape.
 
     positions: (..., links, 3). rotations: (..., links, 3, 3). offsets: (..., nodes), the part of
     each node's value that the free joints do not give.
@@ -33,10 +33,11 @@ class ChainGoals(NamedTuple):
 
     @property
     def is_single(self) -> bool:
-        """Whether this is one goal, with no leading axis."""
+        """Tell whether this is one goal, with no leading axis."""
         return bool(self.offsets.ndim == 1)
 
     def at(self, rows: int | slice | Array) -> ChainGoals:
+        """Select the goals of some frames, or of one."""
         return ChainGoals(self.positions[rows], self.rotations[rows], self.offsets[rows])
 
 
@@ -79,7 +80,7 @@ class Chain:
         self.periodic = whole_gearing & ~drives_a_slide  # where a whole turn changes nothing
 
     def offsets(self, poses: Array) -> Array:
-        """The goals' offsets, from whole pose vectors (frames, joints) with the held joints."""
+        """Compute the goals' offsets from the held joints of pose vectors (frames, joints)."""
         offsets = np.zeros((len(poses), len(self._frames.parents)))
         for node, axis in enumerate(self.axes):
             held = 0.0 if axis.column in self.columns else poses[:, axis.column]
@@ -87,12 +88,12 @@ class Chain:
         return offsets
 
     def frames(self, poses: Array, offsets: Array) -> Array:
-        """root_from_node (..., nodes, 4, 4), for one pose or (count, free)."""
+        """Compute root_from_node (..., nodes, 4, 4), for one pose or (count, free)."""
         frames = self._frames.frames(poses.dot(self._gearing) + offsets)
         return frames if poses.ndim == 1 else frames.swapaxes(0, 1)
 
     def linearise(self, poses: Array, goals: ChainGoals) -> tuple[Array, Array]:
-        """The error (..., 6 links) and the Jacobian's transpose (..., free, 6 links).
+        """Compute the error (..., 6 links) and the Jacobian's transpose (..., free, 6 links).
 
         Each link has its position, then its rotation vector. A hinge with the direction d moves a
         link at the lever r with the twist (d x r, d), and a slide with (d, 0).
@@ -121,24 +122,24 @@ class Chain:
         return error.reshape(*batch, width), self._axis_gearing @ twists.reshape(*batch, -1, width)
 
     def random_poses(self, count: int, random: np.random.Generator) -> Array:
-        """Inside the limits, and within a turn of the nearest pose to zero."""
+        """Draw poses inside the limits, and within a turn of the nearest pose to zero."""
         lower = np.maximum(self.lower, np.minimum(self.upper - TURN, -np.pi))
         upper = np.minimum(self.upper, lower + TURN)
         return random.uniform(lower, upper, (count, len(lower)))
 
     def _turns_left(self, least: Array, most: Array, grace: float) -> tuple[Array, Array]:
-        """The fewest and the most whole turns that, added, keep this span inside the limits."""
+        """Find the fewest and most whole turns that, added, keep this span inside the limits."""
         fewest = np.ceil((self.lower - least - grace) / TURN)
         most_turns = np.floor((self.upper - most + grace) / TURN)
         return np.where(self.periodic, fewest, 0.0), np.where(self.periodic, most_turns, 0.0)
 
     def room(self, least: Array, most: Array, grace: float) -> tuple[Array, Array]:
-        """The bounds on a path that has covered this span and may yet be shifted by whole turns."""
+        """Find the bounds on a path that has covered this span and may yet shift by whole turns."""
         fewest, most_turns = self._turns_left(least, most, grace)
         return self.lower - TURN * most_turns, self.upper - TURN * fewest
 
     def shifted(self, path: Array, near: Array, grace: float = 0.0) -> Array:
-        """The path (frames, free), turned to lie inside the limits and to start close to `near`."""
+        """Shift a path (frames, free) by whole turns, into the limits and to start near `near`."""
         turns = np.round((near - path[0]) / TURN) * self.periodic
         for allowed in (
             np.pi,
@@ -151,7 +152,7 @@ class Chain:
 
 
 def _rotvecs(matrices: Array) -> Array:
-    """`matrix_to_rotvec`, in fewer operations where no angle is near a half turn."""
+    """Compute `matrix_to_rotvec`, in fewer operations where no angle is near a half turn."""
     parts = matrices.reshape(-1, 9).dot(_SINE_COSINE)
     axes = parts[:, :3]
     cosines = parts[:, 3] - 0.5

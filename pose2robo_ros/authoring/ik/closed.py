@@ -23,7 +23,9 @@ Posing = Callable[[Array], list[Array]]  # the angles that make one rigid motion
 
 
 def branches(chain: Chain, goals: ChainGoals) -> Array | None:
-    """(branches, frames, free), or None if there is no formula. Limits are not looked at, and
+    """Solve a chain in closed form, for every branch and frame.
+
+    Returns (branches, frames, free), or None if there is no formula. Limits are ignored, and
     a branch that cannot reach a goal gives a pose that misses it."""
     free = [node for node, axis in enumerate(chain.axes) if axis.column in chain.columns]
     if any(chain.axes[node].slides or chain.axes[node].joint.mimic for node in free):
@@ -64,7 +66,9 @@ def _limb(lines: list[Line]) -> Placing | None:
 
 
 def _two_hinges(first: Line, second: Line) -> Placing | None:
-    """The first hinge keeps the point's distance from its axis, and its height along it. So the
+    """Build a solver for the two hinges that take a point to its goal.
+
+    The first hinge keeps the point's distance from its axis, and its height along it. So the
     second alone must give one of those, and the first then swings the point into place."""
 
     def in_a_plane(start: Array, end: Array) -> list[Array]:
@@ -84,7 +88,7 @@ def _two_hinges(first: Line, second: Line) -> Placing | None:
 
 
 def _three_hinges(first: Line, second: Line, third: Line) -> Placing | None:
-    """A planar arm on a swivel, or an elbow below two axes that meet in a shoulder."""
+    """Build a solver for a planar arm on a swivel, or an elbow below a two-axis shoulder."""
     if parallel(second, third) and not parallel(first, second):
         links = _two_hinges(second, third)
 
@@ -120,7 +124,10 @@ def _moved(motion: Array, point: Array) -> Array:
 
 
 def _spherical_wrist(lines: list[Line]) -> Posing | None:
-    """Pieper's layout: the last three axes meet, so the first three alone place that point."""
+    """Build a solver for six axes with a spherical wrist.
+
+    Pieper's layout: the last three axes meet, so the first three alone place that point.
+    """
     centre = meeting(*lines[3:])
     arm = _limb(lines[:3])
     if centre is None or arm is None or lines[2].distance(centre) < SLACK:
@@ -139,7 +146,7 @@ def _spherical_wrist(lines: list[Line]) -> Posing | None:
 
 
 def _three_parallel(lines: list[Line]) -> Posing | None:
-    """The layout of Universal Robots: axes 2 to 4 are parallel, and 5 meets 6."""
+    """Build a solver for Universal Robots' layout: axes 2 to 4 are parallel, and 5 meets 6."""
     base, upper, fore, hand = lines[:4]
     centre = meeting(*lines[4:])
     links = _two_hinges(upper, fore)

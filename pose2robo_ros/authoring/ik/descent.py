@@ -24,7 +24,7 @@ _SETTLED = 1e-4  # rad
 
 
 def bounded_step(hessian: Array, gradient: Array, lower: Array, upper: Array) -> Array:
-    """For each row, the step s between its bounds that minimises s H s / 2 - gradient s.
+    """Find, for each row, the step s between its bounds that minimises s H s / 2 - gradient s.
 
     An active-set method: hold the joints that leave their bounds, solve for the others, and
     release a held joint when the cost would fall by moving it inwards.
@@ -64,7 +64,7 @@ def descend(
     rounds: int = 40,
     precision: float = PRECISION,
 ) -> tuple[Array, Array]:
-    """From each of `poses` (count, free) to its goal, or to the one goal, as far as it gets.
+    """Move each of `poses` (count, free) towards its goal by damped least squares.
 
     Returns the poses and their errors (count, 6 links).
     """
@@ -114,12 +114,12 @@ def descend(
 
 
 def errors_at(chain: Chain, goals: ChainGoals, poses: Array) -> Array:
-    """The errors (count, 6 links) of poses that are inside the limits."""
+    """Compute the errors (count, 6 links) of poses that are inside the limits."""
     return descend(chain, goals, poses, rounds=0)[1]
 
 
 def refine(chain: Chain, goals: ChainGoals, poses: Array) -> Array:
-    """One step more, damped so that rounding in the goals cannot shake a singular pose."""
+    """Take one more step, damped so that rounding in the goals cannot shake a singular pose."""
     errors, jacobians = chain.linearise(poses, goals)
     hessian = jacobians @ jacobians.swapaxes(1, 2) + _REFINING_DAMPING * np.eye(poses.shape[1])
     gradient = (jacobians @ errors[..., None])[..., 0]
@@ -128,7 +128,7 @@ def refine(chain: Chain, goals: ChainGoals, poses: Array) -> Array:
 
 
 def misses(errors: Array) -> Array:
-    """The largest distance (m) or angle (rad) in each row of errors."""
+    """Find the largest distance (m) or angle (rad) in each row of errors."""
     vectors = errors.reshape(len(errors), errors.shape[1] // 3, 3)
     return np.asarray(np.sqrt((vectors**2).sum(axis=2).max(axis=1)))
 

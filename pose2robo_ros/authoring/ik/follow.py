@@ -26,7 +26,7 @@ _FRAMES_PER_REPORT = 256
 
 
 def follow(task: Task, first: Array) -> Array:
-    """Poses close to the goals, for as many frames as can be followed without a jump."""
+    """Solve each frame from the one before, for as long as that needs no jump."""
     chain = task.chain
     margin = np.minimum((chain.upper - chain.lower) * _MARGIN, _WIDEST_MARGIN)
     soft_limits = (chain.lower + margin, chain.upper - margin)
@@ -59,7 +59,7 @@ def follow(task: Task, first: Array) -> Array:
 def _preferred_pose(
     task: Task, row: int, before: Array, moved: float, soft_limits: tuple[Array, Array]
 ) -> Array:
-    """Where a redundant chain would go in this frame, if it had no goals."""
+    """Find where a redundant chain would go in this frame, if it had no goals."""
     if task.guided:
         kept = 1 - min(_GUIDED_GAIN * moved, _MAX_GUIDED_STEP)
         return np.asarray(task.posture[row] + (before - task.posture[row - 1]) * kept)
@@ -71,7 +71,7 @@ def _preferred_pose(
 def _solve_frame(
     task: Task, row: int, pose: Array, preferred_step: Array, before: Array, identity: Array
 ) -> Array | None:
-    """Damped Newton steps for one pose. None if the goal is missed, or reached only by a jump.
+    """Take damped Newton steps. Returns None if the goal is missed, or needs a jump.
 
     The damping pulls the first step towards `preferred_step`, which acts only in the null space.
     """

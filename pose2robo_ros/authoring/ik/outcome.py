@@ -17,7 +17,7 @@ _MUCH_FURTHER = 1.5
 
 
 def solved_path(task: Task, motion: Motion, has_start: bool) -> Array:
-    """The free joints (frames, free). Raises SafetyError, naming the frame of `motion`."""
+    """Solve a task for its free joints (frames, free). Raises SafetyError, naming the frame."""
     try:
         if not task.chain.columns:
             return _held_path(task)
@@ -36,7 +36,7 @@ def solved_path(task: Task, motion: Motion, has_start: bool) -> Array:
 
 
 def _held_path(task: Task) -> Array:
-    """With no free joint, the goals are met or not."""
+    """Check that a chain with no free joint meets its goals as it is."""
     _, errors = descend(task.chain, task.goals, task.posture)
     met = task.met(errors)
     if not met.all():
@@ -87,7 +87,7 @@ def _closest(task: Task, row: int) -> tuple[Array, Array]:
 
 
 def _gap(task: Task, error: Array) -> tuple[str, str]:
-    """The link that misses most, and by how much."""
+    """Find the link that misses most, and by how much."""
     sizes = np.linalg.norm(error.reshape(-1, 2, 3), axis=2)
     tip = int(sizes.max(axis=1).argmax())
     gap = f"{sizes[tip, 0]:.5f} m"

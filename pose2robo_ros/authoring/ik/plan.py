@@ -34,7 +34,7 @@ _RESTARTS = 16
 
 
 def plan(task: Task, first: Array, keep_first: bool) -> Array:
-    """The slowest-moving path found that meets every goal; it jumps only if all of them do.
+    """Find the slowest-moving path that meets every goal. It jumps only if all that were found do.
 
     keep_first: begin at `first`, and not at any solution of the first frame. Raises OutOfReach.
     """
@@ -63,7 +63,7 @@ def plan(task: Task, first: Array, keep_first: bool) -> Array:
 
 
 def _direct(task: Task, first: Array, keep_first: bool) -> Iterator[Array]:
-    """Paths on or near the goals that take no search."""
+    """Propose the paths on or near the goals that take no search."""
     if task.guided and task.is_redundant:
         nearest, _ = descend(task.chain, task.goals, task.posture)
         yield towards_posture(task.chain, task.goals, nearest, task.posture, task.tolerance)
@@ -92,7 +92,7 @@ def _searched(task: Task, first: Array, keep_first: bool, beam: Beam) -> Iterato
 
 
 def _whole_branches(task: Task, first: Array, keep_first: bool) -> Iterator[Array]:
-    """The closed form's branches that stay inside the limits, nearest to `first` first."""
+    """Find the closed form's branches that stay inside the limits, nearest to `first` first."""
     chain = task.chain
     found = branches(chain, task.goals)
     if found is None:
@@ -114,7 +114,7 @@ def _whole_branches(task: Task, first: Array, keep_first: bool) -> Iterator[Arra
 
 
 def _stitched(task: Task, first: Array) -> Array:
-    """Each frame from the one before, or failing that from anywhere."""
+    """Solve each frame from the one before, or failing that from anywhere."""
     path = [first]
     for row in range(1, len(task.times)):
         poses, errors = descend(task.chain, task.goals.at(row), path[-1][None])

@@ -42,7 +42,7 @@ def solve_ik(
     source: str = "targets",
     progress: Callable[[float], None] | None = None,
 ) -> Motion:
-    """A motion of all joints that takes each link along its path, inside limits, with no jump.
+    """Solve for the joints that take each link along its path, inside limits and with no jump.
 
     targets: for each link, (frames, 3) positions or (frames, 7) poses as x, y, z, qx, qy, qz, qw,
     in the world. A target for the root link becomes the motion's root.
@@ -76,7 +76,7 @@ def reach(
     limits: Limits | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Motion:
-    """The motion with the joints above each link changed, or added, to meet `targets`.
+    """Change or add the joints above each link, so that a motion meets `targets`.
 
     held: joints that keep the motion's values. guided: joints that stay as near to them as they
     can. The rest is as for `solve_ik`; the motion's own root pose is kept and plays no part.
@@ -129,7 +129,7 @@ def reach(
 def closed_form_ik(
     robot: Robot, link: str, target: ArrayLike, *, within_limits: bool = True
 ) -> Array:
-    """Every pose vector (solutions, joints) that puts the link on one target, to 1e-9.
+    """Find every pose vector (solutions, joints) that puts the link on one target, to 1e-9.
 
     target: a position (3,) or a pose (7,), in the root link's frame. Solutions that differ by
     whole turns count as one, and of an endless family at a singularity some members are given.
@@ -160,7 +160,7 @@ def closed_form_ik(
 
 
 def _distinct(chain: Chain, poses: Array, within_limits: bool) -> list[Array]:
-    """Each solution once, on the turn that fits the limits if one does."""
+    """Keep each solution once, shifted by whole turns into the limits if it can be."""
     kept: list[Array] = []
     for pose in poses:
         if any(np.abs(wrapped(pose - other)).max() <= _SAME_SOLUTION for other in kept):
@@ -193,7 +193,7 @@ def _checked(link: str, target: ArrayLike, motion: Motion) -> Array:
 
 
 def _seen_from_root(root: Array, paths: dict[str, Array]) -> tuple[Array, dict[str, Array]]:
-    """The root's poses (frames, 7), and the other paths in its frame."""
+    """Return the root's poses (frames, 7), and the other paths in its frame."""
     quats = np.tile([0.0, 0.0, 0.0, 1.0], (len(root), 1))
     if _has_orientation(root):
         quats = root[:, 3:]
@@ -211,7 +211,7 @@ def _seen_from_root(root: Array, paths: dict[str, Array]) -> tuple[Array, dict[s
 def _groups(
     robot: Robot, links: Sequence[str], held: Collection[str]
 ) -> list[tuple[list[str], list[int]]]:
-    """Links that share a free joint are solved together, and the others apart."""
+    """Group the links that share a free joint, each group with its joints' columns."""
     fixed = {robot.joint_names.index(name) for name in robot.leaders(held)}
     groups: list[tuple[list[str], list[int]]] = []
     for link in links:
@@ -235,6 +235,6 @@ def _goals(chain: Chain, paths: Sequence[Array], poses: Array) -> ChainGoals:
 
 
 def _comfortable(chain: Chain) -> Array:
-    """Zero, but well inside the limits: a knee a little bent."""
+    """Choose the pose nearest to zero that is well inside the limits, as a slightly bent knee."""
     margin = np.minimum((chain.upper - chain.lower) / 4, 1.0)
     return np.asarray(np.clip(0.0, chain.lower + margin, chain.upper - margin))

@@ -25,7 +25,10 @@ _LONGEST_STEP = 0.4  # rad in one round, within which the linear model holds
 
 
 def relax(task: Task, path: Array, keep_first: bool, first_weight: float) -> Array:
-    """A low first weight moves the path further, and may pull it across a gap with no solution."""
+    """Smooth a path while it keeps near its goals.
+
+    A low first weight moves the path further, and may pull it across a gap with no solution.
+    """
     chain = task.chain
     # Lengths are in radians of travel, so the result does not depend on the frame rate.
     spans = task.travel + 0.02 * task.travel.mean() + 1e-6
@@ -58,7 +61,7 @@ def relax(task: Task, path: Array, keep_first: bool, first_weight: float) -> Arr
 
 
 def _springs(task: Task, path: Array, spans: Array) -> tuple[Array, Array]:
-    """The force and its derivative for each joint between each two frames.
+    """Compute the smoothing force and its derivative for each joint between each two frames.
 
     With r the step over the usual one, the force is (1 + 2 r^4) step / span, so a joint that
     moves too fast hands its motion to the others.
@@ -69,7 +72,10 @@ def _springs(task: Task, path: Array, spans: Array) -> tuple[Array, Array]:
 
 
 def _solve_banded(blocks: Array, diagonal: Array, couplings: Array, gradient: Array) -> Array:
-    """`blocks` (frames, free, free) and `diagonal` act within a frame, `couplings` between two."""
+    """Solve the block-tridiagonal system of a whole path.
+
+    `blocks` (frames, free, free) and `diagonal` act within a frame, `couplings` between two.
+    """
     from scipy.linalg import solveh_banded
 
     frames, free = gradient.shape

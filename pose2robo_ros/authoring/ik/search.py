@@ -28,7 +28,9 @@ _SAME_POSE = 1e-4  # rad squared
 
 
 class Beam(NamedTuple):
-    """width: the paths kept. spacing: rad of travel between the frames that are looked at.
+    """The size of a beam search.
+
+    width: the paths kept. spacing: rad of travel between the frames that are looked at.
 
     slack: the miss allowed there. may_jump: where all paths end, start anew and do not give up.
     """
@@ -54,7 +56,7 @@ class _Paths(NamedTuple):
 
 
 def search(task: Task, firsts: Array, beam: Beam, may_shift: bool) -> Array | None:
-    """A rough path from one of `firsts`, or None if every path ends early.
+    """Search for a rough path from one of `firsts`. Returns None if every path ends early.
 
     may_shift: the start may move by whole turns. Raises OutOfReach.
     """
@@ -96,7 +98,7 @@ def search(task: Task, firsts: Array, beam: Beam, may_shift: bool) -> Array | No
 
 
 def _stations(task: Task, along: Array, spacing: float) -> list[int]:
-    """The rows to search at: no closer together than the targets' travel makes worth while."""
+    """Choose the rows to search at, further apart where the targets travel little."""
     rows = [0]
     for row in range(1, len(along) - 1):
         far = along[row + 1] - along[rows[-1]] > spacing
@@ -117,7 +119,7 @@ def _branch(
     last_span: float,
     random: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """Guesses for the next station, and their parents: each path's own, and random ones near it."""
+    """Guess poses for the next station, with their parents: each path's own, and random ones."""
     count, free = paths.poses.shape
     parents = np.arange(2 * width if task.is_redundant else 3 * count) % count
     noise = random.normal(size=(len(parents), free))
@@ -131,7 +133,7 @@ def _branch(
 def _onto_goal(
     task: Task, row: int, poses: Array, bounds: tuple[Array, Array] | None, slack: float
 ) -> tuple[Array, Array]:
-    """The poses after descent, and which of them meet the goal."""
+    """Move poses towards one row's goal, and mark those that meet it."""
     goal = task.goals.at(row)
     for rounds in _ROUNDS:
         poses, errors = descend(task.chain, goal, poses, bounds, rounds=rounds, precision=slack / 2)
@@ -153,7 +155,7 @@ def _restart(task: Task, before: int, row: int, count: int, near: Array) -> Arra
 def _extended(
     paths: _Paths, poses: Array, parents: Array, posture_step: Array, span: float, width: int
 ) -> _Paths:
-    """The beam after each of `poses` has been appended to its parent's path."""
+    """Append each of `poses` to its parent's path, and return the new beam."""
     steps = poses - paths.poses[parents]
     costs = paths.costs[parents] + _step_cost(steps - posture_step, span)
     # Poses a whole turn apart look alike, and differ only in the room that they have left.
@@ -167,14 +169,14 @@ def _extended(
 
 
 def _step_cost(steps: Array, span: float) -> Array:
-    """(v^2 + 0.3 v^4) span, for the speed v: a long way round beats one sudden move."""
+    """Compute (v^2 + 0.3 v^4) span for the speed v, so that a detour beats one sudden move."""
     span += _SHORTEST_SPAN
     speeds_squared = (steps**2).sum(axis=-1) / span**2
     return np.asarray((speeds_squared + 0.3 * speeds_squared**2) * span)
 
 
 def _most_unlike(features: Array, costs: Array, count: int) -> Array:
-    """The rows that lie furthest from any cheaper row."""
+    """Choose the rows that lie furthest from any cheaper row."""
     order = np.argsort(costs)
     ranked = features[order]
     squares = (ranked**2).sum(axis=1)
@@ -186,7 +188,7 @@ def _most_unlike(features: Array, costs: Array, count: int) -> Array:
 
 
 def _trace_back(history: list[tuple[Array, Array]], row: int) -> Array:
-    """The poses (stations, free) of the path that ends in this row."""
+    """Collect the poses (stations, free) of the path that ends in this row."""
     backwards = []
     for poses, parents in reversed(history):
         backwards.append(poses[row])

@@ -1,4 +1,4 @@
-"""One chain's path to follow, and how to judge an answer."""
+"""One chain's path to follow, and how to check an answer."""
 
 from __future__ import annotations
 
@@ -35,7 +35,9 @@ class OutOfReach(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """posture: (frames, free), the pose that a redundant chain prefers.
+    """A chain, the goals that it is to follow, and the checks of an answer.
+
+    posture: (frames, free), the pose that a redundant chain prefers.
 
     guided: the posture is a motion to stay close to, and not just a comfortable pose.
     """
@@ -54,13 +56,13 @@ class Task:
 
     @cached_property
     def is_redundant(self) -> bool:
-        """Whether the Jacobian has a null space, in poses that are not singular."""
+        """Tell whether the Jacobian has a null space, in poses that are not singular."""
         rank = np.linalg.matrix_rank(self._random_jacobians(4), _RANK_TOLERANCE).max()
         return bool(rank < len(self.chain.columns))
 
     @cached_property
     def travel(self) -> Array:
-        """(frames - 1,): about how many radians of joint motion each frame asks for."""
+        """Estimate the radians of joint motion (frames - 1,) that each frame asks for."""
         moves = np.linalg.norm(np.diff(self.goals.positions, axis=0), axis=2) / self._lever
         angles = np.sqrt((np.diff(self.goals.rotations, axis=0) ** 2).sum(axis=(2, 3)) / 2)
         others = np.abs(np.diff(np.hstack([self.goals.offsets, self.posture]), axis=0))
@@ -68,7 +70,7 @@ class Task:
 
     @cached_property
     def _lever(self) -> float:
-        """Half the longest lever, as an elbow has."""
+        """Estimate an elbow's lever, as half of the chain's longest."""
         jacobians = self._random_jacobians(16)
         linear = jacobians.reshape(*jacobians.shape[:2], -1, 2, 3)[..., 0, :]
         levers = np.linalg.norm(linear, axis=-1).mean(axis=0)
@@ -76,7 +78,7 @@ class Task:
 
     @cached_property
     def usual_steps(self) -> Array:
-        """(frames - 1, free): the longest steps that the targets and the velocity limits allow."""
+        """Compute the longest steps (frames - 1, free) that targets and velocity limits allow."""
         spans = np.diff(self.times)
         mean_speed = max(self.travel.sum() / spans.sum(), _SLOW)
         at_mean_speed = np.minimum(mean_speed * spans, JUMP / 2)
@@ -86,27 +88,31 @@ class Task:
         return np.asarray(np.maximum(within_limits, np.abs(np.diff(self.posture, axis=0))) + 1e-3)
 
     def speed_ratio(self, path: Array) -> float:
-        """At most 1 if no joint outruns its velocity limit, or moves much more than the targets."""
+        """Compare a path's steps with `usual_steps`.
+
+        At most 1 if no joint outruns its velocity limit, or moves much more than the targets.
+        """
         if len(path) < 2:
             return 0.0
         return float((np.abs(np.diff(path, axis=0)) / self.usual_steps).max())
 
     @cached_property
     def longest_steps(self) -> Array:
-        """(frames - 1,): a joint that moves further than this has jumped."""
+        """Compute the steps (frames - 1,) beyond which a joint has jumped."""
         cuts = np.maximum(self.travel - _TARGET_CUT, 0.0)
         explained = _MAX_GAIN * self.travel + _CUT_GAIN * cuts
         return np.asarray(JUMP + explained + _SLOW * np.diff(self.times))
 
     def jumps(self, path: Array) -> Array:
-        """The rows that the path jumps to."""
+        """Find the rows that the path jumps to."""
         return np.flatnonzero(np.abs(np.diff(path, axis=0)).max(axis=1) > self.longest_steps) + 1
 
     def met(self, errors: Array) -> Array:
+        """Mark the rows of errors that are within the tolerance."""
         return np.asarray(misses(errors) <= self.tolerance)
 
     def polished(self, path: Array) -> Array | None:
-        """The path with every frame on its goal, or None if one does not get there."""
+        """Bring every frame of a path onto its goal. Returns None if one does not get there."""
         # Loosely at first: near a singularity the last digits would cost large, noisy steps.
         path, errors = descend(self.chain, self.goals, path, rounds=6, precision=_LOOSE_PRECISION)
         rows = np.flatnonzero(misses(errors) > self.tolerance / 2)
@@ -119,7 +125,7 @@ class Task:
         return np.where(still_met[:, None], finer, path)
 
     def restarts(self, row: int, count: int, near: Array) -> tuple[Array, Array]:
-        """Poses and errors from `near` and from poses all over the joints' ranges."""
+        """Descend from `near` and from random poses, and return the poses and their errors."""
         random = np.random.default_rng([row, count])
         seeds = self.chain.random_poses(count, random)
         nearby = count // 4  # these leave a singular pose without leaving its neighbourhood
@@ -128,7 +134,7 @@ class Task:
         return descend(self.chain, self.goals.at(row), seeds, rounds=30 + count // 8)
 
     def solutions(self, row: int, count: int, near: Array) -> Array:
-        """Up to `count` poses that meet one row's goal, nearest first. Raises OutOfReach."""
+        """Find up to `count` poses that meet one row's goal, nearest first. Raises OutOfReach."""
         poses, errors = self.restarts(row, count, near)
         if not self.met(errors).any():
             poses, errors = self.restarts(row, _MAX_RESTARTS, near)
@@ -139,7 +145,7 @@ class Task:
         return np.asarray(poses[np.argsort(((poses - near) ** 2).sum(axis=1))][:count])
 
     def first_pose(self) -> Array:
-        """The solution of the first frame that is nearest to the posture."""
+        """Find the solution of the first frame that is nearest to the posture."""
         posture = self.posture[0]
         goal = self.goals.at(0)
         poses, errors = descend(self.chain, goal, posture[None])

@@ -30,7 +30,7 @@ _TINY_SPEED = 1e-12  # rad/s, so that a hold divides by no zero
 
 
 def sample_times(key_times: Sequence[float], rate: float) -> Array:
-    """From 0 to the last key in steps of at most about 1 / rate, with a sample on every key."""
+    """Choose times from 0 to the last key, about 1 / rate apart at most, and on every key."""
     marks = [0.0]
     for time in sorted(key_times):
         if time - marks[-1] >= _SHORTEST_STEP:
@@ -48,7 +48,7 @@ def sample_times(key_times: Sequence[float], rate: float) -> Array:
 def _key_velocities(
     interpolations: Sequence[str], spans: Array, rates: Array, blended: Array
 ) -> Array:
-    """The velocity at each key, for the cubics beside it.
+    """Compute the velocity at each key, for the cubics beside it.
 
     They start and end at rest, stop beside a step or a minimum-jerk span, and take up a linear
     span's rate as far as that cannot make them overshoot.
@@ -68,7 +68,7 @@ def _key_velocities(
 
 
 def numbers_at(times: Array, values: Array, interpolations: Sequence[str], at: Array) -> Array:
-    """values: (keys,). Held before the first key and after the last."""
+    """Interpolate values (keys,), which are held before the first key and after the last."""
     if len(times) == 1:
         return np.full(len(at), values[0])
     spans = np.diff(times)
@@ -90,7 +90,7 @@ def numbers_at(times: Array, values: Array, interpolations: Sequence[str], at: A
 
 
 def rotations_at(times: Array, quats: Array, interpolations: Sequence[str], at: Array) -> Array:
-    """quats: (keys, 4) as x, y, z, w. Each span goes the short way round."""
+    """Interpolate quaternions (keys, 4) as x, y, z, w. Each span goes the short way round."""
     if len(times) == 1:
         return np.tile(quats[0], (len(at), 1))
     keys = Rotation.from_quat(quats)
@@ -114,7 +114,9 @@ def rotations_at(times: Array, quats: Array, interpolations: Sequence[str], at: 
 
 
 def _blended_angular_velocities(before: Array, after: Array) -> Array:
-    """As the scalar cubic does: the harmonic mean of two speeds, and rest where the way bends by
+    """Blend the angular velocities on the two sides of each key.
+
+    As the scalar cubic does: the harmonic mean of two speeds, and rest where the way bends by
     a right angle or more."""
     speed_before = np.linalg.norm(before, axis=1)[:, None] + _TINY_SPEED
     speed_after = np.linalg.norm(after, axis=1)[:, None] + _TINY_SPEED

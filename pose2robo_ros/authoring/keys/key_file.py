@@ -34,7 +34,9 @@ Pose = dict[str, Value]
 def read_keys(
     path: str | PathLike[str], robot: Robot | None = None, limits: Limits | None = None
 ) -> Motion:
-    """Link tracks and joints with several axes need the robot. Link tracks keep `limits`.
+    """Read a key file, and sample it into a motion. Raises InputError or SafetyError.
+
+    Link tracks and joints with several axes need the robot. Link tracks keep `limits`.
 
     Raises InputError, and SafetyError for a target out of reach or a ball beyond its limits.
     """
@@ -110,7 +112,7 @@ class _KeyFile:
             entries = field.entries()
         elif not self._order:
             raise field.error(
-                "a pose written as a list needs an order; add `joints` or pass --urdf"
+                "a pose written as a list needs an order; add `joints` or pass `robot=`"
             )
         elif len(field.value) != len(self._order):
             raise field.error(
@@ -139,7 +141,7 @@ class _KeyFile:
 
     def _link_track(self, name: str, field: Field) -> list[Key]:
         if self._robot is None:
-            raise field.error("a link's track needs the robot; pass --urdf")
+            raise field.error("a link's track needs the robot; pass `robot=`")
         if name not in self._robot.links:
             hint = suggest(name, self._robot.links)
             raise field.error(f'{self._robot.source} has no link "{name}"; {hint}')
@@ -152,7 +154,7 @@ class _KeyFile:
         return keys
 
     def _keyed(self) -> dict[str, Subject]:
-        """What gets a curve. Key poses may give a ball that is keyed whole hinge by hinge."""
+        """Find what gets a curve. Key poses may give a ball that is keyed whole hinge by hinge."""
         wholes = self._subjects.wholes
         places = {name: key.place for key, pose in self._key_poses for name in pose}
         # Key poses that name only some axes of a spherical joint still turn it as a ball.
@@ -170,7 +172,7 @@ class _KeyFile:
         }
 
     def _owners(self, places: dict[str, str]) -> dict[str, str]:
-        """For each joint that a ball or a track moves, the name of that. Raises InputError."""
+        """Map each joint to the ball or the track that moves it. Raises InputError."""
         wholes = self._subjects.wholes
         claims = [(name, wholes[name].joint_names) for name in places if name in wholes]
         claims += [(name, (name,)) for name in places if name in self._tracks.keys() - wholes]
@@ -185,7 +187,7 @@ class _KeyFile:
         return owners
 
     def _keys_of(self, name: str, subject: Subject) -> list[Key]:
-        """A track rules from its first key to its last, and key poses outside of that."""
+        """Gather a subject's keys: its track's, and those of key poses outside that track."""
         track = self._tracks.get(name, [])
         keys = []
         for key, pose in self._key_poses:
@@ -199,7 +201,7 @@ class _KeyFile:
         return sorted(keys + track, key=lambda key: key.time)
 
     def _value_in(self, pose: Pose, name: str, subject: Subject) -> Value:
-        """What a pose leaves out is neutral."""
+        """Read a subject's value in a pose. What the pose leaves out is neutral."""
         positions = np.zeros(len(subject.joint_names))
         for at, joint in enumerate(subject.joint_names):
             if joint in pose:
@@ -226,6 +228,7 @@ class _KeyFile:
         return sample_times([key.time for key in keys], self._rate)
 
     def motion(self, limits: Limits | None) -> Motion:
+        """Sample every curve, and solve the link tracks within `limits`."""
         robot = self._robot
         keyed = self._keyed()
         if not keyed and not self._links:

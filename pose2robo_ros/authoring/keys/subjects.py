@@ -23,14 +23,17 @@ _UNREACHED = 1e-5  # the largest difference between two rotation matrices that a
 
 
 class Value(NamedTuple):
-    """numbers: those interpolated one by one. quat: an orientation as x, y, z, w."""
+    """The value of one key.
+
+    numbers: those interpolated one by one. quat: an orientation as x, y, z, w.
+    """
 
     numbers: Array | None
     quat: Array | None = None
 
 
 class Key(NamedTuple):
-    """`interpolation` is that of the span from this key to the next."""
+    """A value at a time. `interpolation` is that of the span from this key to the next."""
 
     time: float
     interpolation: str
@@ -39,7 +42,7 @@ class Key(NamedTuple):
 
 
 def sample(keys: list[Key], at: Array) -> Value:
-    """Each part of the value, from the keys that have it: (samples, numbers) and (samples, 4)."""
+    """Interpolate each part of a value from the keys that have it: numbers and quaternions."""
     with_numbers = [key for key in keys if key.value.numbers is not None]
     with_quats = [key for key in keys if key.value.quat is not None]
     return Value(
@@ -69,7 +72,7 @@ def _sample_quats(keys: list[Key], at: Array) -> Array:
 
 
 def spatial_value(field: Field, values: Values) -> Value:
-    """A position as a list, or a mapping with `xyz`, an orientation or both."""
+    """Read a position as a list, or a mapping with `xyz`, an orientation or both."""
     if isinstance(field.value, list):
         return Value(values.position(field))
     keys = field.entries(("xyz", *ORIENTATION_KEYS))
@@ -80,20 +83,24 @@ def spatial_value(field: Field, values: Values) -> Value:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """kind: single, planar, spherical or floating. A ball's joints are the last three names."""
+    """A joint or a ball that a file can key.
+
+    kind: single, planar, spherical or floating. A ball's joints are the last three names.
+    """
 
     kind: str
     joint_names: tuple[str, ...]
     ball: Ball | None = None
 
     def value_of(self, positions: Array) -> Value:
+        """Convert the positions of its joints to a key's value."""
         if self.ball is None:
             return Value(positions)
         quat = matrix_to_quat_xyzw(self.ball.rotations(positions[-3:]))
         return Value(positions[:3] if self.kind == "floating" else None, quat)
 
     def positions(self, keys: list[Key], at: Array) -> Array:
-        """(samples, joint_names)."""
+        """Interpolate keys to the positions of its joints (samples, joint_names)."""
         if self.kind == "planar":
             table = np.array([key.value.numbers for key in keys])
             table[:, 2] = np.unwrap(table[:, 2])
@@ -117,6 +124,8 @@ class Subject:
 
 @dataclass(frozen=True, eq=False)
 class BallLimit:
+    """The limits that a file sets on a ball's swing and twist."""
+
     name: str
     ball: Ball
     axis: Array
@@ -125,6 +134,7 @@ class BallLimit:
     place: str
 
     def require(self, angles: Array, times: Array) -> None:
+        """Raise an error where the ball's angles (frames, 3) break these limits."""
         swing, twist = swing_and_twist(self.ball.rotations(angles), self.axis)
         for what, found, (low, high) in (
             ("cone", swing, (0, self.cone)),
@@ -149,7 +159,7 @@ class Subjects:
         self.limits: list[BallLimit] = []
         if robot is None:
             if declared.entries():
-                raise declared.error("ball joints need the robot; pass --urdf")
+                raise declared.error("ball joints need the robot; pass `robot=`")
             return
         balls = {
             ball.name: ball
@@ -196,6 +206,7 @@ class Subjects:
         self.limits.append(BallLimit(name, balls[name], axis, cone, (low, high), field.place))
 
     def named(self, name: str, field: Field) -> Subject:
+        """Look up a subject. Raises InputError, at `field`, if the name cannot be keyed."""
         robot = self._robot
         if name in self.wholes:
             return self.wholes[name]
@@ -210,6 +221,7 @@ class Subjects:
         return Subject("single", (name,))
 
     def value(self, name: str, field: Field) -> Value:
+        """Read a subject's value from a field. Raises InputError."""
         kind = self.named(name, field).kind
         values = self._values
         if kind == "single":
@@ -231,7 +243,9 @@ class Subjects:
     def _single(self, name: str, field: Field) -> float:
         if self._robot is None:
             if isinstance(field.value, dict | list):
-                raise field.error(f'"{name}" has several axes, which needs the robot; pass --urdf')
+                raise field.error(
+                    f'"{name}" has several axes, which needs the robot; pass `robot=`'
+                )
             return self._values.angle_or_length(field)
         axis = self._robot.axes[name]
         if not axis.slides:

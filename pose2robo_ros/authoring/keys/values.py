@@ -37,6 +37,7 @@ _LABEL = re.compile(r"([-+]?[\d.]+(?:e[-+]?\d+)?)(?: ?s\b)?\s*(.*)")
 
 
 def read_interpolation(field: Field) -> str:
+    """Read the name of an interpolation. Raises InputError."""
     word = re.sub(r"[\s-]+", "_", field.text().strip().lower())
     if word not in INTERPOLATIONS:
         hint = suggest(word, INTERPOLATIONS)
@@ -45,7 +46,7 @@ def read_interpolation(field: Field) -> str:
 
 
 def timed_entries(field: Field, default: str) -> list[tuple[float, str, Field]]:
-    """Entries such as `1.5: ...` and `2 linear: ...` as time, interpolation and value, in order."""
+    """Read entries such as `1.5: ...` and `2 linear: ...` as time, interpolation and value."""
     entries = dict(field.entries())
     if "interpolation" in entries:
         default = read_interpolation(entries.pop("interpolation"))
@@ -76,7 +77,7 @@ class Values:
     unit: str | None
 
     def _number(self, field: Field, units: dict[str, float]) -> tuple[float, bool]:
-        """The value, and whether it was written with a unit of its own."""
+        """Read a value, and whether it was written with a unit of its own."""
         has_digits = isinstance(field.value, str) and any(map(str.isdigit, field.value))
         suffix = _SUFFIX.search(field.value.lower()) if has_digits else None
         if suffix:
@@ -89,10 +90,11 @@ class Values:
         return (number * units[suffix[0]], True) if suffix else (number, False)
 
     def length(self, field: Field) -> float:
+        """Read a length, in m."""
         return self._number(field, _LENGTHS)[0]
 
     def angle(self, field: Field, lower: float = -TURN, upper: float = TURN) -> float:
-        """The bounds serve to notice degrees in a file that names no unit."""
+        """Read an angle, in rad. The bounds serve to notice degrees in a file with no unit."""
         value, has_unit = self._number(field, _ANGLES)
         if has_unit or self.unit == "radian":
             return value
@@ -109,15 +111,16 @@ class Values:
         return value
 
     def angle_or_length(self, field: Field) -> float:
-        """For a joint of a robot that is not known: an angle, unless it is written as a length."""
+        """Read the position of an unknown joint: an angle, unless it is written as a length."""
         value, has_unit = self._number(field, _ANGLES | _LENGTHS)
         return value if has_unit else self.angle(field, -inf, inf)
 
     def position(self, field: Field) -> Array:
+        """Read three lengths, in m."""
         return np.array([self.length(item) for item in sized(field, 3)])
 
     def orientation(self, field: Field) -> Array | None:
-        """As x, y, z, w; None if the mapping has no orientation."""
+        """Read a mapping's orientation as x, y, z, w, or None if it has none."""
         keys = field.entries()
         forms = [form for form in _FORMS if form in keys]
         if len(forms) > 1:
@@ -142,13 +145,14 @@ class Values:
 
 
 def sized(field: Field, count: int) -> list[Field]:
+    """Read a list that must have `count` items."""
     if not isinstance(field.value, list) or len(field.value) != count:
         field.numbers(count)  # raises, in the usual words
     return field.items()
 
 
 def direction(field: Field) -> Array:
-    """Three numbers, or a letter such as `z` or `-x`."""
+    """Read a direction: three numbers, or a letter such as `z` or `-x`."""
     if not isinstance(field.value, list):
         word = field.choice(("x", "y", "z", "-x", "-y", "-z", "+x", "+y", "+z"))
         return np.asarray(np.eye(3)["xyz".index(word[-1])] * (-1 if word[0] == "-" else 1))

@@ -26,7 +26,7 @@ def rig_rest(robot: Robot, rest: Mapping[str, float]) -> dict[str, float]:
     tree = rig_tree(robot)
     pose = np.array([[rest.get(name, 0.0) for name in robot.joint_names]])
     values = dict(zip(tree.robot.joint_names, tree.poses(pose)[0].tolist(), strict=True))
-    extended = {}
+    extended: dict[str, float] = {}
     for linkage, output in tree.outputs.items():
         if rest.keys() & set(linkage.driven):
             moved = values.keys() & {*linkage.passive, *output.joints}

@@ -123,7 +123,9 @@ class Links:
         joints = np.flatnonzero(model.jnt_bodyid == body).tolist()
         for joint in joints:
             body_from_joint = transform(np.eye(3), model.jnt_pos[joint])
-            parent_from_joint = parent_from_body @ body_from_joint @ self._undo_reference(joint)
+            parent_from_joint: Array = (
+                parent_from_body @ body_from_joint @ self._undo_reference(joint)
+            )
             directions = [model.jnt_axis[joint]]
             if model.jnt_type[joint] == BALL:
                 directions = list(_BALL_AXES.values())

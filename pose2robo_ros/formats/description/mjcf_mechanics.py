@@ -211,8 +211,8 @@ class Mechanism:
         first = next(iter(weights))
         own = weights.pop(first)
         terms = [(self._name(joint), (0.0, -weight / own)) for joint, weight in weights.items()]
-        terms.append((self._name(first), (constant / own,)))
-        self._couplings.append(Coupling(self._name(first), tuple(terms)))
+        offset = (self._name(first), (constant / own,))
+        self._couplings.append(Coupling(self._name(first), (*terms, offset)))
 
     def element(self) -> str:
         """Write the <pose2robo> element."""

@@ -154,7 +154,7 @@ def _notice_zero_ranges(joints: list[Joint], top: Element) -> None:
     if stuck:
         warn(
             f"{top.place}: the limits of {listing(stuck)} have zero width, as CAD exporters leave "
-            "them, so any motion breaks them; give the range in <limit> or in a --limits file"
+            "them, so any motion breaks them; give the range in <limit> or in `limits=`"
         )
 
 

@@ -14,7 +14,10 @@ _PACKAGE_SCHEME = "package://"
 
 
 def viewable_description(robot: Robot) -> str:
-    """RViz loads meshes only from installed packages and `file://`, so others become `file://`."""
+    """Return the robot's URDF with mesh names that RViz can load.
+
+    RViz loads meshes only from installed packages and `file://`, so others become `file://`.
+    """
 
     def located(mesh: re.Match[str]) -> str:
         filename = html.unescape(mesh["name"])

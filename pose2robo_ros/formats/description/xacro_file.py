@@ -60,7 +60,7 @@ def read_description(path: str | PathLike[str], arguments: Mapping[str, str]) ->
 
 
 def needs_expansion(path: str | PathLike[str], top: Element) -> bool:
-    """Whether reading the file runs xacro. A URDF with only unused definitions in it does not."""
+    """Tell whether reading the file runs xacro. Unused definitions alone do not."""
     if Path(path).suffix.lower() == ".xacro":
         return True
     return _has_xacro_element(top) and _changes_by_expansion(top)
@@ -80,7 +80,10 @@ def _changes_by_expansion(element: Element) -> bool:
 
 
 def _early_defaults(top: Element) -> dict[str, str]:
-    """xacro evaluates `<robot name="$(arg name)">` before the <xacro:arg> that gives a default."""
+    """Find the defaults of the arguments that the top element uses.
+
+    xacro evaluates `<robot name="$(arg name)">` before the <xacro:arg> that gives a default.
+    """
     written = " ".join(top.attributes.values())
     defaults = {}
     for declaration in top.all("xacro:arg"):
@@ -151,7 +154,10 @@ def _failure(path: Path, answer: dict[str, Any]) -> InputError:
 
 
 def _argument_to_choose(missing_file: str, arguments: Mapping[str, str | None]) -> str | None:
-    """Makers put the model's name into a path, so the files that exist show what it may be."""
+    """Work out which argument names a missing file, and its possible values.
+
+    Makers put the model's name into a path, so the files that exist show what it may be.
+    """
     for name, value in arguments.items():
         if not value or "/" in value or value not in missing_file:
             continue

@@ -28,7 +28,9 @@ _ROUNDING = 1e-9  # m: a robot that is one ball joint has no size
 
 @dataclass(frozen=True, eq=False)
 class Ball:
-    """`joint_names`, in order down the chain, turn `link` in the frame of `reference`.
+    """Three hinges in a row that act as a ball joint.
+
+    `joint_names`, in order down the chain, turn `link` in the frame of `reference`.
 
     Its rotation is that of `link` away from the pose with all three at 0. That and the vectors
     here are in the frame of the first joint.
@@ -46,22 +48,22 @@ class Ball:
 
     @property
     def has_parallel_neighbours(self) -> bool:
-        """Such hinges cannot make every orientation."""
+        """Tell whether two hinges in a row are parallel, so that some rotations are lost."""
         lines = [Line(np.zeros(3), direction) for direction in self.directions]
         return any(map(parallel, lines, lines[1:]))
 
     def rotations(self, angles: Array) -> Array:
-        """(..., 3) to (..., 3, 3)."""
+        """Convert the hinges' angles (..., 3) to rotations (..., 3, 3)."""
         each = rotvec_to_matrix(angles[..., None] * self.directions)
         return np.asarray(each[..., 0, :, :] @ each[..., 1, :, :] @ each[..., 2, :, :])
 
     def angles(self, rotations: Array) -> Array:
-        """(frames, 3, 3) to continuous (frames, 3)."""
+        """Convert rotations (frames, 3, 3) to continuous angles (frames, 3)."""
         return hinge_angles(rotations, self.directions, self.lower, self.upper)
 
 
 def swing_and_twist(rotations: Array, axis: Array) -> tuple[Array, Array]:
-    """How far each rotation tips a unit axis (0 to pi), and turns about it (-pi to pi)."""
+    """Split rotations into the tilt of a unit axis (0 to pi) and the twist about it (-pi to pi)."""
     quats = matrix_to_quat_xyzw(rotations)
     along = quats[..., :3] @ axis
     across = np.linalg.norm(np.cross(quats[..., :3], axis), axis=-1)
@@ -70,7 +72,7 @@ def swing_and_twist(rotations: Array, axis: Array) -> tuple[Array, Array]:
 
 
 def find_balls(robot: Robot) -> list[Ball]:
-    """Spherical and floating joints, and each three hinges whose axes meet or nearly meet.
+    """Find spherical and floating joints, and each three hinges whose axes meet or nearly meet.
 
     Balls may share joints: on a seven-axis arm, both joints 3 to 5 and joints 5 to 7 can be one.
     """
@@ -87,7 +89,9 @@ def find_balls(robot: Robot) -> list[Ball]:
 
 
 def independent_balls(robot: Robot) -> list[Ball]:
-    """Those that can each be driven alone: they share no joint, are clear of gimbal lock in the
+    """Find the balls that can be driven independently.
+
+    Those that can each be driven alone: they share no joint, are clear of gimbal lock in the
     neutral pose, and are no floating base."""
     links = link_poses(robot, robot.neutral())
     world_lines = axis_lines(robot, robot.neutral(), links)
@@ -109,7 +113,7 @@ def independent_balls(robot: Robot) -> list[Ball]:
 
 
 def ball_of(robot: Robot, names: Sequence[str]) -> Ball:
-    """Any three rotating axes in a row, named in any order. Raises InputError."""
+    """Make a ball of three rotating axes in a row, named in any order. Raises InputError."""
     for axes in _runs_of_three(robot):
         if sorted(axis.name for axis in axes) == sorted(names):
             return _ball(robot, axes)
@@ -120,7 +124,7 @@ def ball_of(robot: Robot, names: Sequence[str]) -> Ball:
 
 
 def _runs_of_three(robot: Robot) -> list[list[Axis]]:
-    """Each three rotating axes that follow one another and mimic none, depth-first."""
+    """List each three rotating axes that follow one another and mimic none, depth-first."""
     runs = []
     for link in robot.link_names[1:]:
         for last in robot.axes_of[robot.joint_above[link].name]:
@@ -136,7 +140,7 @@ def _axes_down_to(robot: Robot, last: Axis) -> list[Axis]:
 
 
 def _has_side_branch(robot: Robot, axes: Sequence[Axis]) -> bool:
-    """Whether another limb starts between these axes, as arms do between a waist and a neck."""
+    """Tell whether a limb starts between these axes, as arms do between a waist and a neck."""
     for other in robot.axes.values():
         above = _axes_down_to(robot, other)
         if other not in axes and axes[0] in above and axes[2] not in above:
@@ -145,7 +149,7 @@ def _has_side_branch(robot: Robot, axes: Sequence[Axis]) -> bool:
 
 
 def _frames(robot: Robot, axes: Sequence[Axis]) -> list[Array]:
-    """Each axis's joint frame in that of the first, with all three at 0."""
+    """Compute each axis's joint frame in that of the first, with all three at 0."""
     first_from_root = np.linalg.inv(robot.root_from_joint(axes[0].joint))
     return [first_from_root @ robot.root_from_joint(axis.joint) for axis in axes]
 
@@ -173,7 +177,7 @@ def _ball(robot: Robot, axes: Sequence[Axis]) -> Ball:
 
 
 def _name(robot: Robot, axes: Sequence[Axis]) -> str:
-    """The joint's own, or the words that start only these names (`left_hip`), or the link's."""
+    """Name a ball after its joint, the words that start only its names (`left_hip`), or its link."""
     if axes[0].joint is axes[2].joint:
         return axes[0].joint.name
     words = zip(*(axis.name.split("_") for axis in axes), strict=False)
@@ -185,7 +189,7 @@ def _name(robot: Robot, axes: Sequence[Axis]) -> str:
 
 
 def _limb(robot: Robot, axes: Sequence[Axis]) -> Array:
-    """From the centre towards the next joint if there is just one, or else along the last axis."""
+    """Find the limb's direction: to the next joint if there is only one, or the last axis."""
     last = axes[2].joint
     lines = _lines(robot, axes)
     centre = meeting(*lines)

@@ -133,8 +133,8 @@ class Closure:
             error = np.zeros((count, 1))
             jacobian = np.zeros((count, len(self.joints), 1))
             for column, coefficients, slope in terms:
-                error[:, 0] += polynomial.polyval(poses[:, column], coefficients)
-                jacobian[:, column, 0] += polynomial.polyval(poses[:, column], slope)
+                error[:, 0] += np.polyval(coefficients[::-1], poses[:, column])
+                jacobian[:, column, 0] += np.polyval(slope[::-1], poses[:, column])
             unit = self.units[terms[0][0]]
             errors.append(error / unit)
             jacobians.append(jacobian / unit)

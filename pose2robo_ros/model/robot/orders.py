@@ -8,12 +8,13 @@ ORDERS = ("urdf", "depth-first", "breadth-first")
 
 
 def base_link(robot: Robot) -> str:
+    """Find the link that the root pose places: the root, or the child of a floating base."""
     joint = robot.floating_base
     return joint.child if joint else robot.root
 
 
 def body_order(robot: Robot, order: str) -> tuple[str, ...]:
-    """The base and each link below a movable joint; links that are fixed to them are merged in.
+    """List the base and each link below a movable joint. Links fixed to them are merged in.
 
     Siblings keep the URDF's order depth-first, as in MuJoCo. Breadth-first they go by their
     joints' names, as in Isaac Sim.
@@ -32,7 +33,7 @@ def body_order(robot: Robot, order: str) -> tuple[str, ...]:
 
 
 def joint_order(robot: Robot, order: str, mimics: bool = True) -> tuple[str, ...]:
-    """Names from `robot.axes`, without those of a floating base."""
+    """List `robot.axes` but a floating base's; without `mimics`, only the commanded ones."""
     joints = [robot.joint_above[link] for link in body_order(robot, order)[1:]]
     names = [axis.name for joint in joints for axis in robot.axes_of[joint.name]]
     return tuple(name for name in names if mimics or name in robot.joint_names)

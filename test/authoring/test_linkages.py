@@ -49,6 +49,12 @@ def solved(robot, rig, frames):
     return solve_clip(rig, [frames], robot).motion
 
 
+def horn_rig(angles):
+    still = np.tile(np.eye(4), (len(angles), 1, 1))
+    horn = ((0, 0, 0.14), about((0, 0, 0.14), (0, 1, 0), angles))
+    return chain_rig({"base": ((0, 0, 0), still), "skull": ((0, 0, 0.1), still), "horn": horn})
+
+
 def saved(path, text):
     path.write_text(text)
     return path
@@ -73,10 +79,7 @@ def test_a_jaw_gives_its_motor_and_no_passive_joint(description):
 
 
 def test_a_rig_may_animate_the_motor_instead(jaw):
-    still = np.tile(np.eye(4), (len(TRUTH["frame"]), 1, 1))
-    horn = about((0, 0, 0.14), (0, 1, 0), TRUTH["jaw_motor"])
-    bones = {"base": ((0, 0, 0), still), "skull": ((0, 0, 0.1), still)}
-    motion = solved(jaw, *chain_rig({**bones, "horn": ((0, 0, 0.14), horn)}))
+    motion = solved(jaw, *horn_rig(TRUTH["jaw_motor"]))
     np.testing.assert_allclose(motion.positions[:, 1], TRUTH["jaw_motor"], atol=1e-5)
 
 
@@ -131,10 +134,14 @@ def test_a_pose_out_of_reach_is_refused_by_frame_and_link(jaw, neck):
         solved(neck, *STEWART.rig(head))
 
 
-def test_a_singular_pose_is_refused(tmp_path):
+@pytest.fixture
+def toggling(tmp_path):
     """With the motor on the jaw's hinge, the horn is loose where it is in line with the rod."""
     text = JAW_URDF.read_text().replace("passive_jaw", "hinge").replace("jaw_motor", "passive_horn")
-    robot = load_urdf(saved(tmp_path / "r.urdf", text.replace('"0.6"', '"3"')))
+    return load_urdf(saved(tmp_path / "r.urdf", re.sub('upper="[^"]*"', 'upper="3"', text)))
+
+
+def test_a_singular_pose_is_refused(toggling):
     to_hinge = np.array([0.06, -0.01])  # x and z, from the horn's pivot
     lever = np.array([-0.005, 0.03])
     in_line = 0.022 + np.hypot(0.055, 0.002)
@@ -142,7 +149,18 @@ def test_a_singular_pose_is_refused(tmp_path):
     ends = to_hinge[0] + 1j * to_hinge[1] + (lever[0] + 1j * lever[1]) * np.exp(-1j * angles)
     toggle = angles[np.argmax(np.abs(ends) > in_line) - 1]
     with pytest.raises(SafetyError, match=r"frame 3: .*singularity"):
-        solved(robot, *jaw_rig([0.0, 0.4, toggle]))
+        solved(toggling, *jaw_rig([0.0, 0.4, toggle]))
+
+
+def test_a_step_over_a_singularity_onto_the_other_branch_is_refused(toggling):
+    with pytest.raises(SafetyError, match=r"frame 3: .*beyond a singularity"):
+        solved(toggling, *horn_rig([0.0, 0.8, 1.9]))
+
+
+def test_check_finds_a_motor_position_at_which_the_loop_cannot_close(toggling, cli, tmp_path):
+    path = csv_of(tmp_path / "far.csv", hinge=np.linspace(0, 1.2, 20))
+    outcome = cli("check", path, "--urdf", toggling.path)
+    assert (outcome.status, '"closing_jaw_2" is open by' in outcome.out) == (1, True)
 
 
 def test_a_head_in_six_axes_gives_the_motors_of_the_closed_form(neck):

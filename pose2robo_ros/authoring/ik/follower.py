@@ -122,7 +122,9 @@ def require_held(
     completed, gaps = linkage.complete(poses[:, linkage.motor_rows])
     is_held = (gaps.max(axis=1) <= MAX_GAP) & (linkage.condition(completed) >= MIN_CONDITION)
     if is_exact and linkage.loops:
-        points = linkage.closure.locate(np.vstack([poses, completed]))[2]
+        # A crossed four-bar closes at the same point as an uncrossed one, so pivots count too.
+        pivots, _, ends = linkage.closure.locate(np.vstack([poses, completed]))
+        points = np.concatenate([pivots, ends], axis=1)
         apart = np.abs(points[: len(poses)] - points[len(poses) :]).max(axis=(1, 2))
         is_held &= apart < _SAME_BRANCH * linkage.closure.size
     if not is_held.all():

@@ -177,7 +177,7 @@ def _ball(robot: Robot, axes: Sequence[Axis]) -> Ball:
 
 
 def _name(robot: Robot, axes: Sequence[Axis]) -> str:
-    """Name a ball after its joint, the words that start only its names (`left_hip`), or its link."""
+    """Name a ball after its joint, the words that begin only its names, or its link."""
     if axes[0].joint is axes[2].joint:
         return axes[0].joint.name
     words = zip(*(axis.name.split("_") for axis in axes), strict=False)

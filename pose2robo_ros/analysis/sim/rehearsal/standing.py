@@ -22,7 +22,7 @@ from ....trajectory.balance.assess import Balance
 from ....trajectory.balance.body import LeggedBody
 from ....trajectory.balance.signals import RATE
 from ....trajectory.curve.trajectory import Trajectory
-from ..model import Model, Sketch, mujoco, placement, quietly
+from ..model import Model, ModelBuilder, mujoco, placement, quietly
 from ..servos import TIMESTEP
 
 FALLEN_TILT = np.radians(30.0)  # from the motion's own lean
@@ -135,8 +135,8 @@ def _build(
     """Build the robot on its floor. Also returns which of `robot.axes` have a servo."""
     robot = body.robot
     floating = robot.floating_base
-    sketch = Sketch(robot, free_root=floating is None)
-    spec = sketch.spec
+    builder = ModelBuilder(robot, free_root=floating is None)
+    spec = builder.spec
     spec.option.timestep = TIMESTEP
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
@@ -144,7 +144,7 @@ def _build(
     first = link_poses(robot, plan.poses[:1], plan.root[:1])
     world_from_root = pose_to_matrix(plan.root[0])
     world_from_root[2, 3] -= min(float(body.lowest(first, link)[0]) for link in body.hulls)
-    root = sketch.bodies[robot.root]
+    root = builder.bodies[robot.root]
     root.pos, root.quat = placement(world_from_root).values()
 
     floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), priority=1)
@@ -153,7 +153,7 @@ def _build(
     floor.solref[0] = _CONTACT_TIME
     floor.solimp[:2] = _CONTACT_IMPEDANCE
     for index, solid in enumerate(solids):
-        _add_shape(sketch, solid, f"shape {index}")
+        _add_shape(builder, solid, f"shape {index}")
 
     ample = _AMPLE_EFFORT * body.mass * GRAVITY * body.height
     servoed = [row for row, axis in enumerate(robot.axes.values()) if axis.joint is not floating]
@@ -162,8 +162,8 @@ def _build(
         effort = limits.effort[axis.column]
         per_radian = limits.per_radian[axis.column]
         stiffness = (effort if np.isfinite(effort) else ample / per_radian) / (sag * per_radian)
-        _add_servo(spec, sketch.joints[axis.name], stiffness, effort)
-    return sketch.compile(), servoed
+        _add_servo(spec, builder.joints[axis.name], stiffness, effort)
+    return builder.compile(), servoed
 
 
 def _add_servo(spec: Any, joint: Any, stiffness: float, effort: float) -> None:
@@ -178,7 +178,7 @@ def _add_servo(spec: Any, joint: Any, stiffness: float, effort: float) -> None:
         servo.forcerange = (-effort, effort)
 
 
-def _add_shape(sketch: Sketch, solid: Solid, name: str) -> None:
+def _add_shape(builder: ModelBuilder, solid: Solid, name: str) -> None:
     """Add a shape that touches only the floor. A mesh is its convex hull."""
     kinds = mujoco.mjtGeom
     size = solid.shape.size
@@ -187,7 +187,7 @@ def _add_shape(sketch: Sketch, solid: Solid, name: str) -> None:
         points, _ = solid.outline
         if np.linalg.matrix_rank(points - points[0], tol=1e-5) < 3:
             return  # a flat mesh has no hull
-        sketch.spec.add_mesh(name=name, uservert=points.ravel())
+        builder.spec.add_mesh(name=name, uservert=points.ravel())
         shape = {"type": kinds.mjGEOM_MESH, "meshname": name}
     elif solid.shape.kind == "box":
         shape = {"type": kinds.mjGEOM_BOX, "size": np.divide(size, 2)}
@@ -197,4 +197,4 @@ def _add_shape(sketch: Sketch, solid: Solid, name: str) -> None:
         kind = kinds.mjGEOM_CAPSULE if solid.shape.kind == "capsule" else kinds.mjGEOM_CYLINDER
         shape = {"type": kind, "size": (size[0], size[1] / 2, 0)}
     place = placement(solid.shape.link_from_shape)
-    sketch.bodies[solid.link].add_geom(conaffinity=0, **shape, **place)
+    builder.bodies[solid.link].add_geom(conaffinity=0, **shape, **place)

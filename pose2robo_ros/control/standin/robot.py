@@ -77,6 +77,9 @@ class Standin:
         """Every axis's position. Loops are closed only here, as that is too slow for each cycle."""
         return self.robot.axis_values(self._pose)
 
+    def add_trajectory_controller(self, name: str, controller: TrajectoryController) -> None:
+        self.controllers[name] = self._add(name, controller)
+
     def add_forward(self, name: str, joint_names: Sequence[str]) -> ForwardController:
         controller = ForwardController(joint_names, self._measured(joint_names))
         self.forwards[name] = self._add(name, controller)

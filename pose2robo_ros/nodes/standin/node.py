@@ -35,12 +35,19 @@ _MAX_LINGER_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class StandinSettings:
-    """loss: the share of topic commands that is lost. states: whether joint states go out."""
+    """What the node offers.
+
+    Attributes:
+        loss: The share of topic commands that is lost.
+        states: Whether joint states go out.
+        description: The URDF to publish, in place of the robot's own.
+    """
 
     controllers: Sequence[ControllerSpec]
     loss: float = 0.0
     states: bool = True
     actions: bool = True
+    description: str = ""
 
 
 class StandinNode:
@@ -81,7 +88,8 @@ class StandinNode:
         self._offer_manager()
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         description = session.node.create_publisher(String, "robot_description", latched)
-        description.publish(String(data=viewable_description(standin.robot)))
+        urdf = settings.description or viewable_description(standin.robot)
+        description.publish(String(data=urdf))
 
     def run(self, state_rate: float) -> None:
         """Until a signal."""

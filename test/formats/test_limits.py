@@ -80,17 +80,20 @@ def test_a_false_flag_keeps_the_urdfs_limit(load):
     assert of(limits, "elbow") == (-2, 2, 2, inf, inf)
 
 
-def test_a_value_without_its_flag_follows_the_rule_of_its_tool(load):
-    entry = "elbow: {max_position: 1, max_velocity: 1}"
-    assert of(load(entry), "elbow") == (-2, 1, 1, inf, inf)
-    with pytest.warns(Pose2RoboWarning, match="sets nothing"):
-        assert of(load(entry, CONTROL), "elbow") == (-2, 2, 2, inf, inf)
+@pytest.mark.parametrize("nesting", [(), CONTROL])
+def test_a_value_without_its_flag_is_a_limit_all_the_same(load, nesting):
+    entry = "elbow: {max_position: 1, max_velocity: 1, max_acceleration: 5}"
+    assert of(load(entry, nesting), "elbow") == (-2, 1, 1, 5, inf)
+
+
+def test_kukas_files_load_with_their_own_name_for_the_jerk_flag(load):
+    entry = "elbow: {has_acceleration_limits: true, max_acceleration: 6.6, has_jerk: false}"
+    assert of(load(entry), "elbow") == (-2, 2, 2, 6.6, inf)
 
 
 @pytest.mark.parametrize(
     ("joints", "top", "words"),
     [
-        ("elbow: {max_jerk: 5}", "", "has_jerk_limits: true"),
         ("elbow: {has_velocity_limits: true, max_velocity: 0}", "", "unknown"),
         ("elbow: {}\nlift: {}", "", 'lacks "lift"'),
         ("elbow: {}", "default_velocity_scaling_factor: 0.1\n", r"limit_scale=0\.1"),

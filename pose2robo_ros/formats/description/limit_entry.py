@@ -1,4 +1,4 @@
-"""One joint's entry in a limit file, by the rules of MoveIt and ros2_control."""
+"""Read one joint's entry in a limit file, with the keys of MoveIt and ros2_control."""
 
 from __future__ import annotations
 
@@ -13,20 +13,25 @@ _KEYS = (
     *(f"has_{kind}_limits" for kind in ("position", "soft", *_SIZES)),
     *(f"{end}_{kind}" for kind in ("position", *_SIZES) for end in ("max", "min")),
     *("soft_lower_limit", "soft_upper_limit", "k_position", "k_velocity", "angle_wraparound"),
+    "has_jerk",  # KUKA's files have this for `has_jerk_limits`
 )
 
 
 class LimitEntry:
-    """A false flag keeps the URDF's limit: no file makes a limit unknown."""
+    """The limits that a file gives one joint.
 
-    def __init__(self, joint: str, entry: Field, needs_flags: bool) -> None:
+    A value counts unless its `has_..._limits` flag is false. ros2_control would ignore a value
+    that has no flag, but whoever wrote it meant a limit. A false flag keeps the URDF's limit, so
+    no file makes a limit unknown.
+    """
+
+    def __init__(self, joint: str, entry: Field) -> None:
         self._joint = joint
         self._entry = entry
-        self._needs_flags = needs_flags
         self._keys = entry.entries(_KEYS)
 
     def over(self, before: JointLimits) -> JointLimits:
-        """The limits with this entry laid over them. Raises InputError."""
+        """Return `before` with this entry's limits laid over it. Raises InputError."""
         lower, upper = self._range(before)
         acceleration = self._size("acceleration", before.acceleration)
         return JointLimits(
@@ -38,24 +43,18 @@ class LimitEntry:
             self._size("effort", before.effort),
         )
 
-    def _values(self, kind: str, keys: tuple[str, ...], implied: bool) -> dict[str, float]:
-        """Those of `keys` that count. `implied`: MoveIt takes them without their flag."""
-        flag = f"has_{kind}_limits"
-        given = [key for key in keys if key in self._keys]
-        if flag in self._keys:
-            if not self._keys[flag].flag():
-                return {}
-        elif given and (self._needs_flags or not implied):
-            place = self._keys[given[0]].place
-            warn(f'{place}: {given[0]} of "{self._joint}" sets nothing; add "{flag}: true"')
+    def _values(self, kind: str, keys: tuple[str, ...]) -> dict[str, float]:
+        """Return the values of those `keys` that are given, unless their flag is false."""
+        flag = self._keys.get(f"has_{kind}_limits")
+        if flag is not None and not flag.flag():
             return {}
-        return {key: self._keys[key].number() for key in given}
+        return {key: self._keys[key].number() for key in keys if key in self._keys}
 
     def _size(self, kind: str, before: float) -> float:
-        """The limit in both directions: the smaller of `max_KIND` and the size of `min_KIND`."""
+        """Return one limit for both directions: the smaller size of `max_KIND` and `min_KIND`."""
         max_key = f"max_{kind}"
         min_key = f"min_{kind}"
-        values = self._values(kind, (max_key, min_key), implied=isfinite(before))
+        values = self._values(kind, (max_key, min_key))
         flag = self._keys.get(f"has_{kind}_limits")
         if not values and flag and flag.flag() and not isfinite(before):
             raise flag.error(f'joint "{self._joint}": {flag.key} is true; add {max_key}')
@@ -75,8 +74,8 @@ class LimitEntry:
         return min(abs(largest), backwards)
 
     def _range(self, before: JointLimits) -> tuple[float, float]:
-        hard = self._values("position", ("min_position", "max_position"), implied=True)
-        soft = self._values("soft", ("soft_lower_limit", "soft_upper_limit"), implied=False)
+        hard = self._values("position", ("min_position", "max_position"))
+        soft = self._values("soft", ("soft_lower_limit", "soft_upper_limit"))
         lower = hard.get("min_position", before.lower)
         upper = hard.get("max_position", before.upper)
         if any(soft.values()):  # 0 and 0 stand for "none"

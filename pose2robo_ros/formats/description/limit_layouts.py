@@ -32,13 +32,11 @@ _LAUNCH_PREFIX = re.compile(r"^\$\((arg|var) \w+\)")
 class LimitTable:
     """`joints` has a mapping of MoveIt's keys for each joint name.
 
-    needs_flags: ros2_control's rule, by which a value without its `has_..._limits` sets nothing.
     lacks_prefix: the maker's xacro puts a prefix such as `fr3_` before these names.
     end_stops: Franka's whole entry, for each joint that must slow down near its end stops.
     """
 
     joints: dict[str, Field] = field(default_factory=dict)
-    needs_flags: bool = False
     lacks_prefix: bool = False
     end_stops: dict[str, Field] = field(default_factory=dict)
 
@@ -63,8 +61,7 @@ def _ros_tables(top: Field) -> list[LimitTable]:
             continue
         above = path[: path.index(_TABLE_KEY)]
         below = path[len(above) + 1 :]
-        of_controller = "ros__parameters" in above and "robot_description_planning" not in above
-        table = tables.setdefault(above, LimitTable(needs_flags=of_controller))
+        table = tables.setdefault(above, LimitTable())
         if below and _LAUNCH_PREFIX.match(below[0]):
             below = (_LAUNCH_PREFIX.sub("", below[0]), *below[1:])
             table.lacks_prefix = True

@@ -79,7 +79,7 @@ def _overrides(
                 unknown[name] = entry
             for axis in axes:
                 before = found.get(axis.name, axis.limits)
-                found[axis.name] = LimitEntry(name, entry, table.needs_flags).over(before)
+                found[axis.name] = LimitEntry(name, entry).over(before)
                 places[axis.name] = entry.place
     _report_unknown_joints(robot, unknown, found)
     return found, places

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from ..control.player.builder import ClipBuilder, ClipOptions
 from ..control.player.sound import read_sound
-from ..model.errors import InputError, SafetyError
+from ..model.errors import InputError, SafetyError, as_flags
 from .inputs import Inputs
 from .player_options import show_from
 from .safety_options import preparation_from
@@ -36,5 +36,5 @@ def check_show(args: Namespace) -> int:
         print(json.dumps(report))
     else:
         verdict = "cannot be played" if problems else f"ready: {', '.join(durations)}"
-        print("\n".join([*notes, *problems, f"{args.motion}: {verdict}"]))
+        print(as_flags("\n".join([*notes, *problems, f"{args.motion}: {verdict}"])))
     return 1 if problems else 0

@@ -86,7 +86,8 @@ class Motion:
         if not self.rate_is_known and len(self) > 1:
             raise InputError(
                 f"{self.source}: its frame rate is not stored with it; give it with `fps=` "
-                "(Blender's default is 24, and Unitree's clips have 30)"
+                "(Blender's default is 24, and Unitree's clips have 30). Its angles are read as "
+                "radians, unless it says otherwise or you give `degrees=True`"
             )
 
     @property

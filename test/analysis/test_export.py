@@ -261,6 +261,19 @@ def test_play_motion2_keeps_the_effort_limits(export):
     assert np.abs(torque).max() <= 9
 
 
+def test_play_motion2_is_refused_whatever_a_robot_is_refused(export):
+    cart = Motion(
+        ["shoulder"], [0, 9], [[0], [0.1]], [[0, 0, 0, 0, 0, 0, 1], [5, 0, 0, 0, 0, 0, 1]]
+    )
+    export("play_motion2", motion=cart, urdf=two_link_arm(), status=1)
+    assert "--ignore-root" in export.outcome.err
+    export("play_motion2", "--ignore-root", motion=cart, urdf=two_link_arm())
+    mesh = '<collision><geometry><mesh filename="lost.stl"/></geometry></collision></link>'
+    urdf = two_link_arm().replace("</link>", mesh)
+    export("play_motion2", "--ignore-root", motion=cart, urdf=urdf, status=1)
+    assert "--skip collisions" in export.outcome.err
+
+
 @pytest.mark.parametrize("node_name", ["play_motion2_mgr", "play_motion2"])
 def test_ros_reads_play_motion2_with_the_types_that_it_demands(export, node_name):
     rclpy = pytest.importorskip("rclpy")

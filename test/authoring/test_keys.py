@@ -11,7 +11,6 @@ from scipy.spatial.transform import Rotation, Slerp
 from pose2robo_ros import (
     InputError,
     Pose2RoboError,
-    Pose2RoboWarning,
     SafetyError,
     load_motion,
     load_urdf,
@@ -251,8 +250,9 @@ def test_yaml_as_people_write_it(keys, encoding):
 def test_degrees_in_a_file_with_no_unit_are_noticed(keys):
     with pytest.raises(InputError, match="looks like degrees; add `unit: degree`"):
         keys("tracks: {elbow: {0: 0, 1: 45}}", ARM)
-    with pytest.warns(Pose2RoboWarning, match="looks like degrees"):
+    with pytest.raises(InputError, match="looks like degrees"):
         keys("tracks: {elbow: {0: 0, 1: 45}}")
+    assert keys("tracks: {rotor: {0: 0, 1: 62.832}}").positions[-1] == pytest.approx(62.832)
     assert at(keys("unit: radian\ntracks: {elbow: {0: 45}}", ARM), "elbow", 0) == [45]
 
 

@@ -165,6 +165,22 @@ def test_a_missing_mesh_is_said_by_check_and_refuses_a_robot(tmp_path, capsys):
     assert re.search(r"a robot would be refused: .*lost\.stl", capsys.readouterr().out)
 
 
+def test_the_check_of_a_show_takes_the_srdf_and_the_obstacles(cli, tmp_path):
+    robot = gantry(WALL, joint("mount", "base", "wall", kind="fixed"))
+    pair = '<disable_collisions link1="tool" link2="wall"/>'
+    (tmp_path / "robot.urdf").write_text(robot.xml)
+    (tmp_path / "robot.srdf").write_text(f'<robot name="gantry">{pair}</robot>')
+    (tmp_path / "cell.urdf").write_text(urdf_of(WALL))
+    (tmp_path / "reach.csv").write_text("time,x\n0,0\n5,0.5\n")
+    (tmp_path / "show.yaml").write_text("clips: {reach: reach.csv}")
+    check = ("check", tmp_path / "show.yaml", "--urdf", tmp_path / "robot.urdf")
+    refused = cli(*check)
+    assert (refused.status, "with --srdf" in refused.out) == (1, True)
+    check = (*check, "--srdf", tmp_path / "robot.srdf")
+    assert cli(*check).status == 0
+    assert cli(*check, "--obstacles", tmp_path / "cell.urdf").status == 1
+
+
 def makers_pose(robot):
     """The first pose that the robot's SRDF names, or else its neutral pose."""
     files = sorted(robot.path.parent.parent.glob("srdf/*.srdf"))

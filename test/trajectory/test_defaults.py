@@ -139,6 +139,14 @@ def test_assumed_accelerations_are_within_the_makers_and_not_far_below(filename,
     assert 0.4 < share.min() <= share.max() <= 1
 
 
+@pytest.mark.parametrize(("size", "makers"), [(1.9, 5.0), (3.8, 1.9)])
+def test_a_larger_arm_is_assumed_to_accelerate_more_slowly(size, makers):
+    """MoveIt's limit for a UR10, and KUKA's for the base of a KR 150."""
+    urdf = head('lower="-3" upper="3" effort="0" velocity="2.09"')
+    robot = parse_urdf(urdf.replace("<axis", f'<origin xyz="0 0 {size}"/><axis'))
+    assert 0.7 * makers < prepare(robot).limits.acceleration[0] <= makers
+
+
 @pytest.mark.parametrize("filename", ["g1_29dof_rev_1_0.urdf", "so101.urdf"])
 def test_a_humanoid_and_a_servo_arm_reach_full_speed_in_a_fifth_of_a_second(filename):
     limits = prepare(robot_from(shapeless(filename)), skip=["balance"]).limits

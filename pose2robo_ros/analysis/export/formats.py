@@ -124,7 +124,9 @@ def export_motion(
 
     rate = _rate(motion, layout, rate)
     if format == "play_motion2":
-        preparation = Preparation(robot, SafetyOptions(**options), known_limits=limits)
+        preparation = Preparation(
+            robot, SafetyOptions(**options), on_robot=True, known_limits=limits
+        )
         curve = checked_curve(motion, preparation)
         times = _times(curve, rate, layout.timed, len(robot.links), motion.source)
         curve = runnable_poses(curve, times, preparation)

@@ -14,7 +14,6 @@ from os import PathLike
 from ...formats.base.atomic import replacing
 from ...formats.tables.decimals import number_lines
 from ...model.arrays import Array
-from ...model.errors import warn
 from ...model.motion import Motion
 from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.fit.stop_and_go import stop_and_go
@@ -34,8 +33,6 @@ def checked_curve(motion: Motion, preparation: Preparation) -> Trajectory:
     report = preparation.check(motion)
     incurable = [finding for finding in report.violations if not finding.is_cured_by_slowing]
     replace(report, violations=tuple(incurable)).require()
-    for line in report.robot_refusals:
-        warn(f"{motion.source}: {line}")
     return report.trajectory
 
 

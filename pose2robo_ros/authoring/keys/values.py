@@ -10,7 +10,7 @@ import numpy as np
 
 from ...formats.base.fields import Field
 from ...model.arrays import Array
-from ...model.errors import suggest, warn
+from ...model.errors import suggest
 from ...model.geometry.rotations import (
     matrix_to_quat_xyzw,
     rotvec_to_matrix,
@@ -106,8 +106,9 @@ class Values:
         )
         if abs(value) > TURN and not lower - _LIMIT_SLACK <= value <= upper + _LIMIT_SLACK:
             raise field.error(doubt)
-        if abs(value) > _MAX_LIKELY_ANGLE and upper - lower == inf:
-            warn(f"{field.place}: {doubt}")
+        # Many turns in radians make no whole number.
+        if abs(value) > _MAX_LIKELY_ANGLE and upper - lower == inf and float(value).is_integer():
+            raise field.error(doubt)
         return value
 
     def angle_or_length(self, field: Field) -> float:

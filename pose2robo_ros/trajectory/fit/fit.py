@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.errors import InputError, SafetyError, warn
+from ...model.errors import InputError, SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
 from ..curve.jumps import flips, wraps
@@ -21,7 +21,7 @@ from ..curve.time_map import Retimed
 from ..curve.trajectory import Trajectory
 from ..safety.check import check_poses
 from ..safety.ease import cautious_length, eased, from_rest, settled
-from ..safety.finding import Finding
+from ..safety.finding import CAUSES, Finding
 from ..safety.gate import approve
 from ..safety.report import worst_first
 from .path import clean_path
@@ -33,7 +33,7 @@ from .rows import failed_check, rows_of, with_room_for_rounding
 HIGHEST_RATE = 10_000.0  # Hz; times have six decimals
 _LOWEST_CUTOFF = 0.01  # Hz
 _MAX_ATTEMPTS = 30
-_SWING = 0.3  # rad: a smaller flip is not worth a warning
+_MAX_FLIP = 0.3  # rad: a smaller flip may be a twitch that is meant, or noise
 _MUCH_LONGER = 1.2  # times the authored length: from here on, noise is worth a word
 _NOISE_ADVICE = (
     "note: the frames or their time stamps jitter, as a recording's do, and the robot would "
@@ -79,7 +79,7 @@ def fit_motion(
     authored_times = motion.times - motion.times[0]
     timing = _unchanged(shaped, curve, limits, rate, authored_times)
     if timing is None:
-        _warn_of_jumps(shaped, limits)
+        _refuse_jumps(shaped, limits)
         timing = _slowed(shaped, curve, limits, rate, authored_times)
     trajectory = timing.retimed.trajectory
     approve(trajectory, limits)
@@ -111,21 +111,22 @@ def _check_arguments(motion: Motion, rate: float, smooth: float | None) -> None:
         raise InputError(f"{motion.source}: there are no joints to fit; is it the right file?")
 
 
-def _warn_of_jumps(motion: Motion, limits: Limits) -> None:
-    large = np.abs(np.diff(motion.positions, axis=0)) > _SWING * limits.per_radian
+def _refuse_jumps(motion: Motion, limits: Limits) -> None:
+    """Raise SafetyError for a wrap or a large flip, which slowing would turn into a real swing."""
+    large = np.abs(np.diff(motion.positions, axis=0)) > _MAX_FLIP * limits.per_radian
     if not large.any():
         return
-    jumps_by_verb = {
-        "wraps": wraps(motion.times, motion.positions, limits) != 0,
-        "flips": flips(motion.positions, limits)[1:] & large,
+    jumps_by_cause = {
+        "wrap": wraps(motion.times, motion.positions, limits) != 0,
+        "flip": flips(motion.positions, limits)[1:] & large,
     }
-    for verb, jumps in jumps_by_verb.items():
+    for cause, jumps in jumps_by_cause.items():
         if jumps.any():
             span, joint = np.argwhere(jumps)[0]
-            warn(
-                f'{motion.source}: "{motion.joint_names[joint]}" {verb} at frame '
-                f"{motion.frame_numbers[span + 1]:.10g}; the robot will make that swing, slowly. "
-                "If it is not meant, `pose2robo check` names the cure"
+            raise SafetyError(
+                f"{motion.source}: at frame {motion.frame_numbers[span + 1]:.10g}, "
+                f'"{motion.joint_names[joint]}" has {CAUSES[cause]}. Slowed down, it would be a '
+                "real swing; if that is meant, spread it over more frames"
             )
 
 

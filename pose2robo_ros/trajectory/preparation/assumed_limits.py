@@ -27,6 +27,7 @@ _GEARED_MIN_EFFORT = 5.0  # N m
 _GEARED_MAX_VELOCITY = 3.5  # rad/s
 _ARM_MAX_VELOCITY = 6.0  # rad/s: on an arm, a joint up to this speed counts as geared too
 _ARM_MAX_JOINTS = 10
+_LARGE_ARM = 1.5  # m: beyond this size, an arm's ramp time grows as its size to the power of 1.5
 
 
 def with_assumed_limits(limits: Limits, robot: Robot) -> Limits:
@@ -81,8 +82,12 @@ def _accelerations(limits: Limits, robot: Robot, velocity: Array) -> Array:
     is_arm = len(robot.joint_names) <= _ARM_MAX_JOINTS or has_end_stops
     is_slow = velocity < (_ARM_MAX_VELOCITY if is_arm else _GEARED_MAX_VELOCITY)
     is_strong = (limits.effort >= _GEARED_MIN_EFFORT) & ~limits.slides
-    is_geared = is_slow & is_strong & (size_of(robot) >= _GEARED_MIN_SIZE)
-    geared = np.minimum(velocity / _GEARED_RAMP_TIME, _GEARED_MAX_ACCELERATION)
+    size = size_of(robot)
+    is_geared = is_slow & is_strong & (size >= _GEARED_MIN_SIZE)
+    ramp_time = _GEARED_RAMP_TIME
+    if is_arm and size > _LARGE_ARM:
+        ramp_time *= (size / _LARGE_ARM) ** 1.5
+    geared = np.minimum(velocity / ramp_time, _GEARED_MAX_ACCELERATION)
     return np.where(is_geared, geared, velocity / _RAMP_TIME)
 
 

@@ -24,7 +24,7 @@ CURES = {
     "float": "lower the root in these frames; for a carried robot, see `rehearse --no-floor`",
     "difference": "look for a blocked or weak joint, or for a wrong --speed or --offset",
 }
-_CAUSES = {
+CAUSES = {
     "wrap": "a wrap: the angle jumps by a whole turn; move the mapping's threshold_deg, or solve "
     "with --urdf",
     "flip": "a one-frame flip: the joint jumps and comes straight back; correct that frame",
@@ -118,7 +118,7 @@ class Finding:
     def cure(self) -> str:
         """What to do about any finding of this kind."""
         if self.cause in _CURED_BY_CAUSE:
-            return _CAUSES[self.cause]
+            return CAUSES[self.cause]
         return CURES.get(self.kind, _SLOW_DOWN)
 
     def amount(self) -> str:
@@ -152,7 +152,7 @@ class Finding:
         """The sentence of `line`, to stand under `title`."""
         describe = self._describe_fault if self.kind in _FAULT_KINDS else self._describe_violation
         if self.cause:
-            return f"{describe()}; {_CAUSES[self.cause]}"
+            return f"{describe()}; {CAUSES[self.cause]}"
         return describe()
 
     def _describe_violation(self) -> str:

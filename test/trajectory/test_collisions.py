@@ -166,7 +166,7 @@ def test_a_missing_mesh_is_said_by_check_and_refuses_a_robot(tmp_path, capsys):
 
 
 def test_the_check_of_a_show_takes_the_srdf_and_the_obstacles(cli, tmp_path):
-    robot = gantry(WALL, joint("mount", "base", "wall", kind="fixed"))
+    robot = gantry(WALL, joint("hinge", "base", "wall"))
     pair = '<disable_collisions link1="tool" link2="wall"/>'
     (tmp_path / "robot.urdf").write_text(robot.xml)
     (tmp_path / "robot.srdf").write_text(f'<robot name="gantry">{pair}</robot>')

@@ -17,7 +17,7 @@ from safety_clips import (
 )
 from scipy.spatial.transform import Rotation
 
-from pose2robo_ros import Motion, Pose2RoboWarning, SafetyError, load_motion, load_urdf
+from pose2robo_ros import Motion, SafetyError, load_motion, load_urdf
 from pose2robo_ros.formats.description.limits import load_limits
 from pose2robo_ros.trajectory.curve.through_frames import trajectory_of
 from pose2robo_ros.trajectory.fit.fit import fit_motion
@@ -187,12 +187,21 @@ def test_smoothing_takes_rows_that_were_stamped_almost_together(times, cutoff):
         assert fitted.positions[[0, -1], 0] == pytest.approx(true[[0, -1]], abs=0.01)
 
 
-def test_a_continuous_joint_is_unwrapped_and_a_limited_one_is_warned_of():
+def test_a_continuous_joint_is_unwrapped_and_a_limited_one_is_refused():
     wrapped = clip((TIMES * 1.5 + np.pi) % (2 * np.pi) - np.pi)
     fitted = fit_motion(wrapped, make_limits(1, -np.inf, np.inf)).motion
     assert fitted.positions[:, 0] == pytest.approx(fitted.times * 1.5, abs=1e-5)
-    with pytest.warns(Pose2RoboWarning, match="wrap"):
+    with pytest.raises(SafetyError, match="a wrap"):
         fit_motion(wrapped, make_limits(1, -7, 7))
+
+
+def test_a_large_flip_is_refused_but_the_same_poses_as_waypoints_are_fitted():
+    flip = clip(np.array([0, 0, 0, 2.0, 0, 0, 0]))
+    with pytest.raises(SafetyError, match=r"frame 4, .* flip"):
+        fit_motion(flip, make_limits(1, -7, 7))
+    waypoints = replace(flip, times=np.arange(7) / 2)
+    fitted = fit_motion(waypoints, make_limits(1, -7, 7)).motion
+    assert fitted.positions.max() == pytest.approx(2, abs=0.01)
 
 
 def test_the_command_writes_a_time_map_and_a_plot(cli, tmp_path):

@@ -84,4 +84,5 @@ def test_problems_take_turns_at_the_lines_that_are_left():
 def test_every_kind_has_words(kind):
     finding = found(kind, 2.0, 7, "knee", links=("shin",))
     assert kind in finding.line() and "7" in finding.line()
-    assert any(figure in finding.amount() for figure in ("1 rad", "2 rad", "200%", "2000 mm"))
+    amounts = ("1 rad", "2 rad", "200%", "2000 mm", "tips")
+    assert any(amount in finding.amount() for amount in amounts)

@@ -116,6 +116,7 @@ def export_motion(
     motion.require_rate()
     if name is not None and format != "play_motion2":
         raise InputError(f"{format} has no name inside it; leave out `name=`")
+    key = _motion_key(name, motion.source)
     robot.check_joint_names(motion.joint_names, motion.source)
     moved = set(robot.leaders(motion.joint_names))
     driven = [joint for joint in robot.joint_names if joint in moved]
@@ -148,7 +149,6 @@ def export_motion(
     elif format == "unitree":
         write_unitree(sampled, joints, path, rate)
     elif format == "play_motion2":
-        key = _motion_key(name, motion.source)
         write_play_motion2(key, joints, times, sampled.joints(joints)[0], path)
     else:
         assert rate is not None

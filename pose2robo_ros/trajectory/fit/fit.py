@@ -33,7 +33,8 @@ from .rows import failed_check, rows_of, with_room_for_rounding
 HIGHEST_RATE = 10_000.0  # Hz; times have six decimals
 _LOWEST_CUTOFF = 0.01  # Hz
 _MAX_ATTEMPTS = 30
-_MAX_FLIP = 0.3  # rad: a smaller flip may be a twitch that is meant, or noise
+_MAX_FLIP = 1.0  # rad: a smaller flip may be a twitch that is meant, or noise
+_MAX_FLIP_TIME = 0.15  # s: rows that are further apart are waypoints, which may well go to and fro
 _MUCH_LONGER = 1.2  # times the authored length: from here on, noise is worth a word
 _NOISE_ADVICE = (
     "note: the frames or their time stamps jitter, as a recording's do, and the robot would "
@@ -116,9 +117,10 @@ def _refuse_jumps(motion: Motion, limits: Limits) -> None:
     large = np.abs(np.diff(motion.positions, axis=0)) > _MAX_FLIP * limits.per_radian
     if not large.any():
         return
+    is_brief = np.diff(motion.times)[:, None] < _MAX_FLIP_TIME
     jumps_by_cause = {
         "wrap": wraps(motion.times, motion.positions, limits) != 0,
-        "flip": flips(motion.positions, limits)[1:] & large,
+        "flip": flips(motion.positions, limits)[1:] & large & is_brief,
     }
     for cause, jumps in jumps_by_cause.items():
         if jumps.any():

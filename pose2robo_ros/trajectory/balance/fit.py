@@ -32,10 +32,13 @@ from .separation import Clash
 from .signals import RATE, smoothed
 
 _SOLID_MARGIN = 0.03  # of the body's height: a clip with this much, and no step, is left alone
+_THIN_MARGIN = 0.033  # of the body's height
+_MIN_GAIN = 0.002  # of the body's height
 _MAX_FOOT_ERROR = 0.01  # of the body's height
 _MAX_LOAD = 0.96  # of an effort limit
 _USABLE = 0.9  # of each rate limit
 _MAX_LATER_SLOWING = 1.3
+_END_SECONDS = 0.2
 _SLOWING_REACH = 0.8  # s before and after a failure
 _SLOWING_BLEND = 0.25  # s
 # The pace wherever the attempt before failed, and the stride.
@@ -75,6 +78,7 @@ def balanced(
     retries = list(_RETRIES)
     clashes: list[Clash] = []
     clash_retries = _MAX_CLASH_RETRIES
+    last_margin = -np.inf
     while True:
         attempt = rebalancer.attempt(pace, stride, clashes)
         new_curve = trajectory_of(attempt.motion)
@@ -83,6 +87,10 @@ def balanced(
         failing |= attempt.foot_error > _MAX_FOOT_ERROR * body.height
         # The retiming that follows may slow a little more, but much would upset the balance.
         failing |= _too_fast(limits, new_curve, result.times) > _MAX_LATER_SLOWING
+        # A thin margin is worth a slower pace, as long as that widens it, but no shorter stride.
+        if retries and retries[0][1] == 1 and result.margin.min() > last_margin:
+            failing |= result.margin < min(MARGINAL, _THIN_MARGIN * body.height)
+        last_margin = result.margin.min() + _MIN_GAIN * body.height
         # A collision that remains is refused by the check that follows.
         found = _clashes(body, checker, attempt, new_curve) if checker and clash_retries else []
         if not failing.any() and not found:
@@ -155,7 +163,10 @@ def _pace_for_limits(limits: Limits, motion: Motion, free: list[str], times: Arr
     if not kept or len(times) < 2 or check_motion(motion.select(kept), own).ok:
         return np.ones(len(times))
     fit = fit_motion(motion.select(kept), own.scaled(_USABLE), rate=RATE, clamp=True)
-    return np.maximum(np.gradient(fit.time_map.new_time(times)) * RATE, 1.0)
+    pace = np.maximum(np.gradient(fit.time_map.new_time(times)) * RATE, 1.0)
+    # That fit starts and stops at rest, which an attempt sees to by itself.
+    ends = min(round(_END_SECONDS * RATE), (len(pace) - 1) // 2)
+    return np.pad(pace[ends : len(pace) - ends], ends, mode="edge")
 
 
 def _spread(pace: Array, seconds: float) -> Array:

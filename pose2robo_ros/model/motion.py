@@ -22,6 +22,19 @@ class Marker:
 
 
 @dataclass(frozen=True, eq=False)
+class RunLog:
+    """What a log says that the robot was told.
+
+    commands: the log's commanded columns.
+    clip_times: for each of their rows, the seconds from the first frame of the clip that was
+        played, or NaN outside the clip. None if the log does not say.
+    """
+
+    commands: Motion
+    clip_times: Array | None
+
+
+@dataclass(frozen=True, eq=False)
 class Motion:
     """Joint positions over time. Immutable, finite, in SI units.
 
@@ -34,6 +47,7 @@ class Motion:
     rate_is_known: False if the file has frames and no frame rate. `times` is then only nominal,
         and whatever depends on timing refuses the motion; see `require_rate`.
     measured: if the motion is the commands in a log, what the robot did; otherwise None.
+    log: if the motion was read from a log, its commands and their places in the clip.
     """
 
     joint_names: tuple[str, ...]
@@ -45,6 +59,7 @@ class Motion:
     markers: tuple[Marker, ...] = ()
     rate_is_known: bool = True
     measured: Motion | None = None
+    log: RunLog | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "joint_names", tuple(self.joint_names))

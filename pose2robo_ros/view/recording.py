@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..analysis.compare.motions import END_SECONDS, compare_motions, differences
+from ..analysis.compare.alignment import END_SECONDS, align
+from ..analysis.compare.motions import missing_joints, timing_in_words
 from ..model.arrays import Array
 from ..model.errors import listing
 from ..model.motion import Motion
@@ -22,16 +23,24 @@ _GAP_SAMPLES = 3  # so a gap also lasts this many of the usual intervals
 _SAME_RUN_SECONDS = 0.1  # noise around the tolerance must not split one finding into many
 _COPY_TOLERANCE = 1e-3  # rad or m: a preview logs its commands, to within the error of the offset
 _MAX_GAPS_NAMED = 4
+_SAME_PLACE_SECONDS = 0.01  # of the clip
 
 
 @dataclass(frozen=True, eq=False)
 class AlignedRun:
-    """All times are the clip's seconds from its first frame, whatever the speed of the run.
+    """A run on its clip's clock: all times are seconds from the clip's first frame.
 
-    measured: the run. differences: run minus clip, at the run's samples inside the clip.
-    limits: the robot's. tolerance: the difference that is no finding, in rad (see `per_radian`).
-    lacking: the clip's joints that the run does not have.
-    offset: seconds from the start of the run to that of the clip.
+    Of several samples at one place, as in a pause or a loop, the worst counts.
+
+    Attributes:
+        measured: The run's samples inside the clip.
+        differences: Run minus clip, at those samples.
+        limits: The robot's.
+        lacking: The clip's joints that the run does not have.
+        timing: A sentence on where the clip starts in the run.
+        notes: Reasons to doubt that the differences are the robot's.
+        gap_seconds: How much of the clip may pass between two samples with no gap.
+        tolerance: The difference that is no finding, in rad (see `Limits.per_radian`).
     """
 
     clip: Motion
@@ -39,8 +48,9 @@ class AlignedRun:
     differences: Motion
     limits: Limits
     lacking: tuple[str, ...]
-    offset: float
-    speed: float
+    timing: str
+    notes: tuple[str, ...]
+    gap_seconds: float
     tolerance: float
 
     @cached_property
@@ -55,7 +65,7 @@ class AlignedRun:
         times = self.measured.times
         intervals = np.diff(times)
         usual = float(np.median(intervals)) if len(intervals) else 0.0
-        gaps = np.flatnonzero(intervals > max(_GAP_SECONDS * self.speed, _GAP_SAMPLES * usual))
+        gaps = np.flatnonzero(intervals > max(self.gap_seconds, _GAP_SAMPLES * usual))
         return np.column_stack([times[np.r_[0, gaps + 1]], times[np.r_[gaps, -1]]])
 
     def covers(self, times: Array | float) -> Array:
@@ -74,7 +84,9 @@ class AlignedRun:
         return np.asarray(self.differences.positions[nearest])
 
     def worst(self) -> Finding:
-        """The largest difference, even if it is within the tolerance."""
+        """Return the largest difference, even if it is within the tolerance."""
+        if findings := self.findings():
+            return findings[0]
         row, column = np.unravel_index(self.sizes.argmax(), self.sizes.shape)
         return self._finding(int(column), np.array([row]))
 
@@ -90,7 +102,7 @@ class AlignedRun:
         return sorted(found, key=lambda finding: finding.severity, reverse=True)
 
     def missing(self) -> list[str]:
-        """Sentences about the frames and the joints that were not measured."""
+        """Say which frames and joints were not measured, and what else is in doubt."""
         sentences = []
         unmeasured = np.flatnonzero(~self.covers(self.clip.times - self.clip.times[0]))
         if len(unmeasured):
@@ -109,7 +121,7 @@ class AlignedRun:
                 f"The run lacks {listing(self.lacking)}, "
                 "so the measured robot is drawn without those links."
             )
-        return sentences
+        return [*sentences, *self.notes]
 
     def repeats_the_clip(self) -> bool:
         """Whether it has the clip's own values, on the curve or straight between the frames."""
@@ -157,15 +169,34 @@ def align_run(
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> AlignedRun:
     """Lay the run over the clip as `compare_motions` does. Raises InputError."""
-    comparison = compare_motions(clip, run, robot, offset=offset, speed=speed)
-    on_clip_clock = (run.times - run.times[0] - comparison.offset) * speed
+    aligned = align(clip, run, robot, offset, speed)
+    limits = robot_limits(robot)
+    errors = aligned.errors
+    sizes = np.abs(errors.positions) / limits.select(errors.joint_names).per_radian
+    rows = _worst_at_each_place(aligned.clip_times, sizes.max(axis=1))
+
+    def on_clip_clock(motion: Motion) -> Motion:
+        times = aligned.clip_times[rows]
+        return Motion(motion.joint_names, times, motion.positions[rows], source=motion.source)
+
     return AlignedRun(
         clip=clip,
-        measured=replace(run, times=on_clip_clock),
-        differences=differences(clip, run, robot, comparison.offset, speed),
-        limits=robot_limits(robot),
-        lacking=comparison.missing,
-        offset=comparison.offset,
-        speed=speed,
+        measured=on_clip_clock(aligned.measured),
+        differences=on_clip_clock(errors),
+        limits=limits,
+        lacking=missing_joints(clip, errors, robot),
+        timing=timing_in_words(aligned.offset, aligned.lag),
+        notes=aligned.notes,
+        gap_seconds=_GAP_SECONDS * speed,
         tolerance=tolerance,
     )
+
+
+def _worst_at_each_place(clip_times: Array, sizes: Array) -> Array:
+    """Choose samples whose clip times rise strictly."""
+    if (np.diff(clip_times) > 0).all():
+        return np.arange(len(clip_times))
+    places = np.round(clip_times / _SAME_PLACE_SECONDS)
+    worst_first = np.argsort(-sizes, kind="stable")
+    _, firsts = np.unique(places[worst_first], return_index=True)
+    return np.asarray(worst_first[firsts])

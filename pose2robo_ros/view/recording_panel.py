@@ -22,11 +22,9 @@ class RecordingPanel:
         self._duration = recording.clip.duration or 1.0
         self._graph = _graph(recording, self._duration)
         self._chart = gui.add_html("")
-        side = "into" if recording.offset >= 0 else "before"
         caption = (
             f"Dashed: the tolerance, {recording.tolerance:g} rad. Grey: not measured. "
-            f"The clip starts {abs(recording.offset):.2f} s {side} the run, "
-            f"at {recording.speed:g}x."
+            f"{recording.timing}"
         )
         gui.add_html(sentences([caption]))
         worst = recording.worst()

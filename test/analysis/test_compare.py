@@ -86,7 +86,7 @@ def test_whole_turns_of_a_wheel_do_not_count_but_missing_joints_do():
     assert (partial.ok, partial.missing) == (False, JOINTS[2:])
     with pytest.raises(InputError, match="is it a run of this clip"):
         compare_motions(CLIP.select(JOINTS[:2]), run.select(JOINTS[2:]))
-    with pytest.raises(InputError, match="correct --offset"):
+    with pytest.raises(InputError, match="correct `offset=`"):
         compare_motions(CLIP, run, offset=99)
 
 
@@ -115,3 +115,66 @@ def test_a_log_against_itself_gives_the_tracking_error_of_a_slowed_run(cli, tmp_
     result = json.loads(cli("compare", log, log, "--json").out)
     assert result["offset"] == pytest.approx(0.08, abs=1e-3)
     assert result["joints"][0]["max"] == pytest.approx(0.01, abs=1e-3)
+    assert json.loads(cli("compare", log, "--json").out) == result
+    assert json.loads(cli("compare", log, "--json", log).out) == result
+    write_csv(CLIP, tmp_path / "clip.csv")
+    assert "nothing can differ" in cli("compare", tmp_path / "clip.csv").err
+
+
+def compared_with_log(cli, folder, knots, places, *options, lag=0.04, blocked=None, shift=0.0):
+    """Compare CLIP with a log whose place in it goes through `places` at the seconds `knots`.
+
+    The log begins with a second's lead-in. The joint in the column `blocked` never leaves it.
+    """
+    times = np.arange(round(100 * knots[-1])) / 100
+
+    def told(at):
+        lead_in = np.clip(at, 0, 1)[:, None]
+        return (positions_at(np.interp(at, knots, places) % 6.0001) + shift) * lead_in
+
+    done = told(times - lag)
+    if blocked is not None:
+        done[times > 1, blocked] = done[100, blocked]
+    clip_times = np.where(times < 1, np.nan, np.interp(times, knots, places) % 6.0001)
+    rows = np.column_stack([times, told(times), done, clip_times])
+    header = ",".join(["time", *JOINTS, *(f"{joint} measured" for joint in JOINTS), "clip time"])
+    np.savetxt(folder / "log.csv", rows, "%.6f", ",", header=header, comments="")
+    (folder / "log.csv").write_text((folder / "log.csv").read_text().replace("nan", ""))
+    write_csv(CLIP, folder / "clip.csv")
+    outcome = cli("compare", folder / "clip.csv", folder / "log.csv", "--json", *options)
+    return json.loads(outcome.out) if outcome.out else outcome.err
+
+
+@pytest.mark.parametrize(
+    ("knots", "places", "covered"),
+    [
+        pytest.param([1, 3, 9, 11, 12], [0, 2, 4, 6, 6], 1, id="fitted"),
+        pytest.param([1, 3, 8, 12, 13], [0, 2, 2, 6, 6], 1, id="paused"),
+        pytest.param([1, 3.4, 5], [0, 2.4, 2.4], 0.4, id="stopped"),
+        pytest.param([1, 16], [0, 15], 1, id="looped"),
+    ],
+)
+def test_a_healthy_robot_has_no_error_however_its_clip_was_timed(
+    cli, tmp_path, knots, places, covered
+):
+    result = compared_with_log(cli, tmp_path, knots, places, "--tolerance", 0.001)
+    assert result["joints"][0]["max"] < 0.001
+    assert (result["lag"], result["offset"]) == pytest.approx((0.04, 1.04), abs=1e-3)
+    assert result["covered"] == pytest.approx(covered)
+    assert (result["ok"], result["notes"]) == (covered == 1, [])
+
+
+def test_a_blocked_joint_is_as_far_off_as_the_clip_got_before_the_stop(cli, tmp_path):
+    result = compared_with_log(cli, tmp_path, [1, 1.5, 4], [0, 0.5, 0.5], blocked=1, lag=0)
+    worst, second, *_ = result["joints"]
+    start, stop = positions_at(np.array([0, 0.5]))[:, 1]
+    assert worst["joint"] == "elbow"
+    assert (worst["max"], worst["time"]) == pytest.approx((abs(stop - start), 0.5), abs=1e-3)
+    assert second["max"] < 0.001
+
+
+def test_a_log_of_another_clip_fails_and_one_that_ended_in_its_lead_in_is_refused(cli, tmp_path):
+    other = compared_with_log(cli, tmp_path, [1, 7, 8], [0, 6, 6], "--tolerance", 0.1, shift=0.3)
+    assert not other["ok"]
+    assert "was not sent this clip" in other["notes"][0]
+    assert "ended before it reached the clip" in compared_with_log(cli, tmp_path, [0, 0.9], [0, 0])

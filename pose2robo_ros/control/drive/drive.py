@@ -268,6 +268,8 @@ class Drive:
                 fault = self.monitor.following(command, sender.clock, reading, progress)
             if fault is not None:
                 self.fail(fault)
+        if self.fault is not None and trusted:  # a blocked joint falls further behind in the brake
+            self.monitor.record(self.monitor.misses(command, sender.clock, reading.measured))
 
     def _lose_control(self, problem: str) -> None:
         self.fail(problem)

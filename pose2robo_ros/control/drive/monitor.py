@@ -151,8 +151,7 @@ class TrackingMonitor:
                 errors = np.minimum(errors, np.maximum(np.abs(off_path), np.abs(position - due)))
                 misses = np.where(np.abs(off_path) < np.abs(misses), off_path, misses)
                 overdue = min(overdue, max(progress.due, progress.time - _RESPONSE_SECONDS))
-        self.errors = np.where(self.monitored, misses, np.nan)
-        self.worst = max(self.worst, float((np.abs(misses) / self.limits.per_radian).max()))
+        self.record(misses)
 
         idle = self._idle_joints(measured)
         if idle.any():
@@ -177,6 +176,11 @@ class TrackingMonitor:
             Cause.TRACKING,
             time,
         )
+
+    def record(self, misses: Array) -> None:
+        """Keep these `misses` as the newest `errors`, and in `worst`."""
+        self.errors = np.where(self.monitored, misses, np.nan)
+        self.worst = max(self.worst, float((np.abs(misses) / self.limits.per_radian).max()))
 
     def _travel_since_halt(self, command: Trajectory, clock: PathClock, reading: Reading) -> Array:
         """How far each joint that has come to a halt was told to move since, at the least.

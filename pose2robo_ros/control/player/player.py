@@ -117,13 +117,14 @@ class Player:
     def file_time(self, now: float) -> float | None:
         """Return the robot's place in the clip's file, in seconds, for the log.
 
-        It is NaN on the way to the clip, and None in a show that has more than its idle.
+        It is NaN on the way to the clip and while the robot backs off from an obstacle. It is None
+        in a show that has more than its idle.
         """
         if self._library.is_show and self._library.clips:
             return None
         segment = self._segment
         path_time = self.drive.path_time_at(now)
-        if segment is None or path_time < segment.start:
+        if segment is None or path_time < segment.start or self.drive.phase is Phase.EASING_OFF:
             return math.nan
         authored = segment.prepared.clip.authored_time(segment.clip_time(path_time))
         return segment.prepared.script.file_time(authored)

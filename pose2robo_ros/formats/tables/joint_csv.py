@@ -10,7 +10,7 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import InputError, warn
-from ...model.motion import Marker, Motion
+from ...model.motion import Marker, Motion, RunLog
 from ...model.robot.model import Robot
 from ..base.atomic import side_path
 from ..base.foreign import refuse_other_table
@@ -82,6 +82,11 @@ def read_joint_csv(
         order = input_quaternion_order or ("xyzw" if is_as_written else None)
         root = read_root(table, found.root, robot, degrees=degrees, quaternion_order=order)
     run = read_measured(table, found, clock, per_second, scales)
+    names = tuple(found.joints)
+    log = None
+    if found.measured or found.clip_time is not None:
+        log = RunLog(Motion(names, times, positions, source=str(path)), _clip_times(table, found))
+        run = run and replace(run, log=log)
     if measured and found.measured:
         if run is None:
             raise InputError(f"{path}: its measured columns are empty; record a run with a robot")
@@ -91,8 +96,9 @@ def read_joint_csv(
     stored = () if is_another_clip else side.markers
     markers = tuple(Marker(name, float((at - clock[0]) / per_second)) for name, at in stored)
     _warn_if_stale(path, side, uses_rate=not rate_is_known)
-    names = tuple(found.joints)
-    return Motion(names, times, positions, root, frames, str(path), markers, rate_is_known, run)
+    return Motion(
+        names, times, positions, root, frames, str(path), markers, rate_is_known, run, log
+    )
 
 
 def has_measured_columns(path: File) -> bool:
@@ -137,6 +143,12 @@ def _clock(table: Table, columns: Columns, column: int) -> Array:
         table.require_no_thousands(column)
     table.require_rising(clock, "time" if columns.timed else "frame")
     return clock
+
+
+def _clip_times(table: Table, columns: Columns) -> Array | None:
+    if columns.clip_time is None:
+        return None
+    return table.numbers([columns.clip_time], gaps=True)[:, 0]
 
 
 def _clock_unit(table: Table, column: int) -> str:

@@ -147,14 +147,13 @@ def test_what_the_urdf_lacks_is_reported():
     for words in ('of "bare": no link', 'of "a": missing inertias', 'inertias of "b"', "a.stl"):
         assert words in said
     assert 'torque of "strong": no effort limit' in said
-    assert "not judged: balance" in said
     assert json.loads(json.dumps(report.to_json(), allow_nan=False))["ok"]
 
 
 def test_knees_carry_the_weight_in_a_squat():
     report = rehearse(squat(np.full(3, 0.8)), parse_urdf(biped()))
     knee = -10 * G * 0.4 * np.sin(0.8)
-    assert report.torques[1] == pytest.approx((0, knee, 0, knee), abs=0.01)
+    assert report.torques[1] == pytest.approx((0, 0, knee, 0, 0) * 2, abs=0.05)
     assert report.ok
     hung = rehearse(squat(np.full(3, 0.8)), parse_urdf(biped()), floor=None)
     assert np.abs(hung.torques).max() < 1e-3
@@ -173,25 +172,19 @@ def test_feet_that_sink_or_float_are_caught_and_a_jump_is_not():
     robot, lift = parse_urdf(biped(knee=2000)), 0.1 * swell()
     frames = span(lift > 0.02)
     sunk = rehearse(squat(0.3, -lift), robot)
-    assert spans(sunk, "sink") == {("left_shin",): frames, ("right_shin",): frames}
-    assert sunk.violations[0].value == pytest.approx(0.1)
+    assert spans(sunk, "sink") == {("left_foot",): frames, ("right_foot",): frames}
+    assert sunk.violations[-1].value == pytest.approx(0.1)
     assert list(spans(rehearse(squat(0.3, lift), robot), "float").values()) == [frames]
     assert rehearse(squat(0.3, -0.5), robot, floor=-0.5).ok
     times = np.arange(60) / 30 - 1
     assert rehearse(squat(0.3, np.maximum(0.4 - G * times**2 / 2, 0)), robot).ok
 
 
-def test_feet_with_no_shapes_are_judged_by_their_origins():
-    feet = "".join(
-        link(f"{side}_foot")
-        + joint(side, f"{side}_shin", f"{side}_foot", at="0 0 -0.4", kind="fixed")
-        for side in ("left", "right")
-    )
-    robot = parse_urdf(
-        biped().replace("collision", "unread").replace("</robot>", feet + "</robot>")
-    )
-    kinds = [{f.kind for f in rehearse(squat(0.3, z), robot).violations} for z in (-0.1, 0, 0.3)]
-    assert kinds == [{"sink"}, set(), {"float"}]
+def test_feet_with_no_shapes_are_reported_as_not_checked():
+    feet = '<mesh filename="package://gone/foot.stl"/>'
+    robot = parse_urdf(biped().replace('<box size="0.2 0.1 0.02"/>', feet))
+    report = rehearse(squat(np.full(3, 0.3), -0.1), robot)
+    assert any(line.startswith("balance and the floor") for line in report.unchecked)
 
 
 def test_a_floating_joint_in_the_urdf_stands_as_a_root_does():
@@ -200,7 +193,7 @@ def test_a_floating_joint_in_the_urdf_stands_as_a_root_does():
     motion = squat(np.full(3, 0.8))
     heights = np.hstack([motion.positions, motion.root[:, 2:3]])
     report = rehearse(Motion((*motion.joint_names, "base/z"), motion.times, heights), robot)
-    assert report.torques[1, 1] == pytest.approx(-10 * G * 0.4 * np.sin(0.8), abs=0.01)
+    assert report.torques[1, 2] == pytest.approx(-10 * G * 0.4 * np.sin(0.8), abs=0.05)
     assert report.ok
 
 
@@ -232,7 +225,7 @@ def test_a_wild_clip_fails_quietly(tmp_path, monkeypatch, capfd):
 def test_the_demo_clips_pass(cli, name):
     outcome = cli("rehearse", demo_clip(name), "--urdf", demo_urdf(name), "--json")
     assert outcome.status == 0
-    assert json.loads(outcome.out)["unchecked"] == ["balance"]
+    assert json.loads(outcome.out)["unchecked"] == []
 
 
 def test_the_orientation_servo_drives_the_demo_humanoids_groups():

@@ -40,15 +40,25 @@ def two_link_arm(shoulder=100, elbow=100):
     )
 
 
-def biped(knee=100):
-    """20 kg at the hips, on weightless legs of two 0.4 m links that end in balls of 0.03 m."""
+def biped(knee=400):
+    """20 kg at the hips, on weightless legs of two 0.4 m links, 0.2 m apart.
+
+    Each sole is 0.2 m long and 0.1 m wide, and 0.03 m under its ankle.
+    """
     parts = [link("pelvis", 20, inertia=0.2)]
+    sole = '<box size="0.2 0.1 0.02"/>'
     for side, y in (("left", 0.1), ("right", -0.1)):
+        hip, thigh, shin, ankle, foot = (
+            f"{side}_{part}" for part in ("hip_link", "thigh", "shin", "ankle_link", "foot")
+        )
+        parts += [link(name, 1e-6, inertia=1e-9) for name in (hip, thigh, shin, ankle)]
         parts += [
-            link(f"{side}_thigh", 1e-6, inertia=1e-9),
-            link(f"{side}_shin", 1e-6, "0 0 0", '<sphere radius="0.03"/>', "0 0 -0.4", 1e-9),
-            joint(f"{side}_hip", "pelvis", f"{side}_thigh", at=f"0 {y} 0"),
-            joint(f"{side}_knee", f"{side}_thigh", f"{side}_shin", at="0 0 -0.4", effort=knee),
+            link(foot, 1e-6, "0 0 0", sole, "0 0 -0.02", 1e-9),
+            joint(f"{side}_hip_roll", "pelvis", hip, "1 0 0", f"0 {y} 0", effort=400),
+            joint(f"{side}_hip", hip, thigh, effort=400),
+            joint(f"{side}_knee", thigh, shin, at="0 0 -0.4", effort=knee),
+            joint(f"{side}_ankle", shin, ankle, at="0 0 -0.4", effort=400),
+            joint(f"{side}_ankle_roll", ankle, foot, "1 0 0", effort=400),
         ]
     return urdf_of(*parts)
 
@@ -66,9 +76,11 @@ def clip(root=None, fps=30, **joints):
 def squat(bend, lift=0.0):
     """The biped with its feet under its hips, and `lift` above the floor."""
     height = 0.03 + 0.8 * np.cos(bend) + lift
-    return clip(
-        (0, 0, height), left_hip=-bend, left_knee=2 * bend, right_hip=-bend, right_knee=2 * bend
-    )
+    return clip((0, 0, height), **both_legs(hip=-bend, knee=2 * bend, ankle=-bend))
+
+
+def both_legs(**angles):
+    return {f"{side}_{name}": angles[name] for side in ("left", "right") for name in angles}
 
 
 def swell(frames=181):

@@ -157,7 +157,7 @@ class Preparation:
         )
         fit = fit.of_original(motion, correction.time_map)
         if timed := [check for check in self.checks if check.depends_on_timing]:
-            curve = trajectory_of(fit.motion, self.limits.select(motion.joint_names))
+            curve = trajectory_of(fit.motion, self.limits.select(fit.motion.joint_names))
             for check in timed:
                 result = check.check(fit.motion, curve, standing or {})
                 results.append(_in_authored_frames(result, fit))

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.turns import nearest_turn
 from ...model.robot.limits import Limits
-from ...trajectory.curve.time_map import TimeMap
+from ...trajectory.curve.time_map import Retimed, TimeMap
 from ...trajectory.curve.trajectory import Trajectory, join
-from ...trajectory.safety.ease import from_rest
+from ...trajectory.safety.ease import eased, from_rest
+from ...trajectory.safety.gate import allowing
 from ...trajectory.safety.moves import straight_move
 
 Route = Callable[[Array, Array, Limits], Trajectory]
@@ -32,14 +33,26 @@ class Plan:
 
 
 def make_plan(
-    curve: Trajectory, start: float, limits: Limits, position: Array, route: Route = straight_move
+    curve: Trajectory,
+    start: float,
+    limits: Limits,
+    position: Array,
+    route: Route = straight_move,
+    ramp: float = 0.0,
 ) -> Plan:
     """From `position`, through `curve` from its time `start`. Raises SafetyError.
 
-    The plan has the joints of `limits`; those that the curve lacks stay where they are.
+    The plan has the joints of `limits`; those that the curve lacks stay where they are. It gets
+    up to speed over `ramp` seconds of the curve, or by default as soon as the limits allow.
     """
     whole = on_robot(curve, limits, position, start)
-    run = from_rest(whole, limits, start)
+    if ramp:
+        begun = eased(whole.after(start), ramp, 0.0)
+        ended = from_rest(begun.trajectory, allowing(limits, begun.trajectory.positions[0]))
+        local = ended.time_map.after(begun.time_map)
+        run = Retimed(ended.trajectory, replace(local, clip_times=local.clip_times + start))
+    else:
+        run = from_rest(whole, limits, start)
     lead_in = route(position, run.trajectory.positions[0], limits)
     return Plan(join(lead_in, run.trajectory), lead_in.duration, run.time_map)
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...model.errors import InputError, SafetyError, warn
+from ...model.errors import InputError, SafetyError, listing, warn
 from ...model.motion import Motion
+from ...trajectory.curve.root import RootCurve, root_at
 from ...trajectory.preparation.preparation import Preparation
 from ...trajectory.safety.ease import from_rest
 from ..drive.plan import on_robot
 from .clip import Clip, Poses, at_speed, in_leaders, robot_clip, to_send, without_joints
-from .cycle import closed_cycle, cyclic_clip
+from .cycle import closed_cycle, cyclic_clip, repeated
 from .events import Script, warn_of_drift
 from .library import ClipLibrary
 from .moves import Moves
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ...trajectory.fit.result import Fit
 
 _POSE_SECONDS = 1.0  # for which a clip of one frame is held, in a show or a loop
+_SAME_DURATION = 0.01  # s: the time between two rows of a fit
 
 
 @dataclass(frozen=True)
@@ -169,7 +171,7 @@ class ClipBuilder:
             clip = cyclic_clip(cycle, names, preparation, self._standing)
         if clip is None and self._options.fit:
             clip = cyclic_clip(cycle, names, preparation, self._standing, self._fit)
-        if clip is None:
+        if clip is None or self._tips_in_a_loop(clip):
             return None
         flowing = flowing_form(clip, self._limits, self.moves, is_cycle=True)
         if flowing is None:
@@ -177,6 +179,12 @@ class ClipBuilder:
         self._tell([f"{motion.source}: loops without a stop, every {clip.curve.duration:.3f} s"])
         eased = self._eased(replace(script, poses=clip.poses), clip)
         return replace(eased, flowing=flowing, is_cycle=True)
+
+    def _tips_in_a_loop(self, clip: Clip) -> bool:
+        """Closing a cycle changes it a little after its check, and balance depends on that."""
+        if not self.moves.legged_body(clip.curve.joint_names):
+            return False
+        return bool(self.moves.problem(repeated(clip.curve, 2), clip.standing))
 
     def _fitted_if_needed(self, motion: Motion) -> tuple[Clip, Fit | None]:
         """A clip that passes the check keeps its ends in motion, which a fit would ease."""
@@ -191,23 +199,33 @@ class ClipBuilder:
         report = self._preparation.check(self._to_send(motion), self._standing)
         report.require()
         self._tell(report.lines())
-        return robot_clip(motion, report.trajectory, self._preparation, self._standing), None
+        root = None if motion.root is None else RootCurve(motion.times, motion.root)
+        clip = robot_clip(motion, report.trajectory, self._preparation, self._standing, root=root)
+        return clip, None
 
     def _fitted(self, motion: Motion) -> tuple[Clip, Fit]:
         fit = self._fit(self._to_send(motion))
         self._tell(fit.lines())
-        clip = robot_clip(motion, fit.trajectory, self._preparation, self._standing, fit.time_map)
+        if self._options.balance:  # which moves the root too
+            motion = replace(motion, root=root_at(fit.motion, fit.frame_times))
+        root = _fitted_root(fit)
+        clip = robot_clip(
+            motion, fit.trajectory, self._preparation, self._standing, fit.time_map, root
+        )
         return clip, fit
 
     def _fit(self, motion: Motion) -> Fit:
         options = self._options
-        return self._preparation.fit(
+        fit = self._preparation.fit(
             motion,
             self._standing,
             clamp=options.clamp,
             smooth=options.smooth,
             balance=options.balance,
         )
+        if needed := [name for name in options.ignore if name in fit.motion.joint_names]:
+            raise InputError(f"`balance=True` moves {listing(needed)}; take that out of `ignore=`")
+        return fit
 
     def _to_send(self, motion: Motion) -> Motion:
         preparation = self._preparation
@@ -254,6 +272,19 @@ def preview_without_robot(
     if loop:
         shown = closed_cycle(motion, None) or motion
     return _unchecked_library(Script(name, Poses(shown), sound, speed), motion, loop)
+
+
+def _fitted_root(fit: Fit) -> RootCurve | None:
+    """The fitted root on the clock of `fit.trajectory`, which may ease ends that the rows keep."""
+    rows = fit.motion
+    if rows.root is None:
+        return None
+    if fit.trajectory.duration <= rows.duration + _SAME_DURATION:
+        return RootCurve(rows.times, rows.root)
+    times = fit.trajectory.times
+    authored = fit.authored.times - fit.authored.times[0]
+    row_times = np.interp(fit.time_map.clip_time(times), authored, fit.frame_times)
+    return RootCurve(times, RootCurve(rows.times, rows.root).at(row_times))
 
 
 def _unchecked_library(script: Script, whole: Motion, loop: bool) -> ClipLibrary:

@@ -63,12 +63,14 @@ class Clip:
         curve: The joints to send. It has passed the check.
         time_map: From the curve's time to that of `poses`, where fitting has changed it.
         standing: Where the check took the robot's other joints to be.
+        root: The root's plan that the check had, on the curve's clock.
     """
 
     poses: Poses
     curve: Trajectory
     time_map: TimeMap | None = None
     standing: Mapping[str, float] = field(default_factory=dict)
+    root: RootCurve | None = None
 
     @property
     def moving(self) -> list[str]:
@@ -81,6 +83,10 @@ class Clip:
         if self.time_map is None:
             return time
         return max(float(self.time_map.clip_time(time)), 0.0)
+
+    def root_at(self, times: Array) -> Array | None:
+        """Return the root's planned poses at these times of the curve, or None with no plan."""
+        return None if self.root is None else self.root.at(times)
 
     def pose(self, time: float) -> Pose:
         """Return the authored pose that goes with this time of the curve."""
@@ -138,6 +144,7 @@ def robot_clip(
     preparation: Preparation,
     standing: Mapping[str, float],
     time_map: TimeMap | None = None,
+    root: RootCurve | None = None,
 ) -> Clip:
     """Make the clip of a motion whose `curve` has passed the check, with `standing` as it had."""
     robot = preparation.robot
@@ -147,7 +154,8 @@ def robot_clip(
         for name, neutral in zip(robot.joint_names, robot.neutral().tolist(), strict=True)
         if name not in curve.joint_names
     }
-    return Clip(Poses(in_leaders(motion, robot), preparation.limits), curve, time_map, others)
+    poses = Poses(in_leaders(motion, robot), preparation.limits)
+    return Clip(poses, curve, time_map, others, root)
 
 
 def without_joints(begin: float, end: float) -> Trajectory:

@@ -99,7 +99,7 @@ def cyclic_clip(
     first, last = curve.times[np.abs(curve.times[:, None] - ends).argmin(axis=0)]
     period = _periodic(shifted(between(curve, first, last), -first), own)
     for slowing in _SLOWINGS if fit else (1.0,):
-        slowed = _slowed(period, slowing)
+        slowed = slowed_by(period, slowing)
         if is_within(slowed, own):
             period_map = _period_map(time_map, first, begin, slowing)
             return robot_clip(cycle, slowed, preparation, standing, period_map)
@@ -193,7 +193,8 @@ def _periodic(period: Trajectory, limits: Limits) -> Trajectory:
     return Trajectory.through(period.joint_names, period.times, points)
 
 
-def _slowed(curve: Trajectory, factor: float) -> Trajectory:
+def slowed_by(curve: Trajectory, factor: float) -> Trajectory:
+    """Return the same path, taking `factor` times as long."""
     speed = np.full(len(curve.times), 1 / factor)
     points = retimed_points(curve.points, speed, np.zeros_like(speed))
     return Trajectory.through(curve.joint_names, curve.times * factor, points)

@@ -1,13 +1,13 @@
 """Lay clips, and the ways between them, one after another on the robot's path.
 
-Nothing here knows the time or changes any state, so it can run beside the thread that brakes.
+Nothing here knows the time or touches the drive, so it can run beside the thread that brakes.
 Every path that comes out has passed the preparation's checks, and ends at rest.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ...model.robot.limits import Limits
 from ...trajectory.curve.peaks import is_within
 from ...trajectory.curve.time_map import TimeMap
 from ...trajectory.curve.trajectory import State, Trajectory
+from ...trajectory.safety.braking import Stop
 from ...trajectory.safety.splice import shifted, spliced
 from ..drive.plan import make_plan, on_robot
 from .cues import Cue
@@ -24,6 +25,7 @@ from .library import ClipLibrary
 from .moves import Moves
 from .prepared_clip import PreparedClip
 from .segments import Segment, Stretch
+from .stance import Stance
 from .transition import transition
 
 _SAME_STATE = 1e-8
@@ -45,6 +47,20 @@ class Planner:
     moves: Moves
     limits: Limits
     standing: Callable[[], Mapping[str, float]] = dict
+    # For each clip that was checked again, where the joints that it lacks were then.
+    _passed_with: dict[PreparedClip, Mapping[str, float]] = field(default_factory=dict)
+
+    @property
+    def drives_legs(self) -> bool:
+        """Whether we keep a legged robot up, so that a pause or a stop needs `standing_stop`."""
+        return self.moves.legged_body(self.limits.joint_names) is not None
+
+    def standing_stop(
+        self, path: Trajectory, segments: Sequence[Segment], time: float, is_pause: bool
+    ) -> Stop | None:
+        """Plan a stop from `time` in which a legged robot stays up. See `Stance.stop`."""
+        stance = self._stance()
+        return None if stance is None else stance.stop(path, segments, time, is_pause)
 
     def from_rest(
         self, position: Array, cues: Sequence[Cue], clip_time: float, until: float
@@ -65,7 +81,11 @@ class Planner:
         if problem := self._problem_with_held_joints(prepared, position):
             raise SafetyError(f"with the other joints where they stand now, {problem}")
         curve = prepared.to_start_from_rest()
-        plan = make_plan(curve, clip_time, self.limits, position, self._lead_in)
+        ramp = 0.0
+        if stance := self._stance():
+            whole = on_robot(curve, self.limits, position, clip_time)
+            ramp = stance.starting_ramp(prepared.clip, whole, clip_time)
+        plan = make_plan(curve, clip_time, self.limits, position, self._lead_in, ramp)
         path = plan.trajectory
         lead_in = plan.lead_in
         first = Segment(cue, prepared, 0.0, lead_in, path.duration, lead_in, plan.time_map)
@@ -82,17 +102,33 @@ class Planner:
         first = self._next(path.state(time), time, cues)
         return None if first is None else self._continued(first, cues[1:], until)
 
+    def _stance(self) -> Stance | None:
+        body = self.moves.legged_body(self.limits.joint_names)
+        return None if body is None else Stance(body, self.limits, self.standing())
+
     def _lead_in(self, start: Array, goal: Array, limits: Limits) -> Trajectory:
         return self.moves.between(start, goal, limits, self.standing())
 
     def _problem_with_held_joints(self, prepared: PreparedClip, position: Array) -> str:
-        """Check a clip again if a joint that it lacks is not where the first check had it."""
+        """Check a clip again if a joint that it lacks is not where the last check had it.
+
+        A clip without legs is checked again too if we hold the legs, since it may tip the robot.
+        """
+        clip = prepared.clip
         standing = self.standing()
         pose = {**standing, **dict(zip(self.limits.joint_names, position, strict=True))}
-        checked = prepared.clip.standing
-        if all(abs(pose.get(name, value) - value) < _SAME_POSE for name, value in checked.items()):
+        held = {name: pose.get(name, value) for name, value in clip.standing.items()}
+        holds_legs = self.drives_legs and not self.moves.legged_body(clip.curve.joint_names)
+        checked = self._passed_with.get(prepared, None if holds_legs else clip.standing)
+        if checked is not None and all(abs(held[key] - checked[key]) < _SAME_POSE for key in held):
             return ""
-        return self.moves.problem(on_robot(prepared.clip.curve, self.limits, position), standing)
+        curve = on_robot(clip.curve, self.limits, position)
+        # With the legs held, the root goes where they put it, whatever the clip planned.
+        root = None if holds_legs else clip.root_at(curve.times)
+        problem = self.moves.problem(curve, standing, root)
+        if not problem:
+            self._passed_with[prepared] = held
+        return problem
 
     def _continued(self, stretch: Stretch, cues: Sequence[Cue], until: float) -> Stretch:
         while stretch.end < until and (cues or self.library.idle):

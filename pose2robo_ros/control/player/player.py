@@ -110,9 +110,7 @@ class Player:
 
     def pose(self, now: float) -> Pose:
         """Return what the robot is told to show. Joints that nothing drives show the clip."""
-        return self._shown.at(
-            self._segment, self.drive.path_time_at(now), self.drive.commanded(now)
-        )
+        return self._shown.at(self._segment, self._path_time(now), self.drive.commanded(now))
 
     def file_time(self, now: float) -> float | None:
         """Return the robot's place in the clip's file, in seconds, for the log.
@@ -123,7 +121,7 @@ class Player:
         if self._library.is_show and self._library.clips:
             return None
         segment = self._segment
-        path_time = self.drive.path_time_at(now)
+        path_time = self._path_time(now)
         if segment is None or path_time < segment.start or self.drive.phase is Phase.EASING_OFF:
             return math.nan
         authored = segment.prepared.clip.authored_time(segment.clip_time(path_time))
@@ -138,8 +136,8 @@ class Player:
         """Do one tick's work. Unless it `may_start`, a robot at rest is left there."""
         drive = self.drive
         stalls = drive.stalls
-        if self._controls.wish is not RequestedState.PLAY:
-            drive.brake()
+        if self._controls.wish is not RequestedState.PLAY or self._is_halting():
+            self.schedule.halt(is_pause=self._controls.wish is not RequestedState.STOP)
         drive.step()
         if drive.stalls > stalls:
             warn("this machine was too busy to send in time, so the robot stops and resumes")
@@ -150,7 +148,7 @@ class Player:
             self._follow()
         if drive.phase is Phase.IDLE:
             self._step_at_rest(may_start)
-        elif drive.phase is Phase.DRIVING:
+        elif drive.phase is Phase.DRIVING and not self._is_halting():
             self.state = self._state_in_motion()
             self.schedule.keep_up(self._cues.agenda)
         else:
@@ -160,11 +158,18 @@ class Player:
     def _open_segment(self) -> Segment | None:
         return self._segment if self.schedule.segments or self._bookmark else None
 
+    def _path_time(self, now: float) -> float:
+        return self.schedule.planned_time(self.drive.path_time_at(now))
+
+    def _is_halting(self) -> bool:
+        return self.schedule.is_halted and self.drive.phase is Phase.DRIVING
+
     def _is_held(self) -> bool:
         """Whether the robot is stopping, or has stopped, before its time."""
         is_braking = self.drive.phase not in (Phase.IDLE, Phase.DRIVING)
         return (
             is_braking
+            or self._is_halting()
             or self._controls.wish is not RequestedState.PLAY
             or self.drive.fault is not None
         )
@@ -183,12 +188,12 @@ class Player:
         """Announce what the robot has passed, and note where it is."""
         drive = self.drive
         segments = self.schedule.segments
-        path_time = drive.path_time
+        path_time = self.schedule.planned_time(drive.path_time)
         # The last clip has ended only when the robot has arrived, and not when its time is up.
         while len(segments) > 1 and path_time >= segments[0].end:
             self._leave(segments.popleft())
         segment = self._segment = segments[0]
-        if drive.phase is Phase.IDLE and drive.arrived:
+        if drive.phase is Phase.IDLE and drive.arrived and not self.schedule.is_halted:
             self._leave(segment)
         else:
             self._clip_time = segment.clip_time(path_time)
@@ -221,6 +226,7 @@ class Player:
     def _place_in_words(self, segment: Segment, time: float | None) -> str:
         if time is None:
             return ""
+        time = self.schedule.planned_time(time)
         name = segment.prepared.name
         if time >= segment.start:
             frame = segment.prepared.clip.pose(segment.clip_time(time)).frame

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from ...model.arrays import Array
 from ...trajectory.safety.splice import clear_of_points
-from ..drive.drive import Drive
+from ..drive.drive import Drive, Phase
 from .cues import Cue
+from .halt import StandingHalt
 from .planner import Planner
 from .preview import PreviewDrive, UncheckedPlanner
 from .segments import Segment, Stretch
@@ -81,11 +82,33 @@ class Schedule:
         self._dead_end: _Junction | None = None  # where the robot must stop to go on
         self._extra_lead_time = _MIN_EXTRA_LEAD_TIME
         self._last_change = 0.0
+        self._halt: StandingHalt | None = None  # of the present motion, or else of the last
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether a legged robot is on its way to rest, or came to rest, before its time."""
+        return self._halt is not None
 
     @property
     def is_planning(self) -> bool:
         """Whether a plan has been asked for and not yet collected."""
         return self._planning is not None
+
+    def planned_time(self, path_time: float) -> float:
+        """Convert a time of the drive's path to the clock of `segments`."""
+        return path_time if self._halt is None else self._halt.planned_time(path_time)
+
+    def halt(self, is_pause: bool = True) -> None:
+        """Come to rest with no fault. Once begun, call it at each tick until the drive is idle."""
+        planner = self._planner
+        drive = self._drive
+        is_moving = drive.phase is Phase.DRIVING
+        if not (is_moving and isinstance(planner, Planner) and planner.drives_legs):
+            drive.brake()
+            return
+        if self._halt is None:
+            self._halt = StandingHalt(planner, drive, self.segments, self._worker, self.patience)
+        self._halt.step(is_pause)
 
     def close(self) -> None:
         """End the planning thread."""
@@ -118,6 +141,7 @@ class Schedule:
         if not self._drive.start(stretch.trajectory):
             return False
         self.segments = deque(stretch.segments)
+        self._halt = None
         self._last_change = 0.0
         return True
 
@@ -132,7 +156,7 @@ class Schedule:
         assert planning.change is not None
         stretch = planning.result.result()
         if stretch is None and planning.is_urgent:
-            self._drive.brake()  # from rest there is always a way, or a reason why not
+            self.halt()  # from rest there is always a way, or a reason why not
         elif stretch is None:
             self._dead_end = planning.junction
         elif self._drive.change(stretch.trajectory, can_wait=True):
@@ -161,7 +185,7 @@ class Schedule:
         is_urgent = change == earliest
         if not has_more:  # the rest of the plan was cancelled
             if is_urgent:
-                self._drive.brake()
+                self.halt()
             return
         # At a dead end the robot comes to rest: by itself if the plan ends there, else by a brake.
         if junction == self._dead_end and (is_end_of_plan or not is_urgent):

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ...model.arrays import Array
 from ...trajectory.curve.time_map import TimeMap
 from ...trajectory.curve.trajectory import Trajectory
 from .cues import Cue
@@ -43,6 +46,13 @@ class Segment:
         if self.time_map is not None:
             local = float(self.time_map.clip_time(local))
         return min(max(local, 0.0), self.prepared.duration)
+
+    def root_at(self, times: Array) -> Array | None:
+        """Return the root's planned poses at these times of the path, or None with no plan."""
+        local = np.clip(times, self.start, self.end) - self.origin
+        if self.time_map is not None:
+            local = self.time_map.clip_time(local)
+        return self.prepared.clip.root_at(local)
 
     def until(self, time: float) -> Segment:
         """Return the segment, cut short at this time if it lasts longer."""

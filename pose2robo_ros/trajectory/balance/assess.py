@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..curve.trajectory import Trajectory
 from .body import LeggedBody
 from .grounding import grounded_root
 from .rocking import MAX_ROCK, rocking_angles
-from .signals import RATE, held, in_blocks, smoothed
+from .signals import RATE, continued, held, in_blocks, smoothed
 from .support import find_contacts, load_shares, margin_inside, outline, touching_points
 from .wrenches import MIN_LIFT, floor_wrenches, joint_torques, link_wrenches, zero_moment_point
 
@@ -89,6 +89,33 @@ def assess_motion(
         standing: Positions of joints that the motion lacks. Any others are at neutral.
     """
     times = sample_times(curve.duration)
+    root = root_at(motion, motion.times[0] + times)
+    return assess(body, *_sampled(body, curve, times, standing, root))
+
+
+def assess_move(
+    body: LeggedBody,
+    move: Trajectory,
+    standing: Mapping[str, float] | None = None,
+    planned_root: Callable[[Array], Array | None] = lambda _: None,
+) -> Balance:
+    """Assess a part of a longer path, such as a transition, whose ends may be at speed.
+
+    `planned_root` gives the root's poses at times of `move`, or None if there is no plan.
+    """
+    times = np.arange(int(move.duration * RATE + 1e-6) + 1) / RATE
+    poses, root = _sampled(body, move, times, standing, planned_root(move.times[0] + times))
+    return assess(body, poses, root, rests=False)
+
+
+def _sampled(
+    body: LeggedBody,
+    curve: Trajectory,
+    times: Array,
+    standing: Mapping[str, float] | None,
+    root: Array | None,
+) -> tuple[Array, Array | None]:
+    """The pose vectors at these times from the curve's start, and the root's plan if any."""
     robot = body.robot
     poses = robot.poses(Motion(curve.joint_names, times, curve.sample(curve.times[0] + times)))
     driven = robot.leaders(curve.joint_names)
@@ -96,30 +123,33 @@ def assess_motion(
     for column, name in enumerate(robot.joint_names):
         if standing and name in standing and name not in driven:
             poses[:, column] = standing[name]
-    root = root_at(motion, motion.times[0] + times)
     base = robot.floating_base
-    if root is None and base and robot.axes_of[base.name][0].name in motion.joint_names:
+    if root is None and base and robot.axes_of[base.name][0].name in curve.joint_names:
         root = np.tile([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0], (len(times), 1))
-    return assess(body, poses, root)
+    return poses, root
 
 
-def assess(body: LeggedBody, poses: Array, planned_root: Array | None) -> Balance:
-    """Assess pose vectors (samples, joints) at `RATE`, with the robot at rest before and after.
+def assess(
+    body: LeggedBody, poses: Array, planned_root: Array | None, rests: bool = True
+) -> Balance:
+    """Assess pose vectors (samples, joints) at `RATE`.
 
     planned_root: (samples, 7), or None to let the feet decide alone.
+    rests: whether the robot is at rest before and after, or else keeps its speed there.
     """
     root, jumping = grounded_root(body, poses, planned_root)
-    all_poses = held(poses, _REST_SAMPLES)
-    all_roots = held(root, _REST_SAMPLES)
+    extended = held if rests else continued
+    all_poses = extended(poses, _REST_SAMPLES)
+    all_roots = extended(root, _REST_SAMPLES)
     centre, zmp, support, margin, heading, pause_margin, lift, torques = in_blocks(
         lambda rows: _assess_block(body, all_poses[rows], all_roots[rows]),
         len(all_poses),
         _OVERLAP_SAMPLES,
     )
-    # What happens while it rests is put down to the first or the last frame.
     own = np.arange(len(poses)) + _REST_SAMPLES
-    own[0] = margin[: _REST_SAMPLES + 1].argmin()
-    own[-1] += margin[own[-1] :].argmin()
+    if rests:  # what happens meanwhile is put down to the first or the last frame
+        own[0] = margin[: _REST_SAMPLES + 1].argmin()
+        own[-1] += margin[own[-1] :].argmin()
     return Balance(
         times=np.arange(len(poses)) / RATE,
         poses=poses,

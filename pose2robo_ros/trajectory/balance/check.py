@@ -16,7 +16,7 @@ from ..collision.checker import CollisionChecker
 from ..curve.trajectory import Trajectory
 from ..preparation.motion_check import CheckResult, Correction, MotionCheck
 from ..preparation.options import BALANCE, COLLISIONS, TORQUE, SafetyOptions
-from .assess import Balance, assess_motion
+from .assess import Balance, assess_motion, assess_move
 from .body import find_feet, legged_body, missing_for_balance
 from .findings import margin_note, overload_findings, pause_notes, tipping_findings
 from .robustness import soft_step_notes
@@ -58,15 +58,26 @@ class BalanceCheck(MotionCheck):
         """
         if self.body is None:
             return None
-        balance = assess_motion(self.body, motion, curve, standing)
-        # A robot that is rocked settles only if its motors can hold it.
-        is_overloaded = (np.abs(balance.torques) > self._limits.effort).any()
-        return replace(balance, max_rock=0.0) if is_overloaded else balance
+        return self._with_motors(assess_motion(self.body, motion, curve, standing))
 
     def check(
         self, motion: Motion, curve: Trajectory, standing: Mapping[str, float]
     ) -> CheckResult:
-        balance = self.assess(motion, curve, standing)
+        return self._verdict(motion, self.assess(motion, curve, standing))
+
+    def check_move(self, move: Trajectory, standing: Mapping[str, float]) -> CheckResult:
+        """Check a move that we add. Unlike a motion's, its ends may be at speed without a jolt."""
+        if self.body is None:
+            return CheckResult()
+        motion = Motion(move.joint_names, move.times, move.positions, source="move")
+        return self._verdict(motion, self._with_motors(assess_move(self.body, move, standing)))
+
+    def _with_motors(self, balance: Balance) -> Balance:
+        """A robot that is rocked settles only if its motors can hold it."""
+        is_overloaded = (np.abs(balance.torques) > self._limits.effort).any()
+        return replace(balance, max_rock=0.0) if is_overloaded else balance
+
+    def _verdict(self, motion: Motion, balance: Balance | None) -> CheckResult:
         if self.body is None or balance is None:
             return CheckResult()
         findings = tipping_findings(self.body, motion, balance)

@@ -128,8 +128,9 @@ def pause_notes(balance: Balance) -> list[str]:
     if len(events) > len(listed):
         spans.append(f"and {len(events) - len(listed)} more")
     return [
-        f"a pause or a stop may topple the robot from {', '.join(spans)}: there it stays up only "
-        "by moving on, so no brake can leave it standing"
+        f"no brake can leave the robot standing from {', '.join(spans)}, where it stays up only "
+        "by moving on: a pause first goes on to a pose that stands, and so does a stop if one is "
+        "near, but a fault may topple it"
     ]
 
 

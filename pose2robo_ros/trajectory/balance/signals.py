@@ -18,6 +18,12 @@ def held(values: Array, count: int) -> Array:
     return np.pad(values, [(count, count)] + [(0, 0)] * (values.ndim - 1), mode="edge")
 
 
+def continued(values: Array, count: int) -> Array:
+    """Add `count` samples before and after, which carry on at the speed of the nearest ones."""
+    widths = [(count, count)] + [(0, 0)] * (values.ndim - 1)
+    return np.pad(values, widths, mode="reflect", reflect_type="odd")
+
+
 def smoothed(values: Array, seconds: float) -> Array:
     """Apply a Gaussian filter with this standard deviation."""
     reach = int(np.ceil(_GAUSSIAN_REACH * seconds * RATE))

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ...formats.description.limits import load_limits
+from ...model.arrays import Array
 from ...model.errors import InputError, SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits, robot_limits
@@ -106,10 +107,20 @@ class Preparation:
         results = [check.check(motion, report.trajectory, standing or {}) for check in self.checks]
         return self._completed(report, [open_loops, *results], refusals)
 
-    def check_move(self, move: Trajectory, standing: Standing | None = None) -> Report:
-        """Check a move that we add, such as a lead-in, exactly as it is."""
+    def check_move(
+        self, move: Trajectory, standing: Standing | None = None, root: Array | None = None
+    ) -> Report:
+        """Check a move that we add, such as a lead-in, exactly as it is.
+
+        `root` has the root's pose at each point, if the move is a clip's curve with such a plan.
+        """
         report = check_trajectory(move, self.limits_at(standing))
-        results = [check.check_move(report.trajectory, standing or {}) for check in self.checks]
+        curve = report.trajectory
+        if root is None:
+            results = [check.check_move(curve, standing or {}) for check in self.checks]
+        else:
+            motion = Motion(curve.joint_names, curve.times, curve.positions, root, source="move")
+            results = [check.check(motion, curve, standing or {}) for check in self.checks]
         return self._completed(report, results, self._robot_refusals)
 
     def fit(

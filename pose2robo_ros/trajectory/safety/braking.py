@@ -62,7 +62,7 @@ def stop_along(path: Trajectory, time: float, limits: Limits) -> Stop:
     for delay, length in sorted(ramps, key=lambda ramp: ramp[0] + 2 * ramp[1]):
         if delay + 2 * length > min(patience, remaining):
             break
-        stop = _ramp_down(path, time, delay, length)
+        stop = ramp_down(path, time, delay, length)
         if is_within(stop.trajectory, braking):
             return stop
 
@@ -89,7 +89,8 @@ def _run_out(path: Trajectory, time: float) -> Stop:
     return Stop(rest, _at_full_speed(rest.times[[0, -1]]))
 
 
-def _ramp_down(path: Trajectory, time: float, delay: float, length: float) -> Stop:
+def ramp_down(path: Trajectory, time: float, delay: float, length: float) -> Stop:
+    """Follow the path from `time` for `delay` seconds, and slow to rest over `length` more."""
     begin = clear_of_points(path, time + delay) if delay else time
     end = clear_of_points(path, begin + length)
     slowed = eased(shifted(between(path, time, end), -time), lead=0.0, tail=end - begin)

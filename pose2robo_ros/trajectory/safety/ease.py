@@ -185,12 +185,12 @@ def _ramp_up(knots: Array, length: float) -> _Pacing:
     evenly = np.linspace(0.0, 1.0, _RAMP_SPANS + 1)[1:-1]
     distances = np.abs(evenly[:, None] - at_knots).min(axis=1, initial=1.0)
     gone = np.unique(np.concatenate([[0.0, 1.0], at_knots, evenly[distances > _NEAREST_POINTS]]))
-    return _Pacing(
-        times=2 * length * gone,
-        clip_times=length * _covered(gone),
-        pace=_smoothstep(gone),
-        change=3 * gone * (1 - gone) / length,
-    )
+    return _Pacing(2 * length * gone, *ramp_profile(gone, length))
+
+
+def ramp_profile(gone: Array, length: float) -> tuple[Array, Array, Array]:
+    """Return the clip's time, the pace and its rate, after these parts of a ramp from rest."""
+    return length * _covered(gone), _smoothstep(gone), 3 * gone * (1 - gone) / length
 
 
 def _smoothstep(gone: Array) -> Array:

@@ -131,7 +131,8 @@ def main(other=None):
     for row, (what, most) in enumerate((("cue to motion", 200), ("marker to frame", 20))):
         median = 1e3 * np.median(ours[row])
         worst = 1e3 * max(ours[row])
-        report(f"{what}, worst of {CUES}, in ms", worst, at_most=most, detail=f"median {median:.1f}")
+        detail = f"median {median:.1f}"
+        report(f"{what}, worst of {CUES}, in ms", worst, at_most=most, detail=detail)
         if theirs:
             other_median = 1e3 * np.median(theirs[row])
             detail = f"{other_median:.1f} ms, worst {1e3 * max(theirs[row]):.1f}"

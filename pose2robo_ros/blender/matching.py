@@ -8,7 +8,7 @@ from typing import Any
 from ..authoring.solve.solver import Solver
 from ..model.errors import InputError
 from ..model.robot.model import Robot
-from ..model.robot.rig_tree import posable_joints, rig_tree
+from ..model.robot.rig_tree import posable_joints
 from . import session
 from .description import expand_xacro, is_xacro, required_robot
 from .rigging.rig_builder import build_rig
@@ -98,12 +98,12 @@ def set_rest_pose(scene: Any) -> None:
     session.state.say("INFO", line)
 
 
-def build(scene: Any, meshes: bool, ik: bool) -> None:
+def build(scene: Any, meshes: bool, ik: bool, knees: str) -> None:
     """Build a rig from the chosen URDF, and make it the panel's."""
     settings = settings_of(scene)
     robot = required_robot(settings)
     with session.busy():
-        built = build_rig(rig_tree(robot).robot, meshes=meshes, ik=ik)
+        built = build_rig(robot, meshes=meshes, ik=ik, knees=knees)
         settings.armature = built.armature
         settings.action = None
     _forget(settings, robot, keep=())

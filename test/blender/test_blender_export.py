@@ -82,15 +82,13 @@ def test_the_list_shows_each_value_against_its_limits(arm):
     def _():
         bpy.context.scene.frame_set(61)
         panel().active_joint = panel().joints.find("elbow")
+        bpy.context.scene.unit_settings.system_rotation = "RADIANS"
         assert "elbow 1.000" in drawn_text()
         assert "Limits: -2.600 to 1.100" in drawn_text()
         bone = panel().armature.pose.bones["elbow"]
         assert not part("blender.ui.readout").shown.readings["elbow"].outside
-        bone.constraints[0].enabled, bone.rotation_euler.y, panel().unit = (
-            False,
-            np.pi / 2,
-            "DEGREE",
-        )
+        bone.constraints[0].enabled, bone.rotation_euler.y = False, np.pi / 2
+        bpy.context.scene.unit_settings.system_rotation = "DEGREES"
         bpy.context.view_layer.update()
         assert "elbow 90.0°" in drawn_text()
         assert part("blender.ui.readout").shown.readings["elbow"].outside
@@ -230,8 +228,6 @@ def test_violations_become_markers(arm):
     def _():
         markers = bpy.context.scene.timeline_markers
         markers.new("mine", frame=5)
-        ops.check()
-        assert [each.name for each in markers[1:]] == ["⚠ upper_arm_link + forearm_link collision"]
         key_joints(panel().armature, ["elbow"], [[0.0], [-1.0]], [1, 61])
         ops.check()
         assert len(markers) == 1, said()

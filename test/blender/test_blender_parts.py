@@ -82,7 +82,7 @@ def test_any_rig_gives_its_angles_and_takes_them_back(blender, urdf, made_of):
         bpy.context.scene.frame_set(7)
         first = scenes.exported(urdf)
         bpy.context.scene.frame_set(11)
-        assert "elbow -0.700" in drawn_text()
+        assert "elbow -40.1°" in drawn_text()
         ops.import_csv(filepath=panel().export_path)
         assert "does not show" not in said()
         return first, scenes.exported(urdf)
@@ -219,7 +219,7 @@ def test_a_property_stands_for_a_joint_with_no_bone(blender, tmp_path, kind, val
         assert item.kind == "PROPERTY"
         bpy.context.scene.frame_set(21)
         panel().active_joint = panel().joints.find("blink")
-        assert f"blink {angle:.3f}" in drawn_text()
+        assert f"blink {np.degrees(angle):.1f}°" in drawn_text()
 
         urdf.with_name("in.csv").write_text("frame,pan,blink\n1,0,-0.2\n2,0.1,-0.6\n")
         ops.import_csv(filepath=str(urdf.with_name("in.csv")))

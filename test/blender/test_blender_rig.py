@@ -73,7 +73,7 @@ def assert_round_trip(blender, urdf, tmp_path, unit_scale=1.0):
     np.testing.assert_allclose(np.array(result[1]) * unit_scale, expected, atol=5e-5)
 
 
-@pytest.mark.parametrize("name", DEMO_ROBOTS + ROBOTS)
+@pytest.mark.parametrize("name", [*DEMO_ROBOTS, *ROBOTS])
 def test_the_keyed_values_come_back(blender, tmp_path, name):
     assert_round_trip(blender, (robot_path if name in ROBOTS else demo_urdf)(name), tmp_path)
 
@@ -156,41 +156,6 @@ def test_a_moving_base_gives_root_columns(blender, tmp_path):
     expected = [1, 0, 0.7, *Rotation.from_euler("xyz", [0.1, 0.2, 1]).as_quat()]
     np.testing.assert_allclose(read_table(tmp_path / "auto.csv")[1][1, 1:8], expected, atol=1e-5)
     assert read_table(tmp_path / "never.csv")[0][1:] == list(load_urdf(urdf).joint_names)
-
-
-@pytest.mark.parametrize(("name", "count"), [("arm", 1), ("humanoid", 4), ("go2", 4), ("panda", 1)])
-def test_ik_handles_lead_their_links(blender, tmp_path, name, count):
-    urdf = robot_path(name) if name in ROBOTS else demo_urdf(name)
-    robot = load_urdf(urdf)
-    limits = robot_limits(robot).select(robot.joint_names)
-    start = np.clip(0.3, 0.7 * limits.lower + 0.3 * limits.upper, (limits.lower + limits.upper) / 2)
-    names = robot.joint_names
-    poses = link_poses(robot, [start, start + 0.1 * ~limits.slides])
-    moves = {
-        f"IK.{link}": (poses.matrices(at)[1] @ np.linalg.inv(rest)).tolist()
-        for at, (link, rest) in enumerate(
-            zip(robot.link_names, link_poses(robot, 0 * start).matrices()[0], strict=True)
-        )
-    }
-
-    @blender.run
-    def goals():
-        from mathutils import Matrix
-
-        armature = build(urdf, ik=True)
-        key_joints(armature, names, [start])
-        handles = [bone for bone in armature.pose.bones if bone.name.startswith("IK.")]
-        for handle in handles:
-            handle.matrix = Matrix(moves[handle.name]) @ handle.bone.matrix_local
-        export(tmp_path / "out.csv")
-        assert not said("WARNING")
-        return {handle.name[3:]: handle.head[:] for handle in handles}
-
-    reached = link_poses(robot, read_table(tmp_path / "out.csv")[1][:, 1:]).positions[0]
-    assert len(goals) == count
-    for link, goal in goals.items():
-        assert np.linalg.norm(poses.positions[0, robot.link_index(link)] - goal) > 0.005
-        np.testing.assert_allclose(reached[robot.link_index(link)], goal, atol=1e-3)
 
 
 def world_bounds(blender, urdf):

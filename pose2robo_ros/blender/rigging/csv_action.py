@@ -36,6 +36,7 @@ from ..settings import settings_of
 from ..stored import SOURCE, assembly_of, checked, mapping_of
 from . import keying
 from .bone_motion import Poser, root_pose, steps_by_bone
+from .limb_switch import limbs_of, switch_path
 
 LAST_FRAME = 1_048_574  # Blender's
 _NOTICEABLE = 2e-3  # rad or m
@@ -65,6 +66,7 @@ def import_csv(scene: Any, path: str, degrees: bool) -> None:
         action, *_ = [keying.new_action(owner, Path(path).stem) for owner in owners]
         for target, (matrices, eulers) in transforms.items():
             keying.key_transform(target, matrices, key_frames, eulers)
+        _key_limb_switches(transforms, key_frames[:1])
         for (block, data_path), column in values.items():
             actions.add_curve(block, data_path, 0, "Properties", key_frames, column)
         for marker in motion.markers:
@@ -187,15 +189,36 @@ def _compare_columns(motion: Motion, solver: Solver, robot: Robot | None) -> Non
 def _carry_ik_handles(owners: list[Any], poser: Poser, keyed: list[int]) -> list[int]:
     """Put each handle where the limb's tip goes. The keyed joints then already solve its IK."""
     handles: list[int] = []
+    for armature in filter(is_armature, {owner.id_data for owner in owners}):
+        for limb in limbs_of(armature):
+            handles.append(owners.index(limb.handle))
+            joint, copy, pivot = map(owners.index, (limb.joints[-1], limb.copies[-1], limb.pivot))
+            joint_from_end = np.linalg.solve(poser.rest[copy], poser.rest[pivot])
+            poser.known[handles[-1]] = poser.pose(joint) @ joint_from_end
     for tip, owner in enumerate(owners):
         for ik in owner.constraints:
             if ik.type != "IK" or ik.target != owner.id_data:
                 continue
             target = ik.target.pose.bones.get(ik.subtarget)
-            if target and (handle := owners.index(target)) not in keyed + handles:
+            is_movable = target and not all(target.lock_location)
+            if is_movable and (handle := owners.index(target)) not in keyed + handles:
                 poser.known[handle] = poser.motion(tip) @ poser.rest[handle]
                 handles.append(handle)
     return handles
+
+
+def _key_limb_switches(transforms: dict[Any, tuple[Array, Array | None]], frame: Array) -> None:
+    """Key a limb as FK if the file has it where its IK cannot go, such as a knee past straight."""
+    for armature in {target.id_data for target in transforms}:
+        for limb in limbs_of(armature):
+            fits = True
+            for bone in limb.joints:
+                if bone in transforms and (eulers := transforms[bone][1]) is not None:
+                    lower, upper = limb.ik_range(bone)
+                    fits &= lower <= eulers[:, 1].min() and eulers[:, 1].max() <= upper
+            if not fits:
+                path = switch_path(limb)
+                actions.add_curve(armature, path, 0, limb.handle.name, frame, np.zeros(1))
 
 
 def _verify(scene: Any, rig: Rig, solver: Solver, motion: Motion) -> None:

@@ -17,14 +17,19 @@ from mathutils import Matrix
 
 from ...model.arrays import Array
 from ...model.geometry.rotations import basis_about
-from ...model.geometry.transforms import transform
+from ...model.geometry.transforms import invert, transform
 from ...model.mapping import Alignment, ExactJoint, RigMapping, Root
 from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Axis, Robot
+from ...model.robot.rig_tree import rig_tree
 from ..scene.sampling import meters_per_unit
 from ..settings import TURNS_MARK
-from .ik_handles import add_handle_bones, constrain_limbs, find_limbs, start_pose
+from .drivers import channel_of, follow_joint
+from .ik_handles import LimbHandle
+from .limbs import Role, find_limbs
+from .loops import LoopRig
 from .shapes import attach_shapes, widget
+from .stance import plan_stance
 
 _BONE_PER_REACH = 0.07  # a bone only shows its joint, so its length is a matter of looks
 _SHORTEST_BONE_METRES = 0.02
@@ -40,57 +45,94 @@ class BuiltRig:
     problems: list[str]
 
 
-def build_rig(robot: Robot, *, meshes: bool = True, ik: bool = False) -> BuiltRig:
-    """Add the armature to the current scene, in a collection of its own, and make it active."""
+def build_rig(
+    robot: Robot, *, meshes: bool = True, ik: bool = False, knees: str = "AUTO"
+) -> BuiltRig:
+    """Add a robot's armature to the current scene, in a collection of its own, and make it active.
+
+    Args:
+        robot: The robot. Its linkages always get handles.
+        meshes: Attach its shapes.
+        ik: Give its limbs handles too, and stand a legged robot on the floor.
+        knees: As for `plan_stance`.
+    """
+    tree = rig_tree(robot).robot
     scale = 1 / meters_per_unit(bpy.context.scene)
-    links = _links_at_zero(robot, scale)
-    reach = np.ptp([matrix[:3, 3] for matrix in links.values()], axis=0).max()
+    at_rest = _link_matrices(tree, np.zeros(len(tree.joint_names)), scale)
+    reach = np.ptp([matrix[:3, 3] for matrix in at_rest.values()], axis=0).max()
     length = max(_BONE_PER_REACH * reach, _SHORTEST_BONE_METRES * scale)
+    loops = LoopRig(robot)
+    limbs = find_limbs(robot, loops.leaders, loops.followers, length / scale) if ik else []
+    neutral = rig_tree(robot).poses(robot.neutral()[None])[0]
+    stance, setups = plan_stance(tree, limbs, neutral, knees)
+    in_stance = _link_matrices(tree, stance, scale)
+    has_legs = any(limb.role is Role.LEG for limb in limbs)
     armature = _new_armature(robot.name)
-    limbs = [limb for limb in find_limbs(robot) if ik and limb.length(links) > length]
 
     bpy.ops.object.mode_set(mode="EDIT")
-    bones, carriers = _add_bones(armature.data.edit_bones, robot, links, length)
-    handles = [add_handle_bones(armature, limb, carriers, links, length) for limb in limbs]
+    bones, carriers = _add_bones(armature.data.edit_bones, tree, at_rest, length)
+    loops.add_bones(armature, carriers, at_rest, scale, length)
+    handles = []
+    for setup in setups:
+        rides_body = has_legs and setup.limb.role is not Role.LEG
+        place = (carriers, at_rest, in_stance, scale, length)
+        handles.append(LimbHandle(armature, setup, *place, rides_body=rides_body))
     bpy.ops.object.mode_set(mode="OBJECT")
 
-    posed = armature.pose.bones
-    root = posed[carriers[robot.root]]
+    root = armature.pose.bones[carriers[tree.root]]
     root.custom_shape = widget("base")
     root.lock_scale = (True,) * 3
+    _pose_joints(armature, tree, bones, stance, scale)
+    loops.constrain(armature, carriers, scale)
+    for handle in handles:
+        handle.constrain(stance)
+    if has_legs:
+        feet = [each for each, limb in zip(handles, limbs, strict=True) if limb.role is Role.LEG]
+        armature.location.z = -min(foot.floor for foot in feet)
+    problems = attach_shapes(armature, tree, carriers, at_rest, scale) if meshes else []
+    bpy.context.view_layer.update()
+    listed = sorted(tree.axes, key=lambda name: name in robot.axes and robot.axes[name].passive)
+    mapping = RigMapping(
+        tuple(ExactJoint(name, bones[name]) for name in listed),
+        Root(root.name, link=tree.root),
+        alignment=Alignment((0.0, 0.0, 0.0), scale, (0.0, 0.0, 0.0)),
+    )
+    return BuiltRig(armature, bones, mapping, problems)
+
+
+def _link_matrices(robot: Robot, pose: Array, scale: float) -> dict[str, Array]:
+    """Compute armature_from_link of each link, in scene units."""
+    poses = link_poses(robot, pose)
+    matrices = transform(poses.rotations[0], poses.positions[0] * scale)
+    return dict(zip(robot.link_names, matrices, strict=True))
+
+
+def _pose_joints(
+    armature: Any, robot: Robot, bones: dict[str, str], pose: Array, scale: float
+) -> None:
+    """Lock each joint's bone to its axes and limits, and put it in the pose."""
     mimicked = {axis.column for axis in robot.axes.values() if axis.joint.mimic}
-    values = robot.axis_values(start_pose(robot, limbs))
-    for axis, value in zip(robot.axes.values(), values, strict=True):
-        bone = posed[bones[axis.name]]
+    links = _link_matrices(robot, pose, scale)
+    for axis, value in zip(robot.axes.values(), robot.axis_values(pose), strict=True):
+        joint = axis.joint
+        bone = armature.pose.bones[bones[axis.name]]
         unit = scale if axis.slides else 1.0
-        if len(robot.axes_of[axis.joint.name]) > 1:
-            _lock_several(bone, axis.joint.kind)
+        if len(robot.axes_of[joint.name]) > 1:
+            _lock_several(bone, joint.kind)
+            if joint.kind != "planar":  # whose bone has other axes, and whose neutral is 0
+                origin = joint.parent_from_joint
+                at_zero = links[joint.parent] @ transform(origin[:3, :3], origin[:3, 3] * scale)
+                bone.matrix_basis = Matrix(invert(at_zero) @ links[joint.child])
             continue
         _lock(bone, axis)
-        getattr(bone, _channel(axis))[1] = (value - axis.offset) * unit
-        if axis.joint.mimic:
+        getattr(bone, channel_of(axis))[1] = (value - axis.offset) * unit
+        if joint.mimic:
             leader = robot.axes[robot.joint_names[axis.column]]
             _drive(bone, axis, bones[leader.name], leader, scale)
         else:
             _limit(bone, axis, unit)
             if not (axis.slides or bone.constraints or axis.column in mimicked):
                 bone.bone[TURNS_MARK] = axis.name
-    constrain_limbs(armature, limbs, handles, bones)
-    problems = attach_shapes(armature, robot, carriers, links, scale) if meshes else []
-    bpy.context.view_layer.update()
-    mapping = RigMapping(
-        tuple(ExactJoint(name, bones[name]) for name in robot.axes),
-        Root(root.name, link=robot.root),
-        alignment=Alignment((0.0, 0.0, 0.0), scale, (0.0, 0.0, 0.0)),
-    )
-    return BuiltRig(armature, bones, mapping, problems)
-
-
-def _links_at_zero(robot: Robot, scale: float) -> dict[str, Array]:
-    """armature_from_link, in scene units."""
-    poses = link_poses(robot, np.zeros(len(robot.joint_names)))
-    matrices = transform(poses.rotations[0], poses.positions[0] * scale)
-    return dict(zip(robot.link_names, matrices, strict=True))
 
 
 def _new_armature(name: str) -> Any:
@@ -128,10 +170,6 @@ def _add_bones(
         {name: made[axis.joint.name].name for name, axis in robot.axes.items()},
         {link: bone.name for link, bone in carriers.items()},
     )
-
-
-def _channel(axis: Axis) -> str:
-    return "location" if axis.slides else "rotation_euler"
 
 
 def _lock(bone: Any, axis: Axis) -> None:
@@ -176,15 +214,8 @@ def _limit(bone: Any, axis: Axis, unit: float) -> None:
 
 
 def _drive(bone: Any, axis: Axis, leader_bone: str, leader: Axis, scale: float) -> None:
-    """A plain product, which Blender evaluates even where scripts are disabled."""
+    """Make a mimic joint's bone follow its leader's."""
     unit, leader_unit = (scale if each.slides else 1.0 for each in (axis, leader))
-    driver = bone.driver_add(_channel(axis), 1).driver
-    variable = driver.variables.new()
-    variable.name = "leader"
-    variable.type = "TRANSFORMS"
-    target = variable.targets[0]
-    target.id = bone.id_data
-    target.bone_target = leader_bone
-    target.transform_type = "LOC_Y" if leader.slides else "ROT_Y"
-    target.transform_space = "LOCAL_SPACE"
-    driver.expression = f"leader * {axis.multiplier * unit / leader_unit}"
+    curve = bone.driver_add(channel_of(axis), 1)
+    follow_joint(curve, leader_bone, leader)
+    curve.driver.expression = f"leader * {axis.multiplier * unit / leader_unit}"

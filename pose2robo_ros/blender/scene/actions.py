@@ -69,6 +69,11 @@ def add_curve(owner: Any, path: str, index: int, group: str, frames: Array, valu
         curve.group = bag.groups.get(group) or bag.groups.new(group)
     else:
         curve = action.fcurves.new(path, index=index, action_group=group)
+    add_keys(curve, frames, values)
+
+
+def add_keys(curve: Any, frames: Array, values: Array) -> None:
+    """Fill a curve that has no keys."""
     curve.keyframe_points.add(len(frames))
     curve.keyframe_points.foreach_set("co", np.column_stack([frames, values]).astype("f").ravel())
     curve.update()

@@ -40,6 +40,19 @@ CHINESE = {
     "Attach the robot's shapes": "附加机器人的外形",
     "IK Handles": "IK 控制器",
     "Pose each arm and leg by its end": "通过末端摆放每条手臂和腿",
+    "Knees": "膝盖",
+    "The side to which the IK handles bend them, where their limits allow it": (
+        "在限位允许时，IK 控制器使膝盖弯向的一侧"
+    ),
+    "The side on which the robot can crouch deeper": "机器人能蹲得更深的一侧",
+    "Forward": "向前",
+    "Backward": "向后",
+    "Limbs": "肢体",
+    "Switch Limb": "切换肢体",
+    "Pose this limb by its handle (IK) or by its joints (FK), from this frame on": (
+        "从当前帧起，用控制器（IK）或关节（FK）摆放此肢体"
+    ),
+    "Off its handle by {mm:.0f} mm and {degrees:.0f}°": "偏离控制器 {mm:.0f} mm、{degrees:.0f}°",
     "Built a rig with {count} joints": "已生成含 {count} 个关节的骨架",
     "There is no armature yet: press Build Rig": "还没有骨架：请点击“生成骨架”",
     "Take Over Pose2RoboAction's Settings": "沿用 Pose2RoboAction 的设置",

@@ -4,12 +4,13 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
 from .. import matching, session
 from ..description import full_path
 from ..live import link
 from ..rigging.csv_action import import_csv
+from ..rigging.limb_switch import switch_limb
 from ..settings import settings_of
 from ..takeover import take_over
 from . import markers
@@ -34,12 +35,32 @@ class POSE2ROBO_ROS_OT_build_rig(_Button, bpy.types.Operator):
     bl_description = "Add an armature for the URDF, with a bone for each joint, and map it"
     meshes: BoolProperty(name="Meshes", description="Attach the robot's shapes", default=True)
     ik: BoolProperty(name="IK Handles", description="Pose each arm and leg by its end")
+    knees: EnumProperty(
+        name="Knees",
+        description="The side to which the IK handles bend them, where their limits allow it",
+        items=[
+            ("AUTO", "Automatic", "The side on which the robot can crouch deeper"),
+            ("FORWARD", "Forward", ""),
+            ("BACKWARD", "Backward", ""),
+        ],
+    )
 
     def invoke(self, context: Any, _event: Any) -> Any:
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, scene: Any) -> None:
-        matching.build(scene, self.meshes, self.ik)
+        matching.build(scene, self.meshes, self.ik, self.knees)
+
+
+class POSE2ROBO_ROS_OT_switch_limb(_Button, bpy.types.Operator):
+    bl_idname = "pose2robo_ros.switch_limb"
+    bl_label = "Switch Limb"
+    bl_description = "Pose this limb by its handle (IK) or by its joints (FK), from this frame on"
+    handle: StringProperty(options={"HIDDEN"})
+    ik: BoolProperty(options={"HIDDEN"})
+
+    def run(self, scene: Any) -> None:
+        switch_limb(settings_of(scene).armature, self.handle, self.ik, scene)
 
 
 class POSE2ROBO_ROS_OT_match(_Button, bpy.types.Operator):

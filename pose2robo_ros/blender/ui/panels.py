@@ -13,7 +13,9 @@ from .. import session
 from ..description import is_xacro
 from ..live import link
 from ..preferences import preferences
+from ..rigging.limb_switch import limbs_of
 from ..scene import actions
+from ..scene.sampling import meters_per_unit
 from ..session import phrase
 from ..settings import COLUMN_KEYS, VERSION
 from ..takeover import has_their_settings
@@ -34,6 +36,9 @@ _CJK_LETTER_PIXELS = 12
 _FIRST_CJK = "\u2e80"
 _MIN_LINE_LETTERS = 12
 _MAX_MESSAGES = 10
+_JOINT_ROWS = (5, 16)  # the list's height, before the user drags it
+_MAX_MISS_MM = 1.0
+_MAX_MISS_ANGLE = math.radians(1)
 LIVE_STATES = {
     "connecting": "Connecting",
     "connected": "Connected",
@@ -71,6 +76,11 @@ def _bone_field(layout: Any, owner: Any, key: str, context: Any) -> None:
         layout.prop_search(owner, key, armature.data, "bones")
     else:
         layout.prop(owner, key)
+
+
+def _shows_degrees(settings: Any) -> bool:
+    """Whether Blender shows this scene's angles in degrees. The CSV has a unit of its own."""
+    return bool(settings.id_data.unit_settings.system_rotation == "DEGREES")
 
 
 class _Panel:
@@ -127,6 +137,39 @@ class POSE2ROBO_ROS_PT_main(_Panel, bpy.types.Panel):
                 )
 
 
+class POSE2ROBO_ROS_PT_limbs(_Section, bpy.types.Panel):
+    bl_label = "Limbs"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        settings = context.scene.pose2robo_ros
+        return bool(settings.version <= VERSION and limbs_of(settings.armature))
+
+    def fill(self, layout: Any, settings: Any, context: Any) -> None:
+        for limb in limbs_of(settings.armature):
+            row = layout.split(factor=0.62)
+            row.label(text=limb.label, translate=False)
+            buttons = row.row(align=True)
+            for text, ik in (("FK", False), ("IK", True)):
+                button = buttons.operator(
+                    "pose2robo_ros.switch_limb",
+                    text=text,
+                    depress=ik == limb.is_ik,
+                    translate=False,
+                )
+                button.handle = limb.handle.name
+                button.ik = ik
+            distance, angle = limb.miss()
+            millimetres = 1000 * distance * meters_per_unit(context.scene)
+            if limb.is_ik and (millimetres > _MAX_MISS_MM or angle > _MAX_MISS_ANGLE):
+                text = phrase(
+                    "Off its handle by {mm:.0f} mm and {degrees:.0f}°",
+                    mm=millimetres,
+                    degrees=math.degrees(angle),
+                )
+                _paragraph(layout, context, "WARNING", text)
+
+
 class POSE2ROBO_ROS_UL_joints(bpy.types.UIList):
     def draw_item(
         self,
@@ -148,7 +191,7 @@ class POSE2ROBO_ROS_UL_joints(bpy.types.UIList):
             icon = "QUESTION"
         row.label(text=item.name, icon=icon, translate=False)
         if reading:
-            text = reading.text(reading.value, settings.unit == "DEGREE")
+            text = reading.text(reading.value, _shows_degrees(settings))
             row.progress(factor=reading.fraction, text=text, translate=False)
 
 
@@ -164,8 +207,9 @@ class POSE2ROBO_ROS_PT_joints(_Section, bpy.types.Panel):
         if shown.has_objects:
             layout.operator("pose2robo_ros.set_rest_pose")
         row = layout.row()
+        rows = sorted([len(settings.joints), *_JOINT_ROWS])[1]
         row.template_list(
-            "POSE2ROBO_ROS_UL_joints", "", settings, "joints", settings, "active_joint"
+            "POSE2ROBO_ROS_UL_joints", "", settings, "joints", settings, "active_joint", rows=rows
         )
         buttons = row.column(align=True)
         buttons.operator("pose2robo_ros.add_joint", text="", icon="ADD")
@@ -186,7 +230,7 @@ class POSE2ROBO_ROS_PT_joints(_Section, bpy.types.Panel):
         reading = shown.readings.get(item.name)
         if reading and math.isfinite(reading.upper - reading.lower):
             ends = (reading.lower, reading.upper)
-            lower, upper = (reading.text(end, settings.unit == "DEGREE") for end in ends)
+            lower, upper = (reading.text(end, _shows_degrees(settings)) for end in ends)
             text = phrase("Limits: {lower} to {upper}", lower=lower, upper=upper)
             layout.label(text=text, translate=False)
         layout.prop(item, "name")

@@ -154,9 +154,14 @@ def legged_body(robot: Robot, feet: list[str]) -> LeggedBody:
     masses, centres, _ = _mass_properties(robot)
     floor = min(float(point_heights(robot, hulls, links, foot).min()) for foot in feet)
     height = float(masses @ _placed(links, centres)[0, :, 2] / masses.sum()) - floor
+    return LeggedBody(robot, hulls, find_legs(robot, hulls, feet, height), height)
+
+
+def find_legs(robot: Robot, hulls: Hulls, feet: list[str], height: float) -> list[Leg]:
+    """Find the joints and the sole of each foot. `height`, in m, scales what counts as flat."""
+    links = link_poses(robot, robot.neutral())
     base = _common_ancestor(robot, feet)
-    legs = [_leg(robot, hulls, links, base, foot, height) for foot in feet]
-    return LeggedBody(robot, hulls, legs, height)
+    return [_leg(robot, hulls, links, base, foot, height) for foot in feet]
 
 
 def _has_two_limbs(robot: Robot) -> bool:

@@ -9,7 +9,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from ...model.arrays import Array
 from ...model.errors import SafetyError
@@ -171,6 +170,8 @@ def _pace_for_limits(limits: Limits, motion: Motion, free: list[str], times: Arr
 
 def _spread(pace: Array, seconds: float) -> Array:
     """Extend each slow sample's pace to both sides, and blend it into its neighbours'."""
+    from scipy.ndimage import maximum_filter1d  # late, since Blender has no SciPy
+
     widened = maximum_filter1d(pace, 2 * round(seconds * RATE) + 1, mode="nearest")
     return np.maximum(smoothed(widened, _SLOWING_BLEND), 1.0)
 

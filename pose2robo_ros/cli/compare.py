@@ -6,7 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ..analysis.compare.motions import compare_motions
-from ..model.errors import warn
+from ..model.errors import as_flags, warn
 from .inputs import Inputs
 from .options import Options, add_motion_options, positive
 
@@ -58,5 +58,6 @@ def run(args: Namespace) -> int:
         speed=args.speed or 1.0,
         tolerance=args.tolerance,
     )
-    print(json.dumps(result.to_json()) if args.json else "\n".join(result.lines()))
+    text = as_flags("\n".join(result.lines()))
+    print(json.dumps(result.to_json()) if args.json else text)
     return 0 if result.ok else 1

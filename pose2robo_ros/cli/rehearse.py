@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
+from ..model.errors import as_flags
 from .inputs import Inputs
 from .options import add_limit_options, add_motion_options, positive
 from .progress import progress_bar
@@ -61,7 +62,8 @@ def run(args: Namespace) -> int:
             orientation_servo=args.orientation_servo,
             progress=progress,
         )
-    print(json.dumps(report.to_json()) if args.json else "\n".join(report.lines(table=True)))
+    text = as_flags("\n".join(report.lines(table=True)))
+    print(json.dumps(report.to_json()) if args.json else text)
     if args.plot:
         from ..view.rehearsal_plot import plot_rehearsal
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 _ARGUMENT = re.compile(r"`([a-z][a-z0-9_]*)=([^`\n]*)`")
 # The arguments whose flag is not their own name with dashes.
-_FLAGS = {"robot": "--urdf", "output": "-o"}
+_FLAGS = {"robot": "--urdf", "output": "-o", "start_pose": "--no-feedback --start"}
 
 
 class Pose2RoboError(Exception):
@@ -54,7 +54,8 @@ def as_flags(message: str) -> str:
     """Rewrite the arguments that a message names as the command line's flags.
 
     `fps=` becomes --fps, `degrees=True` --degrees, `floor=False` --no-floor, and both
-    `skip="torque"` and `skip=["torque"]` become --skip torque.
+    `skip="torque"` and `skip=["torque"]` become --skip torque. `xacro={"a": "b"}` becomes
+    --xacro a:=b.
     """
     return _ARGUMENT.sub(_as_flag, message)
 
@@ -65,7 +66,7 @@ def _as_flag(match: re.Match[str]) -> str:
         return flag(f"no_{argument}")
     if value in ("", "True"):
         return flag(argument)
-    words = re.sub(r'[]["\s]', "", value)
+    words = re.sub(r'[][{}"\s]', "", value.replace('": ', '":='))
     return f"{flag(argument)} {words}"
 
 

@@ -51,7 +51,7 @@ class RobotLink:
         settings: NodeSettings,
         streaming: bool = False,
     ) -> None:
-        robot.check_joint_names(settings.ignore, "--ignore")
+        robot.check_joint_names(settings.ignore, "`ignore=`")
         self._session = session
         self._robot = robot
         self._all_limits = limits
@@ -150,7 +150,7 @@ class RobotLink:
         """What to add to a fault, if we had to guess which joints a controller owns."""
         for port in self._search.ports:
             if port.controller.joints is None:
-                return f", and list its joints: --controller {port.controller.name}=JOINT,JOINT"
+                return f', and list its joints: `controller="{port.controller.name}=JOINT,JOINT"`'
         return ""
 
     def flush(self) -> None:
@@ -274,7 +274,7 @@ class RobotLink:
             if transport.endpoint.name == self._states_topic and self._assumed is None:
                 raise InputError(
                     f"{self._states_topic} is where the robot reports, so it cannot take commands "
-                    "too; name the command topic, or add --no-feedback"
+                    "too; name the command topic, or give `start_pose=`"
                 )
             share = JointAssignment(
                 self._robot, self._search.layouts[0][port.controller.name], names
@@ -297,7 +297,7 @@ class RobotLink:
         if needed:
             raise InputError(
                 f"no controller owns {listing(needed)} ({self.describe()}); add their controller "
-                "with another --controller, or leave each out with --ignore JOINT"
+                "with another `controller=`, or leave each out with `ignore=`"
             )
         if lacking:
             warn(f"no controller owns {listing(lacking)}, so they stay where they are")
@@ -308,11 +308,11 @@ class RobotLink:
         needed = self._search.joint_names if self._search.layouts else wanted
         missing = [name for name in needed if name not in heard]
         if missing and self._assumed is not None:
-            problems.append(f"--start has no position of {listing(missing)}")
+            problems.append(f"the start pose has no position of {listing(missing)}")
         elif missing:
             seen = listing([*heard, *sorted(self._feedback.merger.other_names)], most=12)
             problems.append(
                 f"{self._states_topic} has no position of {listing(missing)} (joints seen: {seen})"
             )
-        problems.append("check the names and ROS_DOMAIN_ID, or raise --timeout")
+        problems.append("check the names and ROS_DOMAIN_ID, or raise `timeout=`")
         return "; ".join(problems)

@@ -49,5 +49,5 @@ def test_who_owns_which_joints():
         {"hand": ("finger",), "arm": ("elbow", "shoulder", "wrist")},
     ]
     assert [each["arm"] for each in layouts(ROBOT, [arm], JOINTS, axes)] == [JOINTS, tuple(axes)]
-    with pytest.raises(InputError, match="--controller arm=JOINT"):
+    with pytest.raises(InputError, match='controller="arm=JOINT'):
         layouts(ROBOT, [arm, Controller("hand")], JOINTS, axes)

@@ -78,7 +78,7 @@ def test_arguments_choose_the_model_and_packages_are_found(arm, name):
 
 
 def test_a_model_that_was_not_chosen_is_answered_with_the_choices(arm):
-    with pytest.raises(InputError, match=r'--xacro model:=VALUE, with one of "large", "small"'):
+    with pytest.raises(InputError, match=r'"model": "VALUE".`, with one of "large", "small"'):
         load_urdf(arm)
 
 
@@ -92,7 +92,7 @@ def test_a_misspelt_argument_is_pointed_out(arm):
     [
         ("find parts", "find absent", 'no package "absent"'),
         ("xacro.load_yaml(file)", "tau2", "'tau2' is not defined"),
-        ("$(arg prefix)", "$(arg side)", "give --xacro side:=VALUE"),
+        ("$(arg prefix)", "$(arg side)", 'give `xacro={"side": "VALUE"}`'),
     ],
 )
 def test_a_failure_names_its_cure(arm, old, new, words):
@@ -162,4 +162,4 @@ def test_a_call_that_does_not_fit_its_macro_names_the_macro_and_no_argument(tmp_
     (tmp_path / "arm.xacro").write_text(robot(f'<xacro:arg name="prefix" default=""/>{call}'))
     with pytest.raises(InputError, match=r'macro "load_arm" of \S*macros.xacro is called') as error:
         load_urdf(tmp_path / "arm.xacro")
-    assert "--xacro" not in str(error.value)
+    assert "xacro=" not in str(error.value)

@@ -14,6 +14,8 @@ from pose2robo_ros.model.errors import as_flags
         ("see `floor=False`", "see --no-floor"),
         ('pass `quaternion_order="wxyz"`', "pass --quaternion-order wxyz"),
         ('pass `skip=["torque", "balance"]`', "pass --skip torque,balance"),
+        ('give `xacro={"ur_type": "VALUE"}`', "give --xacro ur_type:=VALUE"),
+        ('as in `controller="arm=a,b"`', "as in --controller arm=a,b"),
         ("set `travel_scale: 2` under `root`; a=b", "set `travel_scale: 2` under `root`; a=b"),
     ],
 )

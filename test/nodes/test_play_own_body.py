@@ -19,6 +19,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 pytest_plugins = ["ros_harness"]
 BUSY_MACHINE = ("--stale-after", 3, "--timeout", 30)
+ONLY_TORQUE = ("--skip", "assumed-limits")  # those would keep the UR5 well below its efforts
 
 
 def stand(ros, urdf, names, pose):
@@ -31,9 +32,9 @@ def stand(ros, urdf, names, pose):
 
 
 def play(ros, urdf, *words):
-    return ros.start(
-        "play", "clip.csv", "--urdf", urdf, "--controller", "arm", *BUSY_MACHINE, *words
-    )
+    """With a horizon that puts the whole run into the first message."""
+    on_robot = ("--urdf", urdf, "--controller", "arm", "--horizon", 60, *BUSY_MACHINE)
+    return ros.start("play", "clip.csv", *on_robot, *words)
 
 
 def trajectory_in(message, names):
@@ -65,12 +66,12 @@ def test_a_torque_fit_is_played_within_the_effort_limits_and_nothing_else_is(ros
     motion = Motion(names, np.arange(len(shake)) / 30, home + (shake - shake[0]) / 2)
     write_csv(motion, ros.folder / "clip.csv")
     sent = stand(ros, robot.path, names, home + 0.1)
-    refused = play(ros, robot.path, "--torque", "--payload", 2)
+    refused = play(ros, robot.path, *ONLY_TORQUE, "--payload", 2)
     assert refused.wait() == 1
     assert "torque" in refused.err
     assert not sent
 
-    player = play(ros, robot.path, "--fit", "--torque", "--payload", 2, "--payload-at", "tool0")
+    player = play(ros, robot.path, "--fit", *ONLY_TORQUE, "--payload", 2, "--payload-at", "tool0")
     assert player.wait() == 0, player.err
     wait_for(lambda: sent, "the clip")
     judge = TorqueJudge(robot.xml, names, (2, "tool0", "0 0 0"))
@@ -97,7 +98,7 @@ def test_a_show_keeps_the_effort_limits_through_its_cues_and_its_brake(ros):
         return sum((each["clip"], each["event"]) == (clip, "start") for each in told)
 
     on_robot = ("--urdf", robot.path, "--controller", "arm", *BUSY_MACHINE)
-    load = ("--torque", "--payload", 2, "--payload-at", "tool0")
+    load = (*ONLY_TORQUE, "--payload", 2, "--payload-at", "tool0")
     show = ros.start("show", "show.yaml", *on_robot, *load)
     show.wait_for(lambda: starts("idle"), "the idle")
     for count in (1, 2):  # the second cue interrupts the first

@@ -146,7 +146,7 @@ def test_bursty_stamps_cost_no_more_than_stopping_at_every_frame_and_get_advice(
     stopping = np.maximum(np.sqrt(5.77 * steps / 12), np.cbrt(60 * steps / 150)).sum()
     fit = fit_motion(motion, limits)
     assert fit.motion.duration < 1.1 * stopping
-    assert any("--smooth" in line for line in fit.lines())
+    assert any("smooth=" in line for line in fit.lines())
     assert fit_motion(motion, limits, smooth=5).motion.duration < fit.motion.duration
 
 
@@ -154,7 +154,7 @@ def test_motion_that_is_merely_fast_gets_no_advice_to_smooth():
     times = np.arange(90) / 30
     fit = fit_motion(one_joint(times, np.sin(9 * times).round(6)), LIMITS)
     assert fit.motion.duration > 6
-    assert not any("--smooth" in line for line in fit.lines())
+    assert not any("smooth=" in line for line in fit.lines())
 
 
 @pytest.mark.parametrize("height", [0.1, 1.9])

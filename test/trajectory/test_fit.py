@@ -144,7 +144,7 @@ def test_rounding_in_a_dense_clip_is_not_slowed(fps):
 
 def test_a_position_violation_is_refused_unless_clamped():
     motion = clip(bump(2.2))
-    with pytest.raises(SafetyError, match=r"j0: position 2\.2 rad at frame 61.*--clamp"):
+    with pytest.raises(SafetyError, match=r"j0: position 2\.2 rad at frame 61.*clamp=True"):
         fit_motion(motion, LIMITS)
     fit = fit_motion(motion, make_limits(velocity=3, acceleration=12), clamp=True)
     assert fit.motion.positions.max() == 2

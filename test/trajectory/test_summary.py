@@ -35,7 +35,7 @@ def test_many_of_one_kind_do_not_hide_another_kind(report):
     verdict, position, position_cure, velocity, velocity_cure, *_ = report.lines(40)
     assert verdict.startswith("dance.csv: 61 violations (60 position, 1 velocity)")
     assert "60 times  elbow: position 1.302 rad at frame 1531" in position
-    assert "--clamp" in position_cure
+    assert "clamp=True" in position_cure
     assert "once  wrist_roll: velocity" in velocity
     assert "`pose2robo fit`" in velocity_cure
     with pytest.raises(SafetyError, match="60 more: 59 position, 1 velocity"):

@@ -94,7 +94,7 @@ class TrackingMonitor:
             return None
         return Fault(
             f"the joint states of {listing(stale)} went stale (none for {self._stale_after:g} s); "
-            "check the robot's driver and the network, or raise --stale-after",
+            "check the robot's driver and the network, or raise `stale_after=`",
             cause=Cause.FALSE_STATES,
         )
 
@@ -172,7 +172,7 @@ class TrackingMonitor:
         return Fault(
             "tracking error",
             f"{self.worst_of(errors, self.tracking)}; look for an obstacle or a protective stop, "
-            "slow the motion, or raise --tracking-tolerance",
+            "slow the motion, or raise `tracking_tolerance=`",
             Cause.TRACKING,
             time,
         )

@@ -51,7 +51,7 @@ def layouts(
     if len(silent) > 1:
         raise InputError(
             f'controllers {listing(silent)} have no "joints" parameter to say which joints each '
-            f"owns; list them, as in --controller {silent[0]}=JOINT,JOINT"
+            f'owns; list them, as in `controller="{silent[0]}=JOINT,JOINT"`'
         )
     taken = robot.leaders(owners)
     least = [name for name in wanted if name not in taken]

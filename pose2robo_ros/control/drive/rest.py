@@ -81,7 +81,7 @@ def arrival_fault(
         problem = monitor.worst_of(gaps, monitor.goal)
     else:
         problem = f"{monitor.names(reading.moving)} will not settle"
-    return Fault("the robot did not arrive", f"{problem}; check it, or raise --goal-tolerance")
+    return Fault("the robot did not arrive", f"{problem}; check it, or raise `goal_tolerance=`")
 
 
 def ease_off(

@@ -57,7 +57,7 @@ def load_urdf(
     for name in arguments:
         if name not in description.arguments:
             hint = suggest(name, description.arguments) if description.arguments else "it has none"
-            warn(f"{path}: --xacro {name} has no effect, as there is no such argument; {hint}")
+            warn(f"{path}: `xacro=` {name} has no effect, as there is no such argument; {hint}")
     top = description.top
     text = description.text
     if is_mjcf(top):
@@ -129,7 +129,7 @@ def _check_outline(top: Element) -> None:
     if not top.all("link") and "(expanded)" in top.place:
         raise top.error(
             "it has no <link>, so it may only define macros; give the file that calls them, "
-            "or choose a model with --xacro NAME:=VALUE"
+            'or choose a model with `xacro={"NAME": "VALUE"}`'
         )
     if not 0 < len(top.all("link")) <= MAX_LINKS or len(top.all("joint")) > MAX_LINKS:
         raise top.error(

@@ -167,7 +167,7 @@ def _argument_to_choose(missing_file: str, arguments: Mapping[str, str | None]) 
         matches = filter(None, map(path_pattern.fullmatch, existing))
         choices = sorted({match[1] for match in matches if len(set(match.groups())) == 1})
         if choices:
-            return f"give --xacro {name}:=VALUE, with one of {listing(choices, most=20)}"
+            return f"give {_as_argument(name)}, with one of {listing(choices, most=20)}"
     return None
 
 
@@ -175,10 +175,14 @@ def _general_cure(answer: dict[str, Any]) -> str:
     arguments = answer["arguments"]
     undefined = [name for name, value in arguments.items() if value is None]
     if undefined:
-        return f"give --xacro {undefined[-1]}:=VALUE"
+        return f"give {_as_argument(undefined[-1])}"
     empty = [name for name, value in arguments.items() if value == ""]
     if empty:
-        return f"give what it needs as --xacro NAME:=VALUE (still empty: {listing(empty)})"
+        return f"give what it needs as {_as_argument()} (still empty: {listing(empty)})"
     if arguments:
-        return f"correct the file, or give --xacro NAME:=VALUE for one of {listing(arguments)}"
+        return f"correct the file, or give {_as_argument()} for one of {listing(arguments)}"
     return "correct the file"
+
+
+def _as_argument(name: str = "NAME") -> str:
+    return f'`xacro={{"{name}": "VALUE"}}`'

@@ -71,8 +71,9 @@ def _end_of_arm(robot: Robot) -> str:
     )
     if not arm or has_limbs:
         raise InputError(
-            f"{robot.source}: it has no one arm, so say which link carries the payload with "
-            f"--payload-at LINK; its limbs end in {listing(joint.child for joint in tips)}"
+            f"{robot.source}: it has no one arm, so say which link carries the payload, as the "
+            "`link` of its `Payload` or with --payload-at; its limbs end in "
+            f"{listing(joint.child for joint in tips)}"
         )
 
     def distance_from_wrist(link: str) -> tuple[float, int]:

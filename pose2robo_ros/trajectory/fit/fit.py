@@ -38,7 +38,7 @@ _MAX_FLIP_TIME = 0.15  # s: rows that are further apart are waypoints, which may
 _MUCH_LONGER = 1.2  # times the authored length: from here on, noise is worth a word
 _NOISE_ADVICE = (
     "note: the frames or their time stamps jitter, as a recording's do, and the robot would "
-    "follow each jolt slowly; --smooth removes the jitter first, and keeps more of the timing"
+    "follow each jolt slowly; `smooth=` removes the jitter first, and keeps more of the timing"
 )
 
 
@@ -185,5 +185,5 @@ def _slowed(
             retimer.slow_down(found.trajectory, violation, failure.trajectory)
     raise SafetyError(
         f"{motion.source}: no timing was found whose rows at {rate:g} Hz keep the limits; "
-        "try --smooth, or another --rate"
+        "try `smooth=`, or another `rate=`"
     )

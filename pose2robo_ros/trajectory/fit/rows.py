@@ -44,7 +44,7 @@ def rows_of(
     if count * (len(motion.joint_names) + _OTHER_COLUMNS) > _MAX_VALUES:
         raise InputError(
             f"{motion.source}: fitted, it lasts {trajectory.duration:.4g} s, too many rows "
-            f"at {rate:g} Hz; check the limits and the units, or lower --rate"
+            f"at {rate:g} Hz; check the limits and the units, or lower `rate=`"
         )
     times = np.arange(count) / rate
     if trajectory.velocities[-1].any():  # a moving end cannot be held until the next row is due

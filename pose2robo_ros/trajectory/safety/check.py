@@ -19,8 +19,7 @@ from .judge import Judge
 from .report import Report, worst_first
 
 _NOISE_ADVICE = (
-    "the frames or their time stamps jitter, as a recording's do; `pose2robo fit --smooth` "
-    "removes that"
+    "the frames or their time stamps jitter, as a recording's do; a fit with `smooth=` removes that"
 )
 
 

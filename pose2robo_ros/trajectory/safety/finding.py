@@ -8,9 +8,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-_SLOW_DOWN = "`pose2robo fit` or `play --fit` slows it where it must"
+_SLOW_DOWN = "`pose2robo fit`, or playing with `fit=True`, slows it where it must"
 CURES = {
-    "position": "slowing cannot cure that: change the animation, or use `pose2robo fit --clamp`",
+    "position": "slowing cannot cure that: change the animation, or fit it with `clamp=True`",
     "velocity": _SLOW_DOWN,
     "acceleration": _SLOW_DOWN,
     "jerk": _SLOW_DOWN,
@@ -22,11 +22,11 @@ CURES = {
     'that hangs, or that a policy balances, give `skip="balance"`',
     "sink": "raise the root or the limb in these frames; for another floor, see `rehearse --floor`",
     "float": "lower the root in these frames; for a carried robot, see `rehearse --no-floor`",
-    "difference": "look for a blocked or weak joint, or for a wrong --speed or --offset",
+    "difference": "look for a blocked or weak joint, or for a wrong `speed=` or `offset=`",
 }
 CAUSES = {
     "wrap": "a wrap: the angle jumps by a whole turn; move the mapping's threshold_deg, or solve "
-    "with --urdf",
+    "with `robot=`",
     "flip": "a one-frame flip: the joint jumps and comes straight back; correct that frame",
     "step": "a step: the joint jumps in one frame, as with a stepped key or an IK solution that "
     "changes sides",

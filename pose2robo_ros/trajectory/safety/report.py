@@ -62,7 +62,7 @@ class Report:
         for kind, names in self.unchecked.items():
             joints = "any joint" if len(names) == joint_count > 1 else listing(names)
             if kind in ORDERS:
-                lines.append(f"unchecked: no {kind} limit is known for {joints}; see --limits")
+                lines.append(f"unchecked: no {kind} limit is known for {joints}; see `limits=`")
             else:
                 lines.append(f"unchecked: the {kind} of {listing(names)} is not judged")
         lines += [f"unchecked: {line}" for line in self.not_checked]

@@ -22,6 +22,7 @@ EXTRAS = {
     "plot": ["matplotlib>=3.5"],
     "live": ["ruckig>=0.12"],
     "sound": ["miniaudio>=1.59"],
+    "bus": ["dynamixel-sdk>=4", "ftservo-python-sdk>=2.0.1", "pyserial>=3.5"],
     "bag": ["rosbags>=0.11.9"],
     "view": ["viser>=1.1", "trimesh>=4", "pillow"],
     "physics": ["mujoco>=3.15", "trimesh>=4"],

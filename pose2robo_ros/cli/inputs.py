@@ -36,6 +36,7 @@ _OTHER_INPUTS = (
     "limits",
     "srdf",
     "obstacles",
+    "calibration",
     "start",
     "poses",
     "token_file",

@@ -26,6 +26,9 @@ COMMANDS = {
     "show": "stay up, loop an idle, and play clips on cue",
     "live": "follow Blender live over ROS 2",
     "standin": "run a robot to try things on",
+    "bus": "run serial servos as a ROS 2 controller",
+    "calibrate": "find each serial servo's joint, zero, direction and range",
+    "bus-standin": "emulate serial servos to try things on",
     "rehearse": "run a motion in physics",
     "view": "show a motion in a browser",
     "fk": "write a link's path through a motion",
@@ -37,7 +40,7 @@ COMMANDS = {
     "urdf": "expand a xacro file to a plain URDF",
     "blender-extension": "build the zip that Blender installs",
 }
-ROS_COMMANDS = ("demo", "play", "show", "live", "standin", "orientation-servo")
+ROS_COMMANDS = ("demo", "play", "show", "live", "standin", "bus", "orientation-servo")
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -50,7 +50,7 @@ def percent_joints(
     """
     if percent:
         return list(written)
-    grippers = [name for name in written if _is_gripper(name) and _fits(name, written[name])]
+    grippers = [name for name in written if is_gripper(name) and _fits(name, written[name])]
     proves_degrees = any(np.abs(values).max() > _FULL + _ROUNDING for values in written.values())
     if not degrees and not proves_degrees:
         raise InputError(
@@ -84,12 +84,13 @@ def from_percent(
     return factor, limits.lower - factor * lowest
 
 
-def _is_gripper(joint: str) -> bool:
+def is_gripper(joint: str) -> bool:
+    """Return whether LeRobot counts this joint from 0 to 100 per cent, whatever its settings."""
     return "gripper" in joint.lower()
 
 
 def _lowest_percent(joint: str) -> float:
-    return 0.0 if _is_gripper(joint) else -_FULL
+    return 0.0 if is_gripper(joint) else -_FULL
 
 
 def _fits(joint: str, values: Array) -> bool:

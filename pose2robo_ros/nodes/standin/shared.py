@@ -18,6 +18,10 @@ class SharedStandin:
         self.standin = standin
         self._lock = threading.Lock()
 
+    def locked(self) -> threading.Lock:
+        """Return the lock, for a caller that runs the cycles itself."""
+        return self._lock
+
     @contextmanager
     def at_present(self) -> Iterator[float]:
         """Lock the stand-in and run its overdue cycles, so that no command acts before it came."""

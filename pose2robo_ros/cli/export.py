@@ -16,7 +16,9 @@ from .safety_options import add_safety_options, given_safety_options
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_motion_options(parser, urdf_required=True)
-    add_safety_options(parser, "For play_motion2, which moves a robot. Others take only limits.")
+    add_safety_options(
+        parser, "For play_motion2 and pwm, which move a robot. Others take only limits."
+    )
     group = parser.add_argument_group("the export")
     group.add_argument("--format", required=True, choices=FORMATS, type=_format_name)
     group.add_argument("-o", "--output", required=True, help="the file, or the bag's folder")
@@ -24,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--rate",
         type=positive,
         metavar="HZ",
-        help="default: 30 for unitree, 50 for beyondmimic and mjlab, otherwise the motion's own",
+        help="default: 30 for unitree, 50 for beyondmimic, mjlab and pwm, else the motion's own",
     )
     for what in ("joint", "body"):
         group.add_argument(
@@ -44,7 +46,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=QUATERNION_ORDERS,
         help="in an .npz file: wxyz, or xyzw for Isaac Lab 3 (needed for amp; otherwise wxyz)",
     )
-    group.add_argument("--name", help="of a play_motion2 motion (default: the file's name)")
+    group.add_argument(
+        "--name",
+        help="of a play_motion2 motion (default: the file's name), or a pwm header's namespace",
+    )
+    group.add_argument("--calibration", metavar="FILE", help="for pwm: each servo's pulse widths")
 
 
 def _format_name(text: str) -> str:
@@ -66,6 +72,7 @@ def run(args: Namespace) -> int:
             com_velocity=args.com_velocity,
             quaternion_order=args.quaternion_order,
             name=args.name,
+            calibration=args.calibration,
             limits=inputs.limits,
             progress=progress,
             **given_safety_options(args, inputs.required_robot),

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array
 from .robot.parts import JointLimits
 
 TICKS_PER_TURN = 4096  # of the encoder in a Feetech STS or a Dynamixel X
@@ -61,9 +65,9 @@ class ServoCalibration:
         """Convert a count to the joint's position, in rad or m."""
         return self.positions[0] + (count - self.counts[0]) * self.per_count
 
-    def count_at(self, position: float) -> float:
-        """Convert the joint's position to a count, which is neither rounded nor clamped."""
-        return self.counts[0] + (position - self.positions[0]) / self.per_count
+    def count_at(self, position: ArrayLike) -> Array:
+        """Convert the joint's positions to counts, which are neither rounded nor clamped."""
+        return self.counts[0] + (np.asarray(position) - self.positions[0]) / self.per_count
 
     def fits(self, limits: JointLimits) -> bool:
         """Whether the calibrated range is about where the description has the joint's."""

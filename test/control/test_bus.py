@@ -150,11 +150,10 @@ def test_a_wrong_servo_refuses_the_start_by_name(arm, how, words):
 )
 def test_a_failing_servo_brakes_the_rest_and_gets_no_more_goals(arm, how, words):
     arm.put("shoulder_pan", 800)
-    arm.start().move(2.0, shoulder_pan=1.8, elbow_flex=1.0)
+    # A Feetech servo's overload error ends with each new goal, so it shows only on one at rest.
+    arm.start().move(2.0, shoulder_pan=1.8, elbow_flex=0.0 if how == "overload" else 1.0)
     arm.run(0.6)
     spoil(arm, how)
-    if (arm.maker, how) == ("feetech", "overload"):
-        arm.servos["elbow_flex"].blocked = True
     arm.run(0.25)
     (fault,) = arm.cycle.faults
     assert fault.startswith(f'"elbow_flex" (servo 3) {words}')
@@ -163,13 +162,23 @@ def test_a_failing_servo_brakes_the_rest_and_gets_no_more_goals(arm, how, words)
     arm.run(0.4)
     assert len(arm.goals("elbow_flex")) == sent
     goals = arm.goals("shoulder_pan") * TICK
-    assert np.ptp(goals[-10:]) == 0
+    assert not arm.cycle.controller.is_busy()
     assert arm.pose()["shoulder_pan"] < 0
     assert np.abs(np.diff(goals[::3], 2)).max() / 0.03**2 < 50 + 4  # assumed limit, and rounding
     assert arm.move(1.0, shoulder_pan=0.0) == fault
     with pytest.raises(SafetyError, match="elbow_flex"):
         arm.cycle.hold()
     assert set(arm.stiff) >= set(JOINTS) - {"elbow_flex"}
+
+
+def test_a_feetech_servo_that_strains_under_changing_goals_counts_as_overloaded(arms):
+    arm = arms("feetech").start()
+    arm.servos["elbow_flex"].blocked = True
+    arm.offer(Goal(JOINTS, [Point(t, [0, 0, q, 0, 0, 0]) for t, q in ((0.2, 0.4), (3.0, 1.5))]))
+    arm.run(2.0)
+    assert arm.cycle.faults == []
+    arm.run(0.3)
+    assert arm.cycle.faults[0].startswith('"elbow_flex" (servo 3) reports overload')
 
 
 def test_a_pulled_cable_names_the_servos_behind_it_and_an_unplugged_adapter_itself(arm):
@@ -181,7 +190,7 @@ def test_a_pulled_cable_names_the_servos_behind_it_and_an_unplugged_adapter_itse
     assert {joint for joint in JOINTS if joint in fault} == set(JOINTS[3:])
     assert arm.cycle.silent_joints() == set(JOINTS[3:])
     arm.wire.close()
-    with pytest.raises(SafetyError, match="is gone.*USB cable"):
+    with pytest.raises(SafetyError, match=r"is gone.*USB cable"):
         arm.run(0.01)
 
 
@@ -243,7 +252,7 @@ def test_a_dynamixel_in_position_mode_is_never_sent_through_its_wrap(arms):
     arm = arms("dynamixel")
     arm.servos["shoulder_lift"].set(dynamixel.MODE, 1, 3)
     arm.put("shoulder_lift", 2000 + 4096)
-    with pytest.raises(SafetyError, match="shoulder_lift.* was turned past its encoder's wrap"):
+    with pytest.raises(SafetyError, match=r"shoulder_lift.* was turned past its encoder's wrap"):
         arm.start()
 
 
@@ -261,7 +270,7 @@ def test_a_port_serves_one_program_and_an_empty_bus_says_so(arms):
     port = arm.open()
     with pytest.raises(InputError, match="another program is using it"):
         arm.open()
-    with pytest.raises(SafetyError, match="none of .* answers; check the servos' power"):
+    with pytest.raises(SafetyError, match=r"none of .* answers; check the servos' power"):
         ServoBus(port, arm.robot, [replace(arm.calibration[0], id=9)], baud=1_000_000)
 
 

@@ -48,6 +48,7 @@ def test_it_plays_a_clip_with_only_the_standalone_install_and_holds_on_exit(ros,
     assert (np.diff(table(bus.states, JOINTS)[0]) > 0).all()
 
 
+@pytest.mark.long
 def test_a_clip_beyond_the_calibrated_range_is_refused_before_it_starts(ros, arms):
     arm = arms("feetech")
     arm.file.write_text(arm.file.read_text().replace("758", "1058").replace("3292", "2992"))
@@ -59,6 +60,7 @@ def test_a_clip_beyond_the_calibrated_range_is_refused_before_it_starts(ros, arm
     assert np.ptp(arm.goals("shoulder_pan")) == 0
 
 
+@pytest.mark.long
 def test_a_silent_servo_brakes_the_robot_and_ends_the_bus_and_the_player(ros, arms):
     arm = arms("dynamixel")
     bus = start_bus(ros, arm)

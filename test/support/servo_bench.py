@@ -42,11 +42,12 @@ def lerobot_calibration():
 
 
 class CountingBus(EmulatedBus):
-    sync_reads = 0
+    sync_reads = instructions = 0
 
     def _answers(self, instruction):
         yield from super()._answers(instruction)
         self.sync_reads += instruction.code == SYNC_READ
+        self.instructions += 1
 
 
 class Arm:

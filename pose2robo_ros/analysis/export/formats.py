@@ -14,6 +14,7 @@ import numpy as np
 
 from ...formats.base.frame_rate import NOMINAL_FPS
 from ...formats.base.options import QUATERNION_ORDERS
+from ...formats.description.calibration import PULSES, read_calibration
 from ...formats.description.limits import load_limits
 from ...formats.tables.table import MAX_ROWS
 from ...model.arrays import Array
@@ -31,6 +32,7 @@ from .bag import write_bag
 from .learning import write_npz, write_unitree
 from .orders import Order, chosen_bodies, chosen_joints
 from .play_motion2 import checked_curve, runnable_poses, write_play_motion2
+from .pwm import checked_pulses, write_pulses
 from .sampled import sample
 
 MAX_POSES = 20_000_000  # frames times links
@@ -63,6 +65,7 @@ FORMATS = {
     "mjlab": _Format("depth-first", 50.0, has_bodies=True),
     "amp": _Format("breadth-first", has_bodies=True, com_velocity=True),
     "play_motion2": _Format("urdf", timed=True, mimics=False),
+    "pwm": _Format("urdf", 50.0),
 }
 
 
@@ -89,13 +92,14 @@ def export_motion(
     com_velocity: bool | None = None,
     quaternion_order: str | None = None,
     name: str | None = None,
+    calibration: str | PathLike[str] | None = None,
     limits: Limits | None = None,
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Exported:
     """Write a motion as a rosbag or as another tool's motion file, and return what it holds.
 
-    format: `bag`, `unitree`, `beyondmimic`, `mjlab`, `amp` or `play_motion2`.
+    format: `bag`, `unitree`, `beyondmimic`, `mjlab`, `amp`, `play_motion2` or `pwm`.
     rate: in Hz; by default the tool's usual one, or the motion's own.
     joint_order, body_order: `urdf`, `depth-first`, `breadth-first`, or the names; by default the
         tool's own.
@@ -103,21 +107,33 @@ def export_motion(
         origin's; by default what the tool expects.
     quaternion_order: `wxyz` or `xyzw`. `amp` needs it, as Isaac Lab 2 reads the first and Isaac
         Lab 3 the second. The other tools read `wxyz`.
-    name: of a play_motion2 motion; by default the clip's file name.
+    name: of a play_motion2 motion; by default the clip's file name. Or a pwm header's namespace.
+    calibration: for pwm, the file with each servo's pulse widths.
     limits: in place of the URDF's. progress: is called with the share that is done.
-    options: for play_motion2, those of `prepare`, such as `payload` or `skip`.
+    options: for play_motion2 and pwm, those of `prepare`, such as `payload` or `skip`.
 
-    Raises InputError, and SafetyError if a play_motion2 motion fails the check.
+    Raises InputError, and SafetyError if a play_motion2 or pwm motion fails the check.
     """
     if format not in FORMATS:
         raise InputError(f'no format "{format}"; {suggest(format, FORMATS)}')
     layout = FORMATS[format]
     _check_body_options(format, body_order, com_velocity, quaternion_order)
     motion.require_rate()
-    if name is not None and format != "play_motion2":
+    if name is not None and format not in ("play_motion2", "pwm"):
         raise InputError(f"{format} has no name inside it; leave out `name=`")
     key = _motion_key(name, motion.source)
+    if (calibration is None) == (format == "pwm"):
+        raise InputError("`calibration=` is for the format pwm, which needs it")
     robot.check_joint_names(motion.joint_names, motion.source)
+    if calibration is not None:
+        if joint_order is not None:
+            raise InputError("pwm goes by the servos' IDs; leave out `joint_order=`")
+        preparation = Preparation(
+            robot, SafetyOptions(**options), on_robot=True, known_limits=limits
+        )
+        return _export_pwm(
+            motion, preparation, calibration, path, _rate(motion, layout, rate), name
+        )
     moved = set(robot.leaders(motion.joint_names))
     driven = [joint for joint in robot.joint_names if joint in moved]
     joints = _joints(robot, format, joint_order, driven, motion.source)
@@ -164,6 +180,22 @@ def export_motion(
             progress=report,
         )
     return Exported(len(times), rate, joints, bodies, float(times[-1]))
+
+
+def _export_pwm(
+    motion: Motion,
+    preparation: Preparation,
+    calibration: str | PathLike[str],
+    path: str | PathLike[str],
+    rate: float | None,
+    namespace: str | None,
+) -> Exported:
+    assert rate is not None
+    servos = read_calibration(calibration, preparation.robot, PULSES)
+    pulses = checked_pulses(motion, preparation, servos, rate)
+    write_pulses(pulses, servos, rate, path, namespace)
+    joints = tuple(servo.joint for servo in servos)
+    return Exported(len(pulses), rate, joints, (), (len(pulses) - 1) / rate)
 
 
 def _check_body_options(

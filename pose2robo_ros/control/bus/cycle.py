@@ -22,6 +22,7 @@ STALE_AFTER = 0.2  # s without a reply, after which a servo has failed
 _MIN_RATE = 20.0  # Hz: slower goals are felt as steps
 _BUS_SHARE = 0.8  # of a cycle that packets may take; the rest is for USB's jitter
 _MIN_UNANSWERED = 6
+_MAX_STRAIN = 2.0  # s near full power, as in a Feetech servo's own protection
 _MAX_STALL = 0.5  # s without a cycle, after which a trajectory is too far ahead to rejoin
 _CATCH_UP_SPEED = 1.25  # of the speed limit
 _CATCH_UP_CYCLES = 3  # the longest step of a goal, in cycles at that speed
@@ -121,7 +122,7 @@ class BusCycle:
             Whether there is a new state: each servo that works has replied since the last one.
         """
         self.bus.receive()
-        for fault in self.bus.new_faults(self._max_unanswered):
+        for fault in self.bus.new_faults(self._max_unanswered, round(_MAX_STRAIN * self.rate)):
             self._fail(fault)
         self._body.positions[self._columns] = self.bus.positions
         self._body.velocities[self._columns] = self.bus.velocities

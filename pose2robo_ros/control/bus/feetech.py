@@ -24,6 +24,7 @@ _GOAL_SPEED = Register(46, 2)
 _LOCK = Register(55, 1)  # while it is 1, a write to the permanent memory is lost at power-off
 _POSITION = Register(56, 2, sign_bit=15)
 _VELOCITY = Register(58, 2, sign_bit=15)
+_LOAD = Register(60, 2, sign_bit=10)  # in thousandths of full power
 _TEMPERATURE = Register(63, 1)
 _STATUS = Register(65, 1)
 
@@ -38,6 +39,7 @@ _ALARMS = {
 }
 # Ticks a second without load, by model number. The STS3215 makes 45 rpm with its usual gears.
 _MAX_SPEEDS = {777: 45 / 60 * TICKS_PER_TURN}
+_STRAINED_LOAD = 800  # the factory's threshold for overload
 _MAX_PARAMETERS = 240  # bytes: the SDK sends no packet that is longer than 250
 
 
@@ -99,6 +101,7 @@ class Feetech(Protocol):
             _VELOCITY.decode(reply.data, first),
             _TEMPERATURE.decode(reply.data, first),
             reply.error | _STATUS.decode(reply.data, first),
+            abs(_LOAD.decode(reply.data, first)) >= _STRAINED_LOAD,
         )
 
     def alarm_causes(self, servo_id: int, alarm: int) -> list[str]:

@@ -47,12 +47,20 @@ class Reply(NamedTuple):
 
 
 class ServoState(NamedTuple):
-    """In ticks, ticks a second and degrees Celsius. `alarm` is 0 unless the servo has an error."""
+    """What a servo reports in each cycle.
+
+    Attributes:
+        position, velocity: In ticks, and ticks a second.
+        temperature: In degrees Celsius.
+        alarm: 0 unless the servo has an error.
+        is_strained: Its motor is near full power, and its own protection cannot be relied on.
+    """
 
     position: int
     velocity: float
     temperature: int
     alarm: int
+    is_strained: bool = False
 
 
 @dataclass(frozen=True)

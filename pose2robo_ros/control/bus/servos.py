@@ -23,6 +23,9 @@ WRAP_MARGIN = 12
 _MAX_OUTSIDE = 32
 _MAX_DRIFT = 256  # ticks that a hand may move a joint while its torque is switched on
 _ALARM_REPLIES = 3  # in a row, since a dip of the supply or one false temperature is common
+# A goal is repeated in case a packet is lost, but not for ever: on a Feetech servo, each one ends
+# the overload protection.
+_GOAL_REPEATS = 5
 _NO_LIMITS = (0, TICKS_PER_TURN - 1)
 
 
@@ -35,6 +38,8 @@ class Servo:
         turns: The whole turns, in ticks, by which its counter is ahead of the calibration's.
         unanswered: The requests since its last reply.
         alarms: How many replies in a row had an error.
+        strained: How many replies in a row had it near full power.
+        goal, repeats: Its last goal in ticks, and how often that has been sent.
         failed: It gets no more goals. One that came back to life would jump to them.
     """
 
@@ -44,6 +49,9 @@ class Servo:
     turns: int = 0
     unanswered: int = 0
     alarms: int = 0
+    strained: int = 0
+    goal: int = 0
+    repeats: int = 0
     failed: bool = False
 
     @property
@@ -62,6 +70,12 @@ class Servo:
             return low, high
         own_low, own_high = self.settings.position_limits
         return max(low, own_low, WRAP_MARGIN), min(high, own_high, _NO_LIMITS[1] - WRAP_MARGIN)
+
+    def take_goal(self, goal: int) -> bool:
+        """Note this cycle's goal, and return whether it is to be sent."""
+        self.repeats = self.repeats + 1 if goal == self.goal else 1
+        self.goal = goal
+        return self.repeats <= _GOAL_REPEATS
 
     def count_turns(self) -> None:
         """Set `turns`. A counter starts anew at power-on, wherever the joint then is."""
@@ -169,11 +183,14 @@ class ServoBus:
                 servo.state = self.protocol.state(reply)
                 servo.unanswered = 0
                 servo.alarms = servo.alarms + 1 if servo.state.alarm or servo.is_too_hot else 0
+                servo.strained = servo.strained + 1 if servo.state.is_strained else 0
 
     def send(self, pose: Array) -> None:
         """Send each servo its goal, if the torque is on, and ask for its state."""
         if self.is_holding:
-            self.protocol.write(self.protocol.goal, self._goals(pose))
+            goals = self._goals(pose).items()
+            due = {each: goal for each, goal in goals if self._by_id[each].take_goal(goal)}
+            self.protocol.write(self.protocol.goal, due)
         # Each servo waits for the one before it, so a silent one would silence the rest.
         order = self._asking_order
         silent = next((each for each in order if self._by_id[each].unanswered), None)
@@ -184,14 +201,21 @@ class ServoBus:
         for servo in self.servos:
             servo.unanswered += 1
 
-    def new_faults(self, max_unanswered: int) -> list[str]:
-        """Mark the servos that have just failed, and say what happened to each."""
+    def new_faults(self, max_unanswered: int, max_strained: int) -> list[str]:
+        """Mark the servos that have just failed, and say what happened to each.
+
+        The arguments are the cycles that a servo may be silent, and near full power.
+        """
         working = [servo for servo in self.servos if not servo.failed]
         silent = [servo for servo in working if servo.unanswered >= max_unanswered]
         if silent:  # those that fell silent in the same few cycles share the cause
             silent = [servo for servo in working if servo.unanswered >= max_unanswered / 2]
         # A limp robot may cool down while it is recorded.
-        alarmed = [each for each in working if each.alarms >= _ALARM_REPLIES and self.is_holding]
+        alarmed = [
+            servo
+            for servo in working
+            if self.is_holding and (servo.alarms >= _ALARM_REPLIES or servo.strained > max_strained)
+        ]
         for servo in (*silent, *alarmed):
             servo.failed = True
         faults = [self._alarm(servo) for servo in alarmed]
@@ -259,6 +283,8 @@ class ServoBus:
         )
         if servo.is_too_hot and "overheating" not in causes:
             causes.append("overheating")
+        if state.is_strained and not causes:
+            causes.append("overload")
         return (
             f"{servo.calibration.label} reports {' and '.join(causes) or 'a hardware error'}, at "
             f"{state.temperature} C; support the robot, switch its power off, and remove the cause"

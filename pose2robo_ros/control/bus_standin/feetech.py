@@ -7,7 +7,8 @@ from .servo import OVERHEATING, OVERLOAD, TURN, EmulatedServo, Instruction
 
 MODEL, ID, RETURN_DELAY, MIN_POSITION, MAX_POSITION, MAX_TEMPERATURE = 3, 5, 7, 9, 11, 13
 HOMING_OFFSET, MODE, TORQUE, GOAL, GOAL_SPEED = 31, 33, 40, 42, 46
-POSITION, SPEED, VOLTAGE, TEMPERATURE, STATUS = 56, 58, 62, 63, 65
+POSITION, SPEED, LOAD, VOLTAGE, TEMPERATURE, STATUS = 56, 58, 60, 62, 63, 65
+_LOAD_PER_TICK = 4  # thousandths of full power, for each tick that it is off its goal
 _HEADER = b"\xff\xff"
 
 
@@ -63,6 +64,9 @@ class EmulatedFeetech(EmulatedServo):
     def read(self, address: int, length: int) -> bytes:
         self.set(POSITION, 2, self.position)
         self.set(SPEED, 2, _with_sign_bit(int(self.speed / 50) * 50, 15))
+        target = self.target()
+        load = 0 if target is None else round((target - self.shaft) * _LOAD_PER_TICK)
+        self.set(LOAD, 2, _with_sign_bit(max(-1000, min(load, 1000)), 10))
         self.set(TEMPERATURE, 1, self.temperature)
         self.set(STATUS, 1, self.errors)
         return bytes(self.table[address : address + length])

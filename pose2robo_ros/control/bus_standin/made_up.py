@@ -42,6 +42,6 @@ def emulated_servos(calibration: Sequence[ServoCalibration], maker: str) -> list
         servo = MAKERS[maker](each.id)
         servo.calibrate(each)
         low, high = each.counts
-        servo.shaft += round(min(max(each.count_at(0.0), low), high)) - (low + high) // 2
+        servo.shaft += round(min(max(float(each.count_at(0.0)), low), high)) - (low + high) // 2
         servos.append(servo)
     return servos

@@ -28,7 +28,7 @@ def every_kind():
     return robot_of(*joints)
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXAMPLES, ids=[path.stem for path in EXAMPLES])
 @pytest.mark.every_case
 def test_example_robots_agree_with_pinocchio(path):
     pinocchio = pytest.importorskip("pinocchio")

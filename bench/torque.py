@@ -1,14 +1,16 @@
-"""`fit --torque` beside toppra with its torque constraint, on a UR5."""
+"""`fit` within the effort limits: beside toppra on a UR5, and against real time on a G1."""
 
 from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
 import toppra
-from harness import best_times, example_urdf, report
+from collisions import G1_STANCE, cpu_seconds
+from harness import best_times, example_urdf, g1_urdf, report
 
-from pose2robo_ros import Motion, fit_motion, load_limits, load_urdf
-from pose2robo_ros.model.robot.effort import with_torque
+from pose2robo_ros import Motion, load_limits, load_urdf, prepare
+
+ONLY_TORQUE = ("collisions", "balance", "assumed-limits")
 
 RATE = 200  # Hz, at which both results are judged
 
@@ -78,20 +80,21 @@ def worst_load(curve, duration, limits, torque):
 def compare(what, motion, robot, torque):
     """toppra gets the coarsest grid on which it overloads no joint by more than 1%."""
     limits = load_limits(robot)
+    preparation = prepare(robot, skip=ONLY_TORQUE)
     for points in (1, 2, 3, 4, 6, 8, 12, 16):
         theirs = with_toppra(motion, limits, torque, points)
         if (their_load := worst_load(theirs, theirs.duration, limits, torque)) <= 1.01:
             break
     rows = np.arange(0, theirs.duration, 0.01)  # both deliver rows at 100 Hz
     our_time, their_time = best_times(
-        lambda: fit_motion(motion, with_torque(limits, robot)),
+        lambda: preparation.fit(motion),
         lambda: with_toppra(motion, limits, torque, points)(rows),
     )
     grid = f"grid: {points} a frame, {their_load:.1%} of a limit"
     detail = f"{our_time:.3f} s and {their_time:.3f} s ({grid})"
     report(f"UR5, {what}, time over toppra's", our_time / their_time, at_most=1, detail=detail)
 
-    ours = fit_motion(motion, with_torque(limits, robot)).trajectory
+    ours = preparation.fit(motion).trajectory
     optimum = with_toppra(motion, limits, torque, max(points, 8)).duration - motion.duration
     added = ours.duration - motion.duration
     detail = f"{added:.3f} s and {optimum:.3f} s"
@@ -100,7 +103,28 @@ def compare(what, motion, robot, torque):
     report("  largest part of an effort limit used", load, at_most=1)
 
 
+def g1_against_real_time():
+    robot = load_urdf(g1_urdf())
+    preparation = prepare(robot, skip=ONLY_TORQUE)
+    times = np.arange(901)[:, None] / 30
+    stance = np.array([G1_STANCE.get(name, 0.0) for name in robot.joint_names])
+    part = np.minimum(np.minimum(times, times[-1] - times) / 2, 1)
+    ease = part**3 * (10 - 15 * part + 6 * part**2)
+    burst = np.cos(np.pi * np.clip(times / 2 - 5, -0.5, 0.5)) ** 2
+    for what, window in (("no shake", 0), ("one shake", burst), ("all shake", 1)):
+        random = np.random.default_rng(0)
+        slow, fast = (
+            np.sin(random.uniform(*rates, len(stance)) * times + random.uniform(0, 7, len(stance)))
+            for rates in ((0.5, 2), (18, 28))
+        )
+        positions = stance + 0.12 * ease * (slow + window * fast)
+        motion = Motion(robot.joint_names, times[:, 0], positions.round(6))
+        seconds = cpu_seconds(lambda motion=motion: preparation.fit(motion))
+        report(f"G1, 30 s, {what}, times real time", motion.duration / seconds)
+
+
 def main():
+    g1_against_real_time()
     urdf = example_urdf("ur5_robot.urdf")
     robot = load_urdf(urdf)
     torque = inverse_dynamics(urdf)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,10 @@ class Demand:
     quadratic: Array
     lower: Array
     upper: Array
+
+    def take(self, states: slice) -> Demand:
+        """Return the demand of some of the states."""
+        return Demand(*(getattr(self, field.name)[states] for field in fields(self)))
 
     @property
     def load(self) -> Array:

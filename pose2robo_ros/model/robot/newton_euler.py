@@ -1,13 +1,16 @@
 """Inverse dynamics for many states at once, with a fixed or a floating root link.
 
-This is the recursive Newton-Euler algorithm in spatial vectors, as in Featherstone's "Rigid Body
-Dynamics Algorithms". A spatial vector has six rows, angular then linear, and here one column for
-each state. Every axis of the robot carries one body, whose frame has that axis as its Z; links on
-fixed joints are part of the body above them. With X the change of frame from parent to child,
-S the unit motion of the axis and I the body's inertia:
+This is the recursive Newton-Euler algorithm. Every axis of the robot carries one body, whose frame
+has that axis as its Z; links on fixed joints are part of the body above them. With w a body's
+angular velocity and a the acceleration of its origin, both in its own frame:
 
-    outwards    v = X v_parent + S q'       a = X a_parent + S q'' + v x S q'
-    inwards     f = I a + v x* I v + sum of X^T f_child        torque = S^T f
+    outwards    a point p of the body accelerates by a + w' x p + w x (w x p)
+    inwards     force = m (a + w' x c + w x (w x c))        moment = I w' + w x I w + m c x a
+
+Here c is the centre of mass, and I the inertia about the origin. All of this is linear in w', a and
+the six products of w's components. So a body's "motion" is a column of those, and each step is one
+product with a constant matrix, followed by the joint's own rotation about Z. That is what makes it
+fast in NumPy.
 
 Gravity is an upward acceleration of the root. It goes through both passes beside the motion's own
 acceleration, so that the two torques come out apart: slowing changes only one of them.
@@ -29,11 +32,18 @@ from .model import Robot
 from .parts import Inertial
 
 GRAVITY = 9.81  # m/s^2
-_BLOCK_STATES = 2048  # keeps one body's work in the processor's cache
+_BLOCK_STATES = 2048  # keeps the work in the processor's cache
 _ROOT = -1
-_ANGULAR_X, _ANGULAR_Y, _ANGULAR_Z, _LINEAR_X, _LINEAR_Y, _LINEAR_Z = range(6)
-_X_ROWS = slice(0, 6, 3)  # of the angular and the linear part together
-_Y_ROWS = slice(1, 6, 3)
+
+# A motion and a load each begin with four vectors: their x rows, then y, then z.
+_VECTOR_ROWS = 12
+_SPIN, _SPIN_RATE, _ACCELERATION, _GRAVITY = (slice(k, _VECTOR_ROWS, 4) for k in range(4))
+_GRAVITY_MOMENT, _INERTIAL_MOMENT, _GRAVITY_FORCE, _INERTIAL_FORCE = (
+    slice(k, _VECTOR_ROWS, 4) for k in range(4)
+)
+# A motion ends with the products of these components of its angular velocity.
+_PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2))
+_MOTION_ROWS = _VECTOR_ROWS + len(_PRODUCTS)
 
 
 class RigidTorques(NamedTuple):
@@ -69,20 +79,22 @@ class FloatingLoads(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Body:
-    """parent: an earlier body, or _ROOT. axis: its place in `robot.axes`.
+    """One axis, and all that it carries rigidly.
 
-    from_parent: (6, 6), the change of frame with the axis at 0. inertia: (6, 6).
+    Attributes:
+        parent: An earlier body, or _ROOT.
+        axis: Its place in `robot.axes`.
+        from_parent: (12, 18), from the parent's motion to its own vectors, with the axis at 0.
+        to_parent: (12, 12), from its load to the same load on the parent, with the axis at 0.
+        inertia: (12, 18), from its motion to its load.
     """
 
     parent: int
     axis: int
     slides: bool
     from_parent: Array
+    to_parent: Array
     inertia: Array
-
-    @property
-    def free_row(self) -> int:
-        return _LINEAR_Z if self.slides else _ANGULAR_Z
 
 
 class NewtonEuler:
@@ -106,19 +118,26 @@ class NewtonEuler:
             body_from_link = body_from_parent @ joint.parent_from_joint
             for axis in robot.axes_of[joint.name]:
                 joint_from_axis = transform(basis_about(axis.direction), np.zeros(3))
-                from_parent = _motion_transform(body_from_link @ joint_from_axis)
+                parent_from_body = body_from_link @ joint_from_axis
                 self._bodies.append(
-                    _Body(body, axis_places[axis.name], axis.slides, from_parent, np.zeros((6, 6)))
+                    _Body(
+                        parent=body,
+                        axis=axis_places[axis.name],
+                        slides=axis.slides,
+                        from_parent=_motion_transform(parent_from_body),
+                        to_parent=_load_transform(parent_from_body),
+                        inertia=np.zeros((_VECTOR_ROWS, _MOTION_ROWS)),
+                    )
                 )
                 body = len(self._bodies) - 1
                 body_from_link = joint_from_axis.T
             carriers[link] = (body, body_from_link)
         self._carriers = carriers
-        self._root_inertia = np.zeros((6, 6))
+        self._root_inertia = np.zeros((_VECTOR_ROWS, _MOTION_ROWS))
         for link, inertial in inertias.usable.items():
             body, body_from_link = carriers[link]
             total = self._root_inertia if body == _ROOT else self._bodies[body].inertia
-            total += _spatial(inertial, body_from_link)
+            total += _inertia_matrix(inertial, body_from_link)
 
     def torques(self, states: Array) -> RigidTorques:
         """Compute the axes' torques with the root held still and upright.
@@ -126,8 +145,9 @@ class NewtonEuler:
         Args:
             states: (3, states, axes), the position, velocity and acceleration of each axis.
         """
-        root = np.zeros((3, 6, states.shape[1]))
-        root[0, _LINEAR_Z] = GRAVITY
+        still = np.zeros((_MOTION_ROWS, 1))
+        still[_GRAVITY][2] = GRAVITY
+        root = np.broadcast_to(still, (_MOTION_ROWS, states.shape[1]))
         torques, _ = self._in_blocks(states, root, {})
         return RigidTorques(*torques)
 
@@ -146,78 +166,91 @@ class NewtonEuler:
         def in_root(vectors: Array) -> Array:
             return np.asarray(np.einsum("nji,nj->in", root.rotation, vectors))
 
-        # Seen from a frame that moves with the origin's present velocity, which changes no force.
-        motion = np.zeros((3, 6, states.shape[1]))
-        motion[0, 3:] = GRAVITY * root.rotation[:, 2].T
-        motion[1, :3] = in_root(root.angular_acceleration)
-        motion[1, 3:] = in_root(root.acceleration)
-        motion[2, :3] = in_root(root.angular_velocity)
+        motion = np.empty((_MOTION_ROWS, states.shape[1]))
+        motion[_SPIN] = in_root(root.angular_velocity)
+        motion[_SPIN_RATE] = in_root(root.angular_acceleration)
+        motion[_ACCELERATION] = in_root(root.acceleration)
+        motion[_GRAVITY] = GRAVITY * root.rotation[:, 2].T
+        _fill_products(motion)
         on_bodies: dict[int, Array] = {}
         for link, wrench in (external or {}).items():
             body, body_from_link = self._carriers[link]
-            in_body = _motion_transform(body_from_link).T @ wrench.T
-            on_bodies[body] = on_bodies.get(body, 0.0) + in_body
-        torques, wrench = self._in_blocks(states, motion, on_bodies)
-        return FloatingLoads(torques.sum(axis=0), wrench.sum(axis=0))
+            load = np.zeros((_VECTOR_ROWS, len(wrench)))
+            load[_GRAVITY_MOMENT] = wrench.T[:3]
+            load[_GRAVITY_FORCE] = wrench.T[3:]
+            on_bodies[body] = on_bodies.get(body, 0.0) + _load_transform(body_from_link) @ load
+        torques, load = self._in_blocks(states, motion, on_bodies)
+        moment = load[_GRAVITY_MOMENT] + load[_INERTIAL_MOMENT]
+        force = load[_GRAVITY_FORCE] + load[_INERTIAL_FORCE]
+        return FloatingLoads(torques.sum(axis=0), np.vstack([moment, force]).T)
 
     def _in_blocks(
         self, states: Array, root: Array, external: Mapping[int, Array]
     ) -> tuple[Array, Array]:
-        """Return torques (2, states, axes) and root wrenches (2, states, 6): gravity, inertial."""
+        """Return the gravity and inertial torques (2, states, axes), and the root's load."""
         torques = np.empty((2, *states.shape[1:]))
-        wrenches = np.empty((2, states.shape[1], 6))
+        root_load = np.empty((_VECTOR_ROWS, states.shape[1]))
         for start in range(0, states.shape[1], _BLOCK_STATES):
             block = slice(start, start + _BLOCK_STATES)
-            by_axis = np.ascontiguousarray(states[:, block].transpose(0, 2, 1))
-            pushes = {body: wrench[:, block] for body, wrench in external.items()}
-            torque, wrench = self._both_passes(by_axis, root[..., block], pushes)
-            torques[:, block] = torque.transpose(0, 2, 1)
-            wrenches[:, block] = wrench.transpose(0, 2, 1)
+            by_axis = np.ascontiguousarray(states[:, block].transpose(2, 0, 1))
+            turns = np.stack([np.cos(by_axis[:, 0]), np.sin(by_axis[:, 0])], axis=1)
+            loads = self._outwards(by_axis, turns, np.ascontiguousarray(root[:, block]))
+            for body, load in external.items():
+                loads[body] -= load[:, block]
+            torques[:, block] = self._inwards(by_axis, turns, loads).transpose(1, 2, 0)
+            root_load[:, block] = loads[_ROOT]
         if self._armature.any():
             torques[1] += self._armature * states[2]
-        return torques, wrenches
+        return torques, root_load
 
-    def _both_passes(
-        self, states: Array, root: Array, external: Mapping[int, Array]
-    ) -> tuple[Array, Array]:
-        """Run the recursion on (3, axes, states). The results too have the states last."""
-        positions, velocities, accelerations = states
-        sines = np.sin(positions)
-        cosines = np.cos(positions)
-        # A body's motion is three spatial vectors: gravity, its acceleration, and its velocity.
+    def _outwards(self, states: Array, turns: Array, root: Array) -> list[Array]:
+        """Compute the load (12, states) that each body's own motion needs, and last the root's.
+
+        Args:
+            states: (axes, 3, states), the position, velocity and acceleration of each axis.
+            turns: (axes, 2, states), the cosine and the sine of each position.
+            root: The root's motion.
+        """
         motions = {_ROOT: root}
-        forces = []
+        loads = []
         for index, body in enumerate(self._bodies):
-            axis = body.axis
-            motion = motions[index] = body.from_parent @ motions[body.parent]
-            _, acceleration, velocity = motion
+            position, velocity, acceleration = states[body.axis]
+            motion = motions[index] = np.empty_like(root)
+            np.matmul(body.from_parent, motions[body.parent], out=motion[:_VECTOR_ROWS])
+            spin = motion[_SPIN]
             if body.slides:
-                motion[:, _LINEAR_X] += positions[axis] * motion[:, _ANGULAR_Y]
-                motion[:, _LINEAR_Y] -= positions[axis] * motion[:, _ANGULAR_X]
-                acceleration[_LINEAR_X] += velocities[axis] * velocity[_ANGULAR_Y]
-                acceleration[_LINEAR_Y] -= velocities[axis] * velocity[_ANGULAR_X]
+                _fill_products(motion)
+                motion[_ACCELERATION] += position * (_ALONG_Z @ motion)
+                motion[_ACCELERATION][0] += 2 * velocity * spin[1]
+                motion[_ACCELERATION][1] -= 2 * velocity * spin[0]
+                motion[_ACCELERATION][2] += acceleration
             else:
-                _rotate_about_z(motion, cosines[axis], -sines[axis])
-                acceleration[_X_ROWS] += velocities[axis] * velocity[_Y_ROWS]
-                acceleration[_Y_ROWS] -= velocities[axis] * velocity[_X_ROWS]
-            velocity[body.free_row] += velocities[axis]
-            acceleration[body.free_row] += accelerations[axis]
-            forces.append(_body_forces(body.inertia, motion))
-        forces.append(_body_forces(self._root_inertia, root))  # last, so that _ROOT indexes it
-        for index, wrench in external.items():
-            forces[index][0] -= wrench
+                cosine, sine = turns[body.axis]
+                _rotate_about_z(motion, cosine, -sine)
+                spin_rate = motion[_SPIN_RATE]
+                spin_rate[0] += velocity * spin[1]
+                spin_rate[1] -= velocity * spin[0]
+                spin_rate[2] += acceleration
+                spin[2] += velocity
+                _fill_products(motion)
+            loads.append(body.inertia @ motion)
+        return [*loads, self._root_inertia @ root]
 
-        torques = np.empty((2, *positions.shape))
-        for body, force in zip(self._bodies[::-1], forces[-2::-1], strict=True):
-            axis = body.axis
-            torques[:, axis] = force[:, body.free_row]
+    def _inwards(self, states: Array, turns: Array, loads: list[Array]) -> Array:
+        """Add each body's load to its parent's, and return the torques (axes, 2, states)."""
+        torques = np.empty_like(turns)
+        for body, load in zip(self._bodies[::-1], loads[-2::-1], strict=True):
+            # Both are (xyz, 2, states): for gravity, and for inertia.
+            moments, forces = load.reshape(3, 2, 2, -1).swapaxes(0, 1)
             if body.slides:
-                force[:, _ANGULAR_X] -= positions[axis] * force[:, _LINEAR_Y]
-                force[:, _ANGULAR_Y] += positions[axis] * force[:, _LINEAR_X]
+                torques[body.axis] = forces[2]
+                moments[0] -= states[body.axis, 0] * forces[1]
+                moments[1] += states[body.axis, 0] * forces[0]
             else:
-                _rotate_about_z(force, cosines[axis], sines[axis])
-            forces[body.parent] += body.from_parent.T @ force
-        return torques, forces[_ROOT]
+                torques[body.axis] = moments[2]
+                _rotate_about_z(load, *turns[body.axis])
+            loads[body.parent] += body.to_parent @ load
+        return torques
 
 
 def cross_matrix(vector: Array) -> Array:
@@ -226,45 +259,69 @@ def cross_matrix(vector: Array) -> Array:
     return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
 
 
-def _body_forces(inertia: Array, motion: Array) -> Array:
-    """(2, 6, states): the force that carries a body's weight, and the one that accelerates it."""
-    loads = inertia @ motion
-    _add_force_cross(loads[1], velocity=motion[2], momentum=loads[2])
-    return np.asarray(loads[:2])
-
-
-def _motion_transform(parent_from_child: Array) -> Array:
-    """(6, 6): takes a spatial velocity from the parent's frame to the child's."""
-    rotation = parent_from_child[:3, :3].T
-    shift = -rotation @ cross_matrix(parent_from_child[:3, 3])
-    return np.block([[rotation, np.zeros((3, 3))], [shift, rotation]])
-
-
-def _spatial(inertial: Inertial, body_from_link: Array) -> Array:
-    """(6, 6): a link's inertia in the frame of its body."""
-    at_centre = np.zeros((6, 6))
-    at_centre[:3, :3] = inertial.inertia
-    at_centre[3:, 3:] = inertial.mass * np.eye(3)
-    to_centre = _motion_transform(body_from_link @ inertial.link_from_centre)
-    return np.asarray(to_centre.T @ at_centre @ to_centre)
+def _fill_products(motion: Array) -> None:
+    """Write a motion's last six rows, in the order of `_PRODUCTS`."""
+    spin = motion[_SPIN]
+    products = motion[_VECTOR_ROWS:]
+    np.multiply(spin, spin, out=products[:3])
+    np.multiply(spin[:2], spin[1:], out=products[3:5])
+    np.multiply(spin[0], spin[2], out=products[5])
 
 
 def _rotate_about_z(vectors: Array, cosine: Array, sine: Array) -> None:
-    """In place, for spatial vectors (count, 6, states)."""
-    x = vectors[:, _X_ROWS].copy()
-    y = vectors[:, _Y_ROWS].copy()
-    np.subtract(x * cosine, y * sine, out=vectors[:, _X_ROWS])
-    np.add(y * cosine, x * sine, out=vectors[:, _Y_ROWS])
+    """Rotate the four vectors of a motion or a load, in place."""
+    crossed = vectors[:8] * sine
+    vectors[:8] *= cosine
+    vectors[:4] -= crossed[4:]
+    vectors[4:8] += crossed[:4]
 
 
-def _add_force_cross(force: Array, velocity: Array, momentum: Array) -> None:
-    """force += v x* h, which is (w x L + v x p, w x p) for v = (w, v) and h = (L, p)."""
-    _add_cross(force[:3], velocity[:3], momentum[:3])
-    _add_cross(force[:3], velocity[3:], momentum[3:])
-    _add_cross(force[3:], velocity[:3], momentum[3:])
+def _spin_cross(matrix: Array) -> Array:
+    """Return the matrix (3, 18) from a motion to w x (matrix @ w)."""
+    result = np.zeros((3, _MOTION_ROWS))
+    for row, (i, j) in enumerate(_PRODUCTS, _VECTOR_ROWS):
+        for left, right in {(i, j), (j, i)}:
+            result[:, row] += _UNIT_CROSSES[left] @ matrix[:, right]
+    return result
 
 
-def _add_cross(total: Array, left: Array, right: Array) -> None:
-    total[0] += left[1] * right[2] - left[2] * right[1]
-    total[1] += left[2] * right[0] - left[0] * right[2]
-    total[2] += left[0] * right[1] - left[1] * right[0]
+def _relative_acceleration(point: Array) -> Array:
+    """Return the matrix (3, 18) from a motion to w' x point + w x (w x point)."""
+    result = _spin_cross(-cross_matrix(point))
+    result[:, _SPIN_RATE] = -cross_matrix(point)
+    return result
+
+
+def _motion_transform(parent_from_child: Array) -> Array:
+    """Return the matrix (12, 18) from a motion to its four vectors in a frame fixed to the body."""
+    shifted = np.eye(_VECTOR_ROWS, _MOTION_ROWS)
+    shifted[_ACCELERATION] += _relative_acceleration(parent_from_child[:3, 3])
+    return np.asarray(parent_from_child[:3, :3].T @ shifted.reshape(3, -1)).reshape(shifted.shape)
+
+
+def _load_transform(parent_from_child: Array) -> Array:
+    """Return the matrix (12, 12) that takes a load from the child's frame to the parent's."""
+    result = np.kron(parent_from_child[:3, :3], np.eye(4))
+    lever = cross_matrix(parent_from_child[:3, 3])
+    result[_GRAVITY_MOMENT] += lever @ result[_GRAVITY_FORCE]
+    result[_INERTIAL_MOMENT] += lever @ result[_INERTIAL_FORCE]
+    return result
+
+
+def _inertia_matrix(inertial: Inertial, body_from_link: Array) -> Array:
+    """Return the matrix (12, 18) from a body's motion to the load that one of its links needs."""
+    body_from_centre = body_from_link @ inertial.link_from_centre
+    rotation = body_from_centre[:3, :3]
+    centre = body_from_centre[:3, 3]
+    inertia = rotation @ inertial.inertia @ rotation.T
+    load = np.zeros((_VECTOR_ROWS, _MOTION_ROWS))
+    load[_GRAVITY_FORCE, _GRAVITY] = inertial.mass * np.eye(3)
+    load[_INERTIAL_FORCE] = inertial.mass * _relative_acceleration(centre)
+    load[_INERTIAL_FORCE, _ACCELERATION] = inertial.mass * np.eye(3)
+    load[_INERTIAL_MOMENT] = _spin_cross(inertia)
+    load[_INERTIAL_MOMENT, _SPIN_RATE] = inertia
+    return np.asarray(_load_transform(transform(np.eye(3), centre)) @ load)
+
+
+_UNIT_CROSSES = [cross_matrix(unit) for unit in np.eye(3)]
+_ALONG_Z = _relative_acceleration(np.array([0.0, 0.0, 1.0]))

@@ -14,6 +14,7 @@ from ...model.errors import InputError, SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
 from ..curve.jumps import flips, wraps
+from ..curve.loads import peak_loads
 from ..curve.peaks import is_within
 from ..curve.stamps import is_noisy
 from ..curve.through_frames import tidied, trajectory_of
@@ -142,7 +143,7 @@ def _unchanged(
     if _has_sudden_end(path, limits):
         return None
     rows = rows_of(motion, eased(path, 0.0, 0.0), limits, rate)
-    if failed_check(rows, limits) is not None:
+    if failed_check(rows, path, limits) is not None:
         return None
     return _Timing(rows, authored_times, from_rest(path, limits))
 
@@ -171,6 +172,8 @@ def _slowed(
     """Retime, and retime again wherever the rounded rows would still fail `check`."""
     path = settled(clean_path(motion, curve, limits), limits.kinematic)
     ramped = eased(path, _ramp_length(path, 0, limits), _ramp_length(path, -1, limits))
+    for constraint in limits.constraints:  # most spans are still the curve's
+        peak_loads(ramped.trajectory, constraint, earlier=curve)
     retimer = Retimer(ramped.trajectory, with_room_for_rounding(limits, rate))
     for _ in range(_MAX_ATTEMPTS):
         found = retimer.attempt()
@@ -178,7 +181,7 @@ def _slowed(
             continue
         retimed = replace(found, time_map=found.time_map.after(ramped.time_map))
         rows = rows_of(motion, retimed, limits, rate, soften=bool(limits.constraints))
-        failure = failed_check(rows, limits)
+        failure = failed_check(rows, found.trajectory, limits)
         if failure is None:
             return _Timing(rows, retimed.time_map.new_time(authored_times), retimed)
         for violation in failure.violations:

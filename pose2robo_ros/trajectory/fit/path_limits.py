@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.robot.constraint import Constraint
+from ...model.robot.constraint import Constraint, Demand
 from ...model.robot.limits import ORDERS, Limits
 from ..curve.loads import peak_loads
 from ..curve.peaks import beyond, ceiling
@@ -23,6 +24,7 @@ from .interior_point import Rows
 _NEVER = 1e30  # the height of a line that is not to be the lowest
 _TINY = 1e-9
 _RISE_TIME = 0.015  # s, for a change of speed to take a constraint from no load to its bound
+_ROOM_FOR_ROWS = 0.005  # of a constraint: what sampling and rounding the result usually add
 _ENVELOPE_ROUNDS = 4  # each can double the lines that are found
 _JERK_JOINTS = 6  # at most, in each cell and for each quickness
 _JERK_QUICKNESS = (2.0, 10.0, 50.0)  # cells, over which the speed might change
@@ -115,6 +117,9 @@ class PathLimit(ABC):
     def impose(self, station: Station, allowed: Array) -> None:
         """Add its rows to the station. `allowed` is (cells, columns)."""
 
+    def prepare(self, stations: Sequence[Station]) -> None:  # noqa: B027
+        """Compute in one batch what `impose` will need at these stations. By default, nothing."""
+
     def multiple(self, violation: Finding, curve: Trajectory, spans: slice) -> float:
         """How many times its limit a violation is, that `check` found in these spans of a curve."""
         return violation.severity[1]
@@ -205,10 +210,11 @@ class ConstraintLimit(PathLimit):
     """
 
     order = 2
-    headroom = 0.006
+    headroom = 0.011
 
     def __init__(self, constraint: Constraint) -> None:
         self._constraint = constraint
+        self._demands: dict[Station, Demand] = {}
         self.kind = constraint.kind
         self.names = constraint.rows
         self.limit = np.ones(len(constraint.rows))
@@ -217,20 +223,30 @@ class ConstraintLimit(PathLimit):
         return np.minimum(peak_loads(trajectory, self._constraint).usage, 1 / _TINY)
 
     def overruns(self, trajectory: Trajectory) -> Overrun:
-        usage = self.sizes(trajectory)
+        usage = self.sizes(trajectory) / (1 - _ROOM_FOR_ROWS)
         spans, rows = np.nonzero(usage > 1)
         return Overrun(spans, rows, usage[spans, rows])
 
     def multiple(self, violation: Finding, curve: Trajectory, spans: slice) -> float:
         return float(self.sizes(curve)[spans, self.names.index(violation.subject)].max())
 
+    def prepare(self, stations: Sequence[Station]) -> None:
+        """Compute each station's demand at authored speed, and for accelerating from rest."""
+        states = []
+        for station in stations:
+            (position,) = station.cells.derivatives(station.path, station.part, [0])
+            first, second = station.tangents[:2]
+            states += [[position, first, second], [position, 0 * first, first]]
+        names = stations[0].path.joint_names
+        demand = self._constraint.demand(names, np.concatenate(states, axis=1))
+        edges = np.cumsum([0, *(2 * len(station.cells) for station in stations)])
+        for station, ends in zip(stations, pairwise(edges), strict=True):
+            self._demands[station] = demand.take(slice(*ends))
+
     def impose(self, station: Station, allowed: Array) -> None:
-        (position,) = station.cells.derivatives(station.path, station.part, [0])
-        first, second = station.tangents[:2]
-        authored = slice(None, len(position))
-        from_rest = slice(len(position), None)
-        states = np.concatenate([[position, first, second], [position, 0 * first, first]], axis=1)
-        demand = self._constraint.demand(station.path.joint_names, states)
+        demand = self._demands.pop(station)
+        authored = slice(None, len(station.cells))
+        from_rest = slice(len(station.cells), None)
 
         def both_sides(values: Array) -> Array:
             return np.hstack([values, -values])

@@ -31,6 +31,7 @@ from numpy.polynomial.legendre import leggauss
 
 from ...model.arrays import Array
 from ...model.robot.limits import Limits
+from ..curve.loads import peak_loads
 from ..curve.masks import widened
 from ..curve.peaks import ceiling
 from ..curve.time_map import Retimed, TimeMap, retimed_points
@@ -61,7 +62,7 @@ _GUESS_SLOPE = 0.1  # in log x for each unknown: a guess that changes slowly is 
 _FULL_SPEED = 1 - 2e-5  # an interior point only comes near 1; an x above this is 1
 _FIRST_REACH = 40.0  # cells, beyond which a change of speed is first taken to be unfelt
 _CORRECTION_REACH = 8.0  # the same for the small changes of later attempts
-_UNFELT = 1e-3  # of x
+_UNFELT = 1e-2  # of x
 _FIRST_EXTRA = 0.001  # a broken limit is lowered by this part more than it was broken by,
 _EXTRA_GROWTH = 1.7  # and by this many times more in each further attempt, so that they end
 _SUDDEN = 0.04  # s: without an acceleration limit, slowing adds no quicker change of full speed
@@ -92,12 +93,17 @@ class Retimer:
         self._unsolved = self._slowing > 1
         self._extra = _FIRST_EXTRA
         self._reach = _FIRST_REACH
+        self._constraints = limits.constraints
+        self._last = path
 
     def attempt(self) -> Retimed | None:
         """A timing within the limits, or None after lowering them where this attempt broke one."""
         self._solve()
         self._reach = _CORRECTION_REACH
         result = self._timed()
+        for constraint in self._constraints:  # most spans are as they were
+            peak_loads(result.trajectory, constraint, earlier=self._last)
+        self._last = result.trajectory
         for limit in self._limits.values():
             self._lower(limit, *limit.overruns(result.trajectory))
         self._extra = min(self._extra * _EXTRA_GROWTH, 1.0)
@@ -123,7 +129,7 @@ class Retimer:
         """Divide a limit in and beside these cells, which are the spans of the last attempt."""
         allowed = self._allowed[limit.kind]
         at_most_half_speed = 2.0**limit.order
-        factor = np.minimum(by, at_most_half_speed) * (1 + self._extra)
+        factor = np.minimum(by, at_most_half_speed) * (1 + self._extra + limit.headroom)
         around = np.clip(cells + np.array([[-1], [0], [1]]), 0, len(allowed) - 1)
         np.minimum.at(allowed, (around, columns), allowed[around, columns] / factor)
         self._unsolved[cells] = True
@@ -260,16 +266,19 @@ def _imposed(
         (1.0, cells.closes, continuous),  # elsewhere the next cell begins with the same rows
         (1.0, every, jumping),
     ]
-    stations = []
+    stations: dict[Station, tuple[Array | slice, list[PathLimit]]] = {}
     for part, chosen, limits in plan:
         some = cells.take(chosen)
         if limits and len(some):
             order = max(limit.order for limit in limits)
             station = Station(path, some, part, guess[some.first + 1], np.ones(len(some)), order)
-            for limit in limits:
-                limit.impose(station, allowed[limit][chosen])
-            stations.append(station)
-    return stations
+            stations[station] = (chosen, limits)
+    for limit in allowed:
+        own = {station: chosen for station, (chosen, limits) in stations.items() if limit in limits}
+        limit.prepare(list(own))
+        for station, chosen in own.items():
+            limit.impose(station, allowed[limit][chosen])
+    return list(stations)
 
 
 def _inequalities(cells: Cells, stations: Sequence[Station]) -> Inequalities:

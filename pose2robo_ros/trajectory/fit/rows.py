@@ -10,10 +10,14 @@ from ...model.arrays import Array
 from ...model.errors import InputError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
+from ..curve.loads import peak_loads, span_loads
+from ..curve.masks import runs, widened
+from ..curve.peaks import RATE_SLACK
 from ..curve.root import root_at
 from ..curve.rounding import MAX_CHANGE, ROUNDING, plainly_within
-from ..curve.through_frames import mimic_positions, tidied
+from ..curve.through_frames import mimic_positions, tidied, trajectory_of
 from ..curve.time_map import Retimed
+from ..curve.trajectory import Trajectory
 from ..safety.check import check_motion
 from ..safety.report import Report
 
@@ -22,6 +26,11 @@ _OTHER_COLUMNS = 8  # the time and the root
 _PER_UNIT = 1e6  # a CSV has six decimals
 _DIFFERENCE_RATE = 100.0  # Hz: differences of rows this far apart keep the limits too
 _MAX_ROOM = 0.1  # of a limit
+# A cubic spline through samples accelerates at most three times as hard as the sampled curve.
+_LIGHT_LOAD = 0.3  # of a constraint
+_ROW_SPACINGS = (0.005, 0.021)  # s: closer rows add the noise of rounding; wider ones cut corners
+_STRETCH_COST = 300  # rows that take as long to check as beginning a further stretch
+_MARGIN_ROWS = 12  # a row's effect on the spline falls to a quarter with each further row
 
 
 def with_room_for_rounding(limits: Limits, rate: float) -> Limits:
@@ -93,13 +102,56 @@ def _rounded_inside(positions: Array, limits: Limits) -> Array:
     return positions
 
 
-def failed_check(rows: Motion, limits: Limits) -> Report | None:
-    """The report of `check` on these rows, which keep the position limits; None if they pass."""
-    if not limits.constraints:  # those tie the joints together, so that none could be left out
-        tidy = tidied(rows, limits)
-        doubtful = np.flatnonzero(~plainly_within(tidy.times, tidy.positions, limits))
-        if not len(doubtful):
-            return None
-        rows = tidy.select([rows.joint_names[joint] for joint in doubtful])
-    report = check_motion(rows, limits)
+def failed_check(rows: Motion, sampled: Trajectory, limits: Limits) -> Report | None:
+    """Return the report of `check` on the rows if they fail it, and else None.
+
+    Only what could fail is checked: the joints whose differences come near a limit, and the
+    stretches in which a constraint is loaded heavily.
+
+    Args:
+        rows: They keep the position limits.
+        sampled: The curve that they were sampled from, with its times from 0.
+        limits: Those of the rows' joints.
+    """
+    loaded = _loaded_stretches(rows, sampled, limits)
+    is_mostly_loaded = sum(each.stop - each.start + _STRETCH_COST for each in loaded) > len(rows)
+    if is_mostly_loaded or not all(_keeps_constraints(rows, each, limits) for each in loaded):
+        report = check_motion(rows, limits)
+        return None if report.ok else report
+    tidy = tidied(rows, limits)
+    doubtful = np.flatnonzero(~plainly_within(tidy.times, tidy.positions, limits))
+    if not len(doubtful):
+        return None
+    report = check_motion(tidy.select([rows.joint_names[i] for i in doubtful]), limits.kinematic)
     return None if report.ok else report
+
+
+def _loaded_stretches(rows: Motion, sampled: Trajectory, limits: Limits) -> list[slice]:
+    """Find the runs of rows whose spline could break a constraint that `sampled` keeps."""
+    if not limits.constraints:
+        return []
+    spacing = np.diff(rows.times)
+    if len(rows) < 2 or not _ROW_SPACINGS[0] <= np.median(spacing) <= _ROW_SPACINGS[1]:
+        return [slice(0, len(rows))]
+    usage = np.hstack([peak_loads(sampled, each).usage for each in limits.constraints])
+    heavy = np.flatnonzero(usage.max(axis=1, initial=0.0) > _LIGHT_LOAD)
+    edges = np.zeros(len(rows) + 1, dtype=int)
+    np.add.at(edges, rows.times.searchsorted(sampled.times[heavy]).clip(max=len(rows) - 1), 1)
+    np.add.at(
+        edges, rows.times.searchsorted(sampled.times[heavy + 1]).clip(max=len(rows) - 1) + 1, -1
+    )
+    is_loaded = np.cumsum(edges)[:-1] > 0
+    return runs(widened(is_loaded, _MARGIN_ROWS))
+
+
+def _keeps_constraints(rows: Motion, stretch: slice, limits: Limits) -> bool:
+    """Test the spline through a run of rows, which further rows on both sides make the whole's."""
+    first = max(stretch.start - _MARGIN_ROWS, 0)
+    around = slice(first, stretch.stop + _MARGIN_ROWS)
+    curve = trajectory_of(
+        Motion(rows.joint_names, rows.times[around], rows.positions[around]), limits
+    )
+    ends = rows.times[[stretch.start, stretch.stop - 1]] - rows.times[first]
+    spans = np.flatnonzero((curve.times[1:] > ends[0]) & (curve.times[:-1] < ends[1]))
+    peaks = (span_loads(curve, each, spans).usage.max(initial=0.0) for each in limits.constraints)
+    return max(peaks) <= 1 + RATE_SLACK

@@ -1,1 +1,1 @@
-"""The orientation servo: drive a ball joint by torque."""
+"""The orientation servo: a torque controller for a ball joint, or three hinges that form one."""

@@ -1,4 +1,4 @@
-"""The orientation servo on three real joints, with its guards. It holds no clock and no ROS."""
+"""The control loop of an orientation servo on three real joints. It has no clock and no ROS."""
 
 from __future__ import annotations
 
@@ -27,9 +27,13 @@ _GRAVITY_PERIOD = 0.04  # s: gravity's torques change slowly, and cost more than
 
 @dataclass(frozen=True, eq=False)
 class TorqueCommand:
-    """torques: (3,), in the group's order. state: "following", "holding" or "limp".
+    """The result of one cycle.
 
-    target: (3,), the joint positions aimed at, and error: the angle from them; not when limp.
+    Attributes:
+        state: "following", "holding" or "limp".
+        torques: (3,) in N m, in the order of the group's joints.
+        target: (3,), the joint positions that the servo aims at, in rad. None when limp.
+        error: The angle between the measured orientation and the target's, in rad.
     """
 
     state: str
@@ -39,13 +43,23 @@ class TorqueCommand:
 
 
 SAFE_COMMAND = TorqueCommand("limp", np.zeros(3))
-"""For when the joints cannot be seen: any other torque, held for ever, drives them to a stop."""
+"""Zero torque, for stale joint states. Any other torque would drive a joint into its end stop."""
 
 
 class GroupLoop:
-    """Torques stay within each joint's effort limit, and targets within its position limits.
+    """Computes the torques that make a three-axis group follow commanded joint positions.
 
-    gravity: add the torques that carry the limb's weight, with the robot's root upright.
+    Torques stay within each joint's effort limit, and targets within its position limits.
+
+    Args:
+        robot: The robot.
+        limits: Its limits.
+        group: The three joints to drive.
+        servo: Has the gains.
+        gravity: Add the torques that carry the limb's weight, with the robot's root upright.
+
+    Raises:
+        InputError: If one of the joints has no effort limit.
     """
 
     def __init__(
@@ -86,9 +100,16 @@ class GroupLoop:
     def step(
         self, now: float, positions: Array | None, velocities: Array, goal: Array | None
     ) -> TorqueCommand:
-        """positions, velocities: pose vectors; goal: (3,). Pass None for what is stale.
+        """Run one cycle.
 
-        With no goal it holds its target. Raises SafetyError if a joint runs away.
+        Args:
+            now: The time, in seconds.
+            positions: The measured pose vector. With None, for stale states, the group goes limp.
+            velocities: The measured velocity of each joint of the pose vector.
+            goal: (3,), the commanded positions in rad. With None it holds its last target.
+
+        Raises:
+            SafetyError: If a joint moves much faster than its limit, as in an unstable loop.
         """
         elapsed = min(now - self._time, _SMOOTHING)
         self._time = now
@@ -123,7 +144,7 @@ class GroupLoop:
     def _servo_torques(
         self, positions: Array, velocities: Array, target: Array, target_rates: Array
     ) -> tuple[Array, float]:
-        """The servo's torque on the three joints, and the angle that it has yet to close."""
+        """Compute the servo's torque on the three joints, and its orientation error in rad."""
         target_pose = positions.copy()
         target_pose[self._columns] = target
         # Damping against the target's own motion would only add lag.
@@ -136,7 +157,7 @@ class GroupLoop:
         return (torque @ jacobians[0])[self._columns], angle
 
     def _rates_towards(self, target: Array, goal: Array | None) -> Array:
-        """The target's joint velocities: straight at the goal, within each joint's speed."""
+        """Compute the velocities that move the target straight to the goal, within the limits."""
         if goal is None:
             self._approaching = True
             return np.zeros(3)

@@ -1,4 +1,4 @@
-"""The ball joint that a servo drives, with its joints in the order of the robot's controller."""
+"""Find and choose the three-axis group that an orientation servo drives."""
 
 from __future__ import annotations
 
@@ -13,7 +13,15 @@ from ..robot.model import Robot
 
 @dataclass(frozen=True)
 class Group:
-    """`joint_names` turn `link` in the frame of `reference`. `columns` index the pose vector."""
+    """Three joints whose axes meet, so that they act as a ball joint.
+
+    Attributes:
+        name: What a user calls it.
+        joint_names: The joints, in the order of the robot's controller.
+        columns: Their places in the pose vector.
+        link: The link that they rotate.
+        reference: The link that it rotates against.
+    """
 
     name: str
     joint_names: tuple[str, ...]
@@ -23,13 +31,20 @@ class Group:
 
 
 def find_groups(robot: Robot) -> list[Group]:
+    """List the robot's three-axis groups."""
     return [_group(robot, ball, ball.joint_names) for ball in independent_balls(robot)]
 
 
 def choose_group(robot: Robot, words: Sequence[str]) -> Group:
-    """By its name, or by three joints that follow one another, kept in the order given.
+    """Choose one three-axis group.
 
-    With no words, the robot's only group. Raises InputError.
+    Args:
+        robot: The robot.
+        words: The group's name; or three consecutive joints, whose order is kept; or nothing, if
+            the robot has only one group.
+
+    Raises:
+        InputError: If there is no such group.
     """
     if len(words) == 3:
         robot.check_joint_names(words, "group")
@@ -49,7 +64,7 @@ def choose_group(robot: Robot, words: Sequence[str]) -> Group:
 
 
 def _group(robot: Robot, ball: Ball, joint_names: Sequence[str]) -> Group:
-    """Launch files name a group by the letters, and not the words, that its joints share."""
+    """Make a group. Its name is its joints' common prefix if no other joint has it, or its link."""
     name = commonprefix(list(joint_names)).rstrip("_-./ ")  # noqa: RUF071 (they are no paths)
     if not name or sum(other.startswith(name) for other in robot.axes) != 3:
         name = ball.link

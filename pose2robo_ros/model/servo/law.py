@@ -13,19 +13,19 @@ _TINY = 1e-300  # so that the identity divides by no zero
 
 
 def servo_law(kp: Array, kv: Array, quat_wxyz: Array, target_wxyz: Array, omega: Array) -> Array:
-    """The bare law, for inner loops: no checks and no limits. Quaternions are not zero."""
+    """Compute kp * log(q^-1 * target) - kv * omega, in N m, with no check and no limit."""
     error = log(seen_from(quat_wxyz, target_wxyz))
     return np.asarray(kp[..., None] * error - kv[..., None] * omega)
 
 
 def seen_from(frame_wxyz: Array, quat_wxyz: Array) -> Array:
-    """frame^-1 * quat, up to scale."""
+    """Express a rotation in another frame: frame^-1 * quat, up to scale."""
     rows = frame_wxyz.take(_PRODUCT_ROWS, axis=-1) * _PRODUCT_SIGNS
     return np.asarray(rows @ quat_wxyz[..., None])[..., 0]
 
 
 def log(quat_wxyz: Array) -> Array:
-    """The rotation vector: the short way round, at any scale."""
+    """Convert a quaternion of any scale but zero to the rotation vector of at most pi rad."""
     w = quat_wxyz[..., :1]
     vector = quat_wxyz[..., 1:]
     sine = np.sqrt((vector * vector).sum(axis=-1, keepdims=True)) + _TINY

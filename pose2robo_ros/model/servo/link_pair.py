@@ -1,4 +1,4 @@
-"""How one link is turned in the frame of another, and which joints turn it."""
+"""The orientation of one link relative to another, and its Jacobian."""
 
 from __future__ import annotations
 
@@ -14,7 +14,13 @@ from ..robot.model import Axis, Robot
 
 
 class LinkPair:
-    """Walks only the joints between the two links, so it is cheap enough for a control loop."""
+    """Computes the orientation of `link` in the frame of `reference`.
+
+    It uses only the joints between the two links, so it is cheap enough for a control loop.
+
+    Raises:
+        InputError: If no revolute joint lies between the links, or a passive one does.
+    """
 
     def __init__(self, robot: Robot, link: str, reference: str) -> None:
         self.robot = robot
@@ -56,8 +62,12 @@ class LinkPair:
         self._rows = [list(robot.axes).index(axis.name) for axis in self._axes]
 
     def measure(self, poses: Array) -> tuple[Array, Array]:
-        """For pose vectors (..., joints): the link in the reference as a w-first quaternion, and
-        the Jacobian (..., 3, joints) of their relative angular velocity in the link's frame."""
+        """Compute the relative orientation and its Jacobian, for pose vectors (..., joints).
+
+        Returns:
+            The link in the reference's frame, as a w-first quaternion (..., 4); and the Jacobian
+            (..., 3, joints) of their relative angular velocity, in the link's frame.
+        """
         angles = self.robot.axis_values(poses)[..., self._rows]
         hinges = rotvec_to_matrix(angles[..., None] * self._directions)
         jacobian = np.zeros((*poses.shape[:-1], 3, poses.shape[-1]))
@@ -68,7 +78,13 @@ class LinkPair:
         return to_wxyz(matrix_to_quat_xyzw(here_from_link)), jacobian
 
     def inertia(self, pose: Array) -> float:
-        """What a torque between the links feels with every joint free: 3 / trace(J M^-1 J^T)."""
+        """Compute the mean inertia against a torque between the links, in kg m^2.
+
+        That is 3 / trace(J M^-1 J^T), with every joint free.
+
+        Raises:
+            InputError: If the description gives the moving links no mass.
+        """
         _, jacobian = self.measure(pose)
         mass = mass_matrix(self.robot, pose)
         if (np.diag(mass)[jacobian.any(axis=0)] <= 0).any():

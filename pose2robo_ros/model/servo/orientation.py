@@ -1,4 +1,4 @@
-"""A servo on the rotation group: torque = kp * log(q^-1 * q_target) - kv * omega."""
+"""A PD controller of orientation: torque = kp * log(q^-1 * q_target) - kv * omega."""
 
 from __future__ import annotations
 
@@ -21,9 +21,14 @@ _LARGEST_GAIN = 1e150  # whose square is still finite
 
 @dataclass(frozen=True, eq=False)
 class ServoReading:
-    """position (a rotation vector), velocity and torque are (..., 3), in the child's frame.
+    """What an orientation servo measured and commanded. Vectors are in the child's frame.
 
-    joint_torques: (..., joints) in the order of the robot's pose vector; on a ball joint, `torque`.
+    Attributes:
+        position: (..., 3), the child's orientation in its parent as a rotation vector, in rad.
+        velocity: (..., 3), its angular velocity in rad/s.
+        torque: (..., 3), in N m.
+        joint_torques: (..., joints) in N m, in the order of the robot's pose vector. Without a
+            robot it equals `torque`.
     """
 
     position: Array
@@ -33,14 +38,23 @@ class ServoReading:
 
 
 class OrientationServo:
-    """Turns a child frame to a target orientation in its parent, the short way round.
+    """Computes the torque that rotates a child frame to a target orientation, by the shortest way.
 
-    kp: N m/rad. kv: N m s/rad (default 0), or else `damping_ratio` with the load's `inertia`
-    (kg m^2: a number or a 3x3 tensor). max_torque: bounds the norm and keeps the direction.
-    kp, kv, damping_ratio and max_torque may be arrays, with a value for each servo of a batch.
-    inputs: "rotvec" or "quat" to accept only that form of target; by default, either.
-    input_range: (low, high), numbers or one for each input, applied before anything else.
-    integrating: the input is the rate of change of `setpoint`, a rotation vector kept here.
+    `kp`, `kv`, `max_torque` and `damping_ratio` may be arrays, for a batch of servos.
+
+    Args:
+        kp: The stiffness, in N m/rad.
+        kv: The damping, in N m s/rad; by default 0.
+        max_torque: Bounds the torque's norm, in N m, and keeps its direction.
+        damping_ratio: In place of `kv`; 1 is critical damping.
+        inertia: The load's, for `damping_ratio`, in kg m^2: a number or a 3x3 tensor.
+        inputs: "rotvec" or "quat" to accept only that form of target; by default, either.
+        input_range: (low, high), which a target is first clamped to. Each is a number, or one for
+            each of the target's components.
+        integrating: The target is the rate of change of `setpoint`, in rad/s.
+
+    Raises:
+        InputError: If an argument is out of range, or two contradict each other.
     """
 
     def __init__(
@@ -75,11 +89,12 @@ class OrientationServo:
 
     @property
     def kp(self) -> Array:
+        """The stiffness, in N m/rad."""
         return self._kp
 
     @property
     def kv(self) -> Array:
-        """As given, or 2 * damping_ratio * sqrt(kp * inertia)."""
+        """The damping, in N m s/rad: as given, or 2 * damping_ratio * sqrt(kp * inertia)."""
         if self._ratio is None:
             return self._kv
         if self._inertia is None:
@@ -88,6 +103,7 @@ class OrientationServo:
 
     @property
     def input_names(self) -> tuple[str, ...]:
+        """The names of a target's components, in their order."""
         return _INPUT_NAMES[self._inputs or "rotvec"]
 
     @property
@@ -101,6 +117,7 @@ class OrientationServo:
         return self._setpoint
 
     def reset(self, setpoint: ArrayLike = (0.0, 0.0, 0.0)) -> None:
+        """Set the integrating servo's `setpoint`, a rotation vector in rad."""
         self._setpoint = frozen(_shortest(_vectors(setpoint, "setpoint", 3)))
 
     def torque(
@@ -110,11 +127,17 @@ class OrientationServo:
         angular_velocity: ArrayLike,
         dt: float | None = None,
     ) -> Array:
-        """The torque (..., 3) in the child's frame. Leading axes broadcast. Raises InputError.
+        """Compute the torque (..., 3) in N m, in the child's frame. Leading axes broadcast.
 
-        quat_wxyz: (..., 4), the child in its parent. angular_velocity: (..., 3), child's frame.
-        target: (..., 3) rotation vector, or (..., 4) w-first quaternion of any scale or sign,
-        zero meaning identity. dt: when integrating, the seconds until the next call.
+        Args:
+            quat_wxyz: (..., 4), the child's measured orientation in its parent.
+            target: A rotation vector (..., 3) in rad, or a w-first quaternion (..., 4) of any
+                scale or sign. A quaternion of zeros means no rotation.
+            angular_velocity: (..., 3) in rad/s, in the child's frame.
+            dt: Only for an integrating servo: the seconds until the next call.
+
+        Raises:
+            InputError: If a shape is wrong, or a number is not finite.
         """
         actual = _measured(quat_wxyz)
         velocity = _vectors(angular_velocity, "angular_velocity", 3)
@@ -147,15 +170,18 @@ class OrientationServo:
         angular_velocity: ArrayLike,
         dt: float | None = None,
     ) -> ServoReading:
-        """As `torque`, with the position and the velocity that the servo saw."""
+        """Do what `torque` does, and also return the measured position and velocity."""
         torque = self.torque(quat_wxyz, target, angular_velocity, dt)
         position = log(_measured(quat_wxyz))
         return ServoReading(position, frozen(angular_velocity), torque, torque)
 
     def between(self, robot: Robot, link: str, reference: str) -> LinkServo:
-        """A copy of this servo that turns `link` in the frame of any other link.
+        """Make a copy of this servo that rotates the robot's `link` relative to `reference`.
 
         A damping ratio with no inertia takes it from the URDF, at the robot's neutral pose.
+
+        Raises:
+            InputError: If no motor rotates the one link against the other.
         """
         pair = LinkPair(robot, link, reference)
         servo = copy(self)
@@ -176,7 +202,7 @@ class OrientationServo:
 
 @dataclass(frozen=True, eq=False)
 class LinkServo:
-    """An orientation servo between two links, acting through the joints that part them."""
+    """An orientation servo between two links, acting through the joints between them."""
 
     servo: OrientationServo
     pair: LinkPair
@@ -188,7 +214,15 @@ class LinkServo:
         velocities: ArrayLike,
         dt: float | None = None,
     ) -> ServoReading:
-        """positions, velocities: (..., joints), in the order of `robot.joint_names`."""
+        """Compute the joint torques that rotate the link to the target.
+
+        Args:
+            positions, velocities: (..., joints), in the order of `robot.joint_names`.
+            target, dt: As for `OrientationServo.torque`.
+
+        Raises:
+            InputError: If a shape is wrong, or a number is not finite.
+        """
         count = len(self.pair.robot.joint_names)
         quat_wxyz, jacobian = self.pair.measure(_vectors(positions, "positions", count))
         omega = (jacobian @ _vectors(velocities, "velocities", count)[..., None])[..., 0]
@@ -236,7 +270,7 @@ def _bounds(input_range: tuple[ArrayLike, ArrayLike]) -> Array:
 
 
 def _mean_inertia(inertia: ArrayLike) -> float:
-    """The harmonic mean of the principal moments, as MuJoCo takes it."""
+    """Compute the harmonic mean of the principal moments, as MuJoCo takes it."""
     array = _numbers(inertia, "inertia")
     if array.shape in ((), (3, 3)) and np.isfinite(array).all():
         moments = np.linalg.eigvalsh(array if array.ndim else array * np.eye(3))
@@ -246,7 +280,7 @@ def _mean_inertia(inertia: ArrayLike) -> float:
 
 
 def _scaled(quat: Array) -> Array:
-    """With its largest component at 1, so that no scale overflows."""
+    """Scale a quaternion so that its largest component is 1, and no product overflows."""
     largest = np.abs(quat).max(axis=-1, keepdims=True)
     return np.asarray(quat / np.where(largest == 0, 1.0, largest))
 

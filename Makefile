@@ -9,7 +9,7 @@ OLDEST_PYTHON ?= 3.10
 NEWEST_PYTHON ?= 3.13
 # A third worker on two cores starves the nodes, which then rightly brake.
 PYTEST := -m pytest -n 2 --dist worksteal
-BENCHES := solve process retime torque default_check collisions balance ik linkage retarget rehearsal publish start live show blender_export pipelines
+BENCHES := solve process retime torque default_check collisions balance ik linkage retarget rehearsal publish start live show bus blender_export pipelines
 
 # uv takes a Python that is installed, pyenv's too, before it downloads one.
 export PATH := $(PATH)$(subst $() ,,$(addprefix :,$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1*/bin)))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import random
 import select
-import termios
+import struct
 import threading
 import time
 import tty
@@ -16,7 +17,9 @@ from contextlib import suppress
 from .servo import BROADCAST, PING, READ, SYNC_READ, SYNC_WRITE, WRITE, EmulatedServo, Instruction
 
 _IDLE_SECONDS = 0.01
-_OUTPUT_SPEED = 5  # its place in the list that tcgetattr returns
+# Linux's request for a terminal's settings, which end in the baud rate as a plain number.
+_TCGETS2 = 0x802C542A
+_SETTINGS = struct.Struct("40xI")
 
 
 class EmulatedBus:
@@ -24,7 +27,7 @@ class EmulatedBus:
 
     Args:
         servos: They hear nothing unless the program has set the port to `baud`.
-        baud: One of the standard rates.
+        baud: Their baud rate.
 
     Attributes:
         device: The path to open.
@@ -37,7 +40,7 @@ class EmulatedBus:
         self.latency = 0.0
         self.corruption = 0.0
         self._kind = type(servos[0])
-        self._speed = getattr(termios, f"B{baud}")
+        self._baud = baud
         self._chance = random.Random(0)
         self._ours, self._theirs = os.openpty()
         tty.setraw(self._theirs)
@@ -64,7 +67,8 @@ class EmulatedBus:
                 received += os.read(self._ours, 4096)
             elif not replies:
                 received.clear()  # a servo forgets a packet that breaks off
-            if termios.tcgetattr(self._theirs)[_OUTPUT_SPEED] != self._speed:
+            settings = fcntl.ioctl(self._theirs, _TCGETS2, bytes(_SETTINGS.size))
+            if _SETTINGS.unpack(settings) != (self._baud,):
                 received.clear()
             now = time.monotonic()
             for servo in self.servos.values():

@@ -6,7 +6,7 @@ import bpy
 
 from . import live, matching, settings
 from .preferences import ADDON, Pose2RoboRosPreferences
-from .ui import jobs, operators, panels
+from .ui import balance, jobs, operators, panels
 from .ui.chinese import CHINESE
 
 _CLASSES = (Pose2RoboRosPreferences, *operators.CLASSES, *jobs.CLASSES, *panels.CLASSES)
@@ -23,6 +23,7 @@ def register() -> None:
     settings.on_new_source.append(matching.on_new_source)
     settings.on_new_description.append(matching.on_new_description)
     live.register()
+    balance.register()
     for each in _CLASSES:
         bpy.utils.register_class(each)
 
@@ -30,6 +31,7 @@ def register() -> None:
 def unregister() -> None:
     for each in reversed(_CLASSES):
         bpy.utils.unregister_class(each)
+    balance.unregister()
     live.unregister()
     settings.on_new_source.clear()
     settings.on_new_description.clear()

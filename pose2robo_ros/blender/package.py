@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import io
 import zipfile
 from collections.abc import Iterator
+from importlib import metadata
 from os import PathLike
 from pathlib import Path
+
+import yaml
 
 from .. import __version__
 from ..formats.base.atomic import replacing
@@ -17,21 +21,51 @@ _ENTRY = "from .pose2robo_ros.blender.addon import register, unregister\n"
 
 
 def build_extension(path: str | PathLike[str]) -> None:
-    """Write the zip for Blender's Install from Disk. The same release gives the same bytes."""
-    manifest = (_HERE / "manifest.toml").read_text(encoding="utf-8").format(version=__version__)
+    """Write the zip for Blender's Install from Disk. The same installation gives the same bytes."""
+    wheel_name, wheel = _yaml_wheel()
+    manifest = (_HERE / "manifest.toml").read_text(encoding="utf-8")
     contents = {
         "__init__.py": _ENTRY.encode(),
-        "blender_manifest.toml": manifest.encode(),
+        "blender_manifest.toml": manifest.format(version=__version__, wheel=wheel_name).encode(),
         "LICENSE": (share_folder() / "LICENSE").read_bytes(),
+        wheel_name: wheel,
     }
     for module in sorted(_needed_by(_HERE / "addon.py")):
         name = module.relative_to(_HERE.parent).as_posix()
         contents[f"pose2robo_ros/{name}"] = module.read_bytes()
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(path) as draft:
+        draft.write_bytes(_zipped(contents))
+
+
+def _zipped(contents: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in contents.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _yaml_wheel() -> tuple[str, bytes]:
+    """Pack the installed PyYAML, less its compiled parser, as a wheel for any Blender.
+
+    Blender has no YAML reader, and the panel must read a limit file just as the command does.
+    """
+    name = f"pyyaml-{yaml.__version__}"
+    modules = sorted(Path(yaml.__file__).parent.glob("*.py"))
+    contents = {f"yaml/{module.name}": module.read_bytes() for module in modules}
+    about = {
+        "METADATA": f"Metadata-Version: 2.1\nName: PyYAML\nVersion: {yaml.__version__}\n",
+        "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    for file in metadata.files("PyYAML") or ():
+        if file.name == "LICENSE":
+            about["LICENSE"] = file.read_text()
+    contents |= {f"{name}.dist-info/{key}": text.encode() for key, text in about.items()}
+    record = f"{name}.dist-info/RECORD"
+    contents[record] = "".join(f"{each},,\n" for each in [*contents, record]).encode()
+    return f"wheels/{name}-py3-none-any.whl", _zipped(contents)
 
 
 def _needed_by(entry: Path) -> set[Path]:

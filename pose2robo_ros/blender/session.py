@@ -26,7 +26,9 @@ _IN_PANEL_WORDS = {
     r"with --armature": "in the panel",
     r" in the extension\b": "",
     r"--xacro": "the Xacro Argument",
-    r"--limits": "the Limits panel",
+    r"--limits": "a Limit File",
+    r"with --srdf": "as the SRDF",
+    r"--skip ([\w-]+)": r"Skip: \1",
     r"with --lossy": "by pressing Match",
     r"--root\b": "Root Columns",
     r"pass --degrees": "tick Degrees",
@@ -101,15 +103,16 @@ def conclude(operator: Any) -> set[str]:
     """Report the messages, and give the operator's result."""
     for level, text in state.messages:
         operator.report({level}, text)
-    redraw()
+    redraw(("UI", "WINDOW"))
     return {"CANCELLED" if state.failed else "FINISHED"}
 
 
-def redraw() -> None:
+def redraw(regions: tuple[str, ...] = ("UI",)) -> None:
+    """Have these kinds of region drawn again, in every 3D viewport."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.type == "UI":
+                if region.type in regions:
                     region.tag_redraw()
 
 

@@ -96,9 +96,11 @@ class Pose2RoboRosJoint(bpy.types.PropertyGroup):
     threshold_deg: _number(
         "Threshold", "Above this many degrees, a turn is taken off", default=180, min=0, max=360
     )
-    velocity: _number("Velocity", "The limit in rad/s or m/s. 0 takes the URDF's", min=0)
-    acceleration: _number("Acceleration", "The limit in rad/s² or m/s². 0 takes the URDF's", min=0)
-    jerk: _number("Jerk", "The limit in rad/s³ or m/s³. 0 takes the URDF's", min=0)
+    velocity: _number("Velocity", "A tighter limit, in rad/s or m/s. 0 keeps the robot's", min=0)
+    acceleration: _number(
+        "Acceleration", "A tighter limit, in rad/s² or m/s². 0 keeps the robot's", min=0
+    )
+    jerk: _number("Jerk", "A tighter limit, in rad/s³ or m/s³. 0 keeps the robot's", min=0)
 
 
 class Pose2RoboRosSettings(bpy.types.PropertyGroup):
@@ -178,6 +180,20 @@ class Pose2RoboRosSettings(bpy.types.PropertyGroup):
         name="Origin", description="The robot's origin in the armature", precision=3, options=set()
     )
 
+    limit_file: _path("Limit File", "A MoveIt, ros2_control or maker's file of joint limits")
+    srdf: _path("SRDF", "Its disabled pairs of links may touch")
+    obstacles: _path("Obstacles", "A URDF of fixed shapes around the robot")
+    skip: EnumProperty(
+        name="Skip",
+        description="The checks to leave out",
+        items=[
+            ("TORQUE", "Torque", "", 1),
+            ("COLLISIONS", "Collisions", "", 2),
+            ("BALANCE", "Balance", "", 4),
+            ("ASSUMED_LIMITS", "Assumed Limits", "", 8),
+        ],
+        options={"ENUM_FLAG"},
+    )
     acceleration: _number("Default Acceleration", "For joints that have no such limit", min=0)
     jerk: _number("Default Jerk", "For joints that have no such limit", min=0)
 

@@ -1,4 +1,4 @@
-"""Between a scene's settings and the package's own types: the rig, the limits and the mapping."""
+"""Between a scene's settings and the package's own types: the rig and the mapping."""
 
 from __future__ import annotations
 
@@ -20,8 +20,6 @@ from ..model.mapping import (
     RigMapping,
     Root,
 )
-from ..model.robot.limits import Limits, robot_limits
-from ..model.robot.model import Robot
 from . import session
 from .scene.assembly import Assembly, assemble
 from .scene.rig_choice import is_armature
@@ -29,7 +27,6 @@ from .scene.sampling import as_typed
 from .settings import COLUMN_KEYS, TURNS_MARK, settings_of
 
 SOURCE = "Joints panel"
-_RATES = ("velocity", "acceleration", "jerk")
 
 
 def assembly_of(scene: Any) -> Assembly:
@@ -59,21 +56,6 @@ def keep_armature(scene: Any) -> None:
             tops = assembly_of(scene).tops
             if len(tops) == 1:
                 settings.armature = tops[0]
-
-
-def limits_of(settings: Any, robot: Robot) -> Limits:
-    """A joint's own limits win over the URDF's, and the URDF's over the panel's defaults."""
-    items = {item.name: item for item in settings.joints}
-    overrides = {}
-    for name, axis in robot.axes.items():
-        rates = {}
-        for kind in _RATES:
-            own = getattr(items.get(name), kind, 0.0)
-            known = getattr(axis.limits, kind)
-            default = getattr(settings, kind, 0.0) if math.isinf(known) else 0.0
-            rates[kind] = as_typed(own or default) or known
-        overrides[name] = replace(axis.limits, **rates)
-    return robot_limits(robot, overrides)
 
 
 def mapping_of(settings: Any, assembly: Assembly) -> RigMapping:

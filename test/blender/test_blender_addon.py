@@ -151,7 +151,9 @@ def test_every_word_of_the_interface_has_its_chinese(blender):
         for node in ast.walk(ast.parse(source.read_bytes())):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("phrase"):
                 words.add(node.args[0].value)
-    assert words - {"", "X", "Y", "Z", "QX", "QY", "QZ", "QW", "URDF", "CSV"} == set(CHINESE)
+    assert words - {"", "X", "Y", "Z", "QX", "QY", "QZ", "QW", "URDF", "SRDF", "CSV"} == set(
+        CHINESE
+    )
     for english, chinese in CHINESE.items():
         assert sorted(each.split("}")[0] for each in english.split("{")[1:]) == sorted(
             each.split("}")[0] for each in chinese.split("{")[1:]

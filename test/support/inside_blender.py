@@ -206,7 +206,8 @@ class Layout:
                     draw = getattr(bpy.types, values[0]).draw_item
                     draw(None, bpy.context, self, values[2], item, 0, values[4], values[5])
             if name == "operator":
-                getattr(ops, values[0].removeprefix("pose2robo_ros.")).get_rna_type()
+                module, _, operator = values[0].partition(".")
+                getattr(getattr(bpy.ops, module), operator).get_rna_type()
                 return type("Properties", (), {})()
             return Layout(self.texts)
 
@@ -236,12 +237,16 @@ def _serve(descriptor, extension):
     sys.modules["inside_blender"] = sys.modules["__main__"]  # for blender_scenes
     import bpy
 
-    for absent in ("pose2robo_ros", "scipy", "yaml", "xacro", "simdjson", "orjson", "trimesh"):
+    for absent in ("pose2robo_ros", "scipy", "xacro", "simdjson", "orjson", "trimesh"):
         sys.modules[absent] = None  # Blender ships none of them
     ops = bpy.ops.pose2robo_ros
     bpy.ops.extensions.package_install_files(
         filepath=extension, repo="user_default", enable_on_install=True
     )
+    # The zip brings its own PyYAML, which this environment's must not stand in for.
+    wheels = [folder for folder in sys.path if os.environ["BLENDER_USER_RESOURCES"] in folder]
+    sys.path[:0] = wheels
+    assert importlib.import_module("yaml").__file__.startswith(tuple(wheels))
     pipe = Connection(descriptor)
     while True:
         source, filename, name, values = pipe.recv()

@@ -17,14 +17,16 @@ from ...formats.base.atomic import writing
 from ...formats.bones.dump_writer import write_dump
 from ...model.errors import InputError, warn
 from ...model.rig import BoneFrames
-from ...trajectory.preparation.preparation import Preparation
+from ...trajectory.balance.check import BalanceCheck
+from ...trajectory.curve.trajectory import Trajectory
 from .. import session
-from ..description import full_path, required_robot, robot_of
+from ..checking import preparation_of
+from ..description import full_path, robot_of
 from ..scene.clip import SceneClip, open_clip
 from ..session import phrase
 from ..settings import settings_of
-from ..stored import checked, limits_of, mapping_data
-from . import markers
+from ..stored import checked, mapping_data
+from . import balance, markers
 
 _SLICE_SECONDS = (0.1, 1.0)  # of work between two redraws: longer where a redraw is slow
 _WORK_PER_REDRAW = 10  # so that redrawing costs a tenth of the time
@@ -177,6 +179,26 @@ class POSE2ROBO_ROS_OT_export_dump(_ClipJob, bpy.types.Operator):
         _say_written(clip, self._path)
 
 
+def _show_balance(
+    clip: SceneClip,
+    chunks: list[BoneFrames],
+    solution: Solution,
+    check: BalanceCheck,
+    curve: Trajectory,
+) -> None:
+    assessed = check.assess(solution.motion, curve)
+    mapping = solution.mapping
+    if assessed is None or mapping.root is None:
+        return
+    # A root that stands still is left out of the motion, but says where to draw.
+    unscaled = replace(mapping, root=replace(mapping.root, travel_scale=1.0))
+    with session.quietly():
+        robot = robot_of(clip.scene.pose2robo_ros)
+        root = solve_clip(clip.rig, chunks, robot, mapping=unscaled, root=True).motion.root
+    if root is not None:
+        balance.show(clip.scene, assessed, solution.motion, root, clip.rig.meters_per_unit)
+
+
 class POSE2ROBO_ROS_OT_check(_ClipJob, bpy.types.Operator):
     bl_idname = "pose2robo_ros.check"
     bl_label = "Check Limits"
@@ -184,11 +206,15 @@ class POSE2ROBO_ROS_OT_check(_ClipJob, bpy.types.Operator):
     bl_options = {"UNDO"}  # noqa: RUF012
 
     def prepare(self, settings: Any) -> None:
-        robot = required_robot(settings)
-        self._preparation = Preparation(robot, known_limits=limits_of(settings, robot))
+        self._preparation = preparation_of(settings)
 
     def finish(self, clip: SceneClip, chunks: list[BoneFrames]) -> None:
-        markers.show(clip.scene, self._preparation.check(solved(clip, chunks).motion))
+        balance.clear(clip.scene)
+        solution = solved(clip, chunks)
+        report = self._preparation.check(solution.motion)
+        markers.show(clip.scene, report)
+        if check := self._preparation.find_check(BalanceCheck):
+            _show_balance(clip, chunks, solution, check, report.trajectory)
 
 
 CLASSES = (POSE2ROBO_ROS_OT_export_csv, POSE2ROBO_ROS_OT_export_dump, POSE2ROBO_ROS_OT_check)

@@ -42,7 +42,11 @@ def show(scene: Any, report: Report) -> None:
     else:
         line = phrase("Violations: {count}, marked in the timeline", count=len(report.violations))
         session.state.say("WARNING", line)
-    for problem in summarise(report.violations)[:_MAX_LINES]:
+    problems = summarise(report.violations)[:_MAX_LINES]
+    for problem in problems:
         session.state.say("WARNING", f"{problem.worst.line()} ({problem.how_often})")
-    for line in (*report.notes, *report.unchecked_lines()):
-        session.state.say("INFO", line)
+    for problem in problems:
+        session.state.say("INFO", f"cure for {problem.worst.kind}: {problem.worst.cure}")
+    for line in report.closing_lines():
+        is_refusal = any(refusal in line for refusal in report.robot_refusals)
+        session.state.say("WARNING" if is_refusal else "INFO", line)

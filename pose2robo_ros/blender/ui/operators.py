@@ -13,7 +13,7 @@ from ..rigging.csv_action import import_csv
 from ..rigging.limb_switch import switch_limb
 from ..settings import settings_of
 from ..takeover import take_over
-from . import markers
+from . import balance, markers
 
 
 class _Button:
@@ -151,6 +151,7 @@ class POSE2ROBO_ROS_OT_clear_markers(_Button, bpy.types.Operator):
 
     def run(self, scene: Any) -> None:
         markers.clear(scene)
+        balance.clear(scene)
 
 
 class POSE2ROBO_ROS_OT_import_csv(_Button, bpy.types.Operator):

@@ -19,7 +19,7 @@ from ..scene.sampling import meters_per_unit
 from ..session import phrase
 from ..settings import COLUMN_KEYS, VERSION
 from ..takeover import has_their_settings
-from . import markers
+from . import balance, markers
 from .readout import shown
 
 _ICONS = {"INFO": "INFO", "WARNING": "ERROR", "ERROR": "CANCEL"}
@@ -37,6 +37,7 @@ _FIRST_CJK = "\u2e80"
 _MIN_LINE_LETTERS = 12
 _MAX_MESSAGES = 10
 _JOINT_ROWS = (5, 16)  # the list's height, before the user drags it
+_MAX_TIPPING_RUNS = 8
 _MAX_MISS_MM = 1.0
 _MAX_MISS_ANGLE = math.radians(1)
 LIVE_STATES = {
@@ -287,6 +288,9 @@ class POSE2ROBO_ROS_PT_limits(_Section, bpy.types.Panel):
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def fill(self, layout: Any, settings: Any, context: Any) -> None:
+        for key in ("limit_file", "srdf", "obstacles"):
+            layout.prop(settings, key)
+        layout.column().prop(settings, "skip")
         layout.prop(settings, "acceleration")
         layout.prop(settings, "jerk")
         if 0 <= settings.active_joint < len(settings.joints):
@@ -310,12 +314,36 @@ class POSE2ROBO_ROS_PT_clip(_Section, bpy.types.Panel):
         layout.prop(settings, "dump_path")
         row = layout.row(align=True)
         row.operator("pose2robo_ros.check", icon="CHECKMARK")
-        if markers.ours(context.scene):
+        if markers.ours(context.scene) or balance.shown(context.scene):
             row.operator("pose2robo_ros.clear_markers", text="", icon="X")
         row = layout.row(align=True)
         row.operator("pose2robo_ros.export_csv", icon="EXPORT")
         row.operator("pose2robo_ros.export_dump", icon="EXPORT")
         layout.operator("pose2robo_ros.import_csv", icon="IMPORT")
+
+
+class POSE2ROBO_ROS_PT_balance(_Section, bpy.types.Panel):
+    bl_label = "Balance"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return balance.shown(context.scene) is not None
+
+    def fill(self, layout: Any, settings: Any, context: Any) -> None:
+        found = balance.shown(context.scene)
+        if found is None:
+            return
+        layout.label(text=phrase("As of the last check"), translate=False)
+        _paragraph(layout, context, *found.verdict(found.row_at(context.scene.frame_current)))
+        tipping = found.tipping_runs()
+        if not tipping:
+            layout.label(text=phrase("It stays on its feet"), icon="CHECKMARK", translate=False)
+        column = layout.column(align=True)
+        for first, last in tipping[:_MAX_TIPPING_RUNS]:
+            text = phrase("Tips in frames {first} to {last}", first=first, last=last)
+            jump = column.operator("wm.context_set_int", text=text, icon="ERROR", translate=False)
+            jump.data_path = "scene.frame_current"
+            jump.value = first
 
 
 class POSE2ROBO_ROS_PT_live(_Section, bpy.types.Panel):

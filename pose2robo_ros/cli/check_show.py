@@ -14,6 +14,7 @@ from .safety_options import preparation_from
 
 
 def check_show(args: Namespace) -> int:
+    """Check a show, print the verdict, and return the exit status."""
     if args.plot:
         raise InputError("--plot draws one motion; give it one of the show's clips")
     inputs = Inputs(args, clips=())
@@ -25,8 +26,9 @@ def check_show(args: Namespace) -> int:
     notes = preparation.lines()
     durations = {}
     problems = []
+    options = ClipOptions(fit=True, clamp=args.clamp, smooth=args.smooth, balance=args.balance)
     try:
-        library = ClipBuilder(preparation, ClipOptions(fit=True), notes.append).show(show, motions)
+        library = ClipBuilder(preparation, options, notes.append).show(show, motions)
         durations = {clip.name: round(clip.duration, 6) for clip in library.all_clips}
     except SafetyError as error:
         problems = str(error).splitlines()

@@ -30,44 +30,45 @@ def _port(text: str) -> int:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_rig_options(parser)
-    add_safety_options(parser)
-    add_node_options(parser)
-    parser.add_argument(
+    add_rig_options(parser.add_argument_group("the robot, and the bones that move it"))
+    following = parser.add_argument_group("following a sender")
+    following.add_argument(
         "--host",
         default=LiveSettings.host,
         help="the address to listen on; any but loopback needs a token (default %(default)s)",
     )
-    parser.add_argument(
+    following.add_argument(
         "--port",
         type=_port,
         default=LiveSettings.port,
         help="0 takes a free one (default %(default)d)",
     )
-    parser.add_argument(
+    following.add_argument(
         "--token-file",
         metavar="FILE",
         help=f"holds the secret that a sender must know; or set {TOKEN_VARIABLE}",
     )
-    parser.add_argument("--armed", action="store_true", help="follow without waiting for ~/play")
-    parser.add_argument(
+    following.add_argument("--armed", action="store_true", help="follow without waiting for ~/play")
+    following.add_argument(
         "--silence",
         type=positive,
         default=LiveSettings.silence,
         metavar="S",
         help="brake and disarm after this long without a frame (default %(default)g)",
     )
-    parser.add_argument(
+    following.add_argument(
         "--no-prediction",
         action="store_true",
         help="never aim ahead of the pose: more lag, but no overshoot when it stops",
     )
-    parser.add_argument(
+    following.add_argument(
         "--show-rest",
         action="store_true",
         help="in a preview, publish the rest pose until the first frame, so that RViz has a robot",
     )
-    parser.add_argument("--take", metavar="DUMP", help="record what is sent to this file")
+    following.add_argument("--take", metavar="DUMP", help="record what is sent to this file")
+    add_safety_options(parser)
+    add_node_options(parser)
 
 
 def run(args: Namespace) -> int:

@@ -28,7 +28,7 @@ def _xacro_argument(text: str) -> str:
     return text
 
 
-def add_robot_options(parser: ArgumentParser, urdf_required: bool = False) -> None:
+def add_robot_options(parser: Options, urdf_required: bool = False) -> None:
     parser.add_argument("--urdf", required=urdf_required, help="the robot: a URDF or xacro file")
     parser.add_argument(
         "--xacro",
@@ -40,7 +40,7 @@ def add_robot_options(parser: ArgumentParser, urdf_required: bool = False) -> No
     )
 
 
-def add_rig_options(parser: ArgumentParser, urdf_required: bool = False) -> None:
+def add_rig_options(parser: Options, urdf_required: bool = False) -> None:
     """The robot, and how bones move it."""
     add_robot_options(parser, urdf_required)
     parser.add_argument("--mapping", help="a mapping file; it wins over one inside the dump")
@@ -70,7 +70,7 @@ def add_clip_options(parser: Options) -> None:
     )
 
 
-def add_solver_options(parser: ArgumentParser) -> None:
+def add_solver_options(parser: Options) -> None:
     parser.add_argument(
         "--pin",
         action="append",
@@ -92,9 +92,10 @@ def add_motion_options(parser: ArgumentParser, urdf_required: bool = False) -> N
 
 def add_reading_options(parser: ArgumentParser, urdf_required: bool = False) -> None:
     """All that any reader takes."""
-    add_rig_options(parser, urdf_required)
-    add_clip_options(parser)
-    add_solver_options(parser)
+    rig = parser.add_argument_group("the robot, and the bones that move it")
+    add_rig_options(rig, urdf_required)
+    add_solver_options(rig)
+    add_clip_options(parser.add_argument_group("files of animations and of people"))
     add_table_options(parser)
 
 
@@ -125,7 +126,7 @@ def add_position_limit_option(parser: ArgumentParser) -> None:
 
 
 def add_fit_options(parser: Options, condition: str = "") -> None:
-    """`condition` begins each option's help."""
+    """Add the options of a fit. `condition` begins the help of those that are no use alone."""
     parser.add_argument(
         "--clamp", action="store_true", help=f"{condition}round positions into their limits"
     )
@@ -140,5 +141,5 @@ def add_fit_options(parser: Options, condition: str = "") -> None:
     parser.add_argument(
         "--balance",
         action="store_true",
-        help=f"{condition}first change the motion so that a legged robot stays up",
+        help="change and fit the motion so that a legged robot stays up",
     )

@@ -21,7 +21,7 @@ from pose2robo_ros.model.resources import demo_urdf
 from pose2robo_ros.trajectory.curve.trajectory import Trajectory
 
 pytestmark = pytest.mark.filterwarnings("ignore:the robot goes on for")
-BALANCED = ClipOptions(fit=True, balance=True)
+BALANCED = ClipOptions(balance=True)
 
 
 @cache
@@ -171,7 +171,7 @@ def test_a_fault_on_the_way_to_a_standing_pose_brakes_at_once():
 @pytest.mark.long
 def test_balance_does_not_bring_back_a_joint_that_is_ignored():
     builder, library, _ = walking_g1()
-    options = ClipOptions(fit=True, balance=True, ignore=("left_knee_joint",))
+    options = ClipOptions(balance=True, ignore=("left_knee_joint",))
     ignoring = ClipBuilder(builder.moves.preparation, options, [].append)
     with pytest.raises(InputError, match="left_knee_joint"):
         ignoring.single("walk", library.clips["walk"].clip.poses.motion)

@@ -38,7 +38,8 @@ class ClipOptions:
     Attributes:
         speed: The multiple of its own speed at which a motion is played.
         fit: Slow a motion where it breaks a limit, in place of refusing it.
-        clamp, smooth, balance: As for `Preparation.fit`. Each needs `fit`.
+        clamp, smooth: As for `Preparation.fit`. Each needs `fit`.
+        balance: Change a motion so that a legged robot stays up. It implies `fit`.
         ignore: Joints that are neither checked nor sent.
         rehearse: Is given each motion as it will be played, and raises SafetyError to refuse it.
 
@@ -55,7 +56,8 @@ class ClipOptions:
     rehearse: Callable[[Motion], None] | None = None
 
     def __post_init__(self) -> None:
-        for name in ("clamp", "smooth", "balance"):
+        object.__setattr__(self, "fit", self.fit or self.balance)
+        for name in ("clamp", "smooth"):
             if getattr(self, name) and not self.fit:
                 raise InputError(f"`{name}=` needs `fit=True`; add it")
 

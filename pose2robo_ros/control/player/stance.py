@@ -68,17 +68,16 @@ class Stance:
     def stop(
         self, path: Trajectory, segments: Sequence[Segment], time: float, is_pause: bool
     ) -> Stop | None:
-        """Plan a stop on `path` that begins at `time`, and in which the robot stays up.
+        """Plan a stop on `path` that begins at `time` or later, and in which the robot stays up.
 
         For a pause, it must also be able to start again. Returns None if there is no such stop
         within `MAX_GOING_ON`.
         """
         limits = allowing(self.limits, path.sample(float(time)))
         for ramp in islice(self._likely_ramps(path, segments, time, is_pause), _MAX_ASSESSED):
-            delay = max(ramp.end - ramp.length - time, 0.0)
-            stop = ramp_down(path, time, delay, ramp.length)
-            slowing = between(stop.trajectory, time + delay, stop.trajectory.times[-1])
-            if not self._stays_up(slowing, stop.time_map, ramp.root_at):
+            begin = clear_of_points(path, max(ramp.end - ramp.length, time))
+            stop = ramp_down(path, begin, 0.0, ramp.length)
+            if not self._stays_up(stop.trajectory, stop.time_map, ramp.root_at):
                 continue
             rests_at = float(stop.time_map.clip_times[-1])
             if is_pause and self._starting_ramp(path, rests_at, ramp.root_at) is None:
@@ -88,8 +87,9 @@ class Stance:
         end = float(path.times[-1])
         if not time < end <= time + MAX_GOING_ON:
             return None
-        ends = np.array([time, end])  # the path has been checked, and ends at rest
-        return Stop(between(path, time, end), TimeMap.of(ends, ends, np.ones(2)))
+        # The path has been checked and ends at rest, so its own last span will do.
+        ends = np.array([max(time, path.times[-2]), end])
+        return Stop(between(path, *ends), TimeMap.of(ends, ends, np.ones(2)))
 
     def starting_ramp(self, clip: Clip, curve: Trajectory, start: float) -> float:
         """Return the seconds of the clip over which to get up to speed, from rest at `start`.

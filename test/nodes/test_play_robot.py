@@ -226,6 +226,11 @@ def test_refusals_send_nothing_and_keep_the_old_log(ros):
         player = play(ros, "--log", "log.csv", *words, controller=controller)
         assert player.wait() == status, player.err
         assert all(text in player.err for text in expected), player.err
+    rolling = wave(joints=JOINTS[:3])
+    root = np.outer(rolling.times, [1, 0, 0, 0, 0, 0, 0]) + np.eye(7)[6]
+    write_rig(ros.folder, replace(rolling, root=root))
+    player = play(ros, "--loop", "--fit")
+    assert player.wait() == 1 and "--ignore-root" in player.err, player.err
     assert not standin.sent and (ros.folder / "log.csv").read_text() == old
     assert not list(ros.folder.glob(".*log.csv"))
 

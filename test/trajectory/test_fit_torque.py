@@ -16,8 +16,11 @@ from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 from pose2robo_ros.model.robot.constraint import Constraint, Demand
 from pose2robo_ros.model.robot.effort import with_torque
 from pose2robo_ros.model.robot.payload import Payload
+from pose2robo_ros.trajectory.curve.loads import peak_loads
 from pose2robo_ros.trajectory.curve.peaks import is_within
+from pose2robo_ros.trajectory.curve.trajectory import Trajectory
 from pose2robo_ros.trajectory.fit.fit import fit_motion
+from pose2robo_ros.trajectory.fit.rows import failed_check
 from pose2robo_ros.trajectory.safety.check import check_motion
 from pose2robo_ros.trajectory.safety.gate import approve
 
@@ -28,6 +31,30 @@ SWING = clip(shoulder=1.2 * swell(19), elbow=0.0)
 def torque_limits(urdf, **options):
     robot = parse_urdf(urdf)
     return with_torque(load_limits(robot), robot, **options)
+
+
+def test_loads_that_are_taken_over_from_an_earlier_curve_are_those_of_the_new_one():
+    limits = torque_limits(two_link_arm())
+    (effort,) = limits.constraints
+    curve = check_motion(SWING, limits).trajectory
+    points = curve.points
+    points[0, 3] += 0.01
+    points[1, 7] *= 2
+    points[2, 11] += 30
+    times = curve.times + 0.01 * (np.arange(len(curve.times)) > 14)
+    reusing, fresh = (Trajectory.through(curve.joint_names, times, points) for _ in range(2))
+    expected = peak_loads(fresh, effort).usage
+    assert peak_loads(reusing, effort, earlier=curve).usage == pytest.approx(expected)
+    assert (np.abs(expected - peak_loads(curve, effort).usage).max(axis=1) > 1e-6).sum() == 7
+
+
+def test_rows_that_overload_a_motor_in_one_place_of_a_long_clip_are_noticed():
+    limits = torque_limits(two_link_arm(shoulder=9.6))
+    swing = np.pad(0.5 * swell(81), 1000)
+    rows = Motion(["shoulder", "elbow"], np.arange(len(swing)) / 100, np.c_[swing, 0 * swing])
+    report = check_motion(rows, limits)
+    assert not report.ok
+    assert failed_check(rows, report.trajectory, limits).violations == report.violations
 
 
 def files_of(folder, urdf, motion):

@@ -65,20 +65,20 @@ class Constraint(ABC):
     """One kind of limit, with a row for each thing that it bounds.
 
     kind: what reports call it. rows: the joint or link that each row is about. units: each row's.
-    unjudged: the joints or links that it cannot judge.
+    unchecked: the joints or links that it cannot check.
     """
 
     kind: str
     rows: tuple[str, ...]
     units: tuple[str, ...]
-    unjudged: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
 
     @abstractmethod
     def demand(self, joint_names: Sequence[str], states: Array) -> Demand:
         """`states` is (3, states, joints): these joints' positions, velocities, accelerations."""
 
     def notes(self, has_root: bool) -> list[str]:
-        """What it assumes, and why it cannot judge more, for a motion with or without a root."""
+        """What it assumes, and why it cannot check more, for a motion with or without a root."""
         return []
 
     def standing_at(self, positions: Mapping[str, float]) -> Constraint:

@@ -95,7 +95,7 @@ class EffortLimits(Constraint):
         self._columns = limited
 
         unlimited = [name for name in robot.joint_names if name not in (*self.rows, *left_out)]
-        self.unjudged = _unjudged(robot, inertias, unlimited)
+        self.unchecked = _unchecked_joints(robot, inertias, unlimited)
         self._notes = [self._assumptions(payload), *_caveats(inertias, unlimited)]
 
     def demand(self, joint_names: Sequence[str], states: Array) -> Demand:
@@ -152,7 +152,9 @@ class EffortLimits(Constraint):
         return text
 
 
-def _unjudged(robot: Robot, inertias: Inertias, unlimited: Sequence[str]) -> tuple[str, ...]:
+def _unchecked_joints(
+    robot: Robot, inertias: Inertias, unlimited: Sequence[str]
+) -> tuple[str, ...]:
     """List the joints with no limit, no load, or a load that is not to be trusted.
 
     A part with no inertia on a body that has one, such as a camera, is only worth a note.

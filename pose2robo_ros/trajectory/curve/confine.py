@@ -41,7 +41,7 @@ class _Corridor(NamedTuple):
 
 
 def interpolate(times: Array, positions: Array, limits: Limits, still: float = STILL) -> Array:
-    """Points (3, frames, joints) of a curve through every frame, with continuous acceleration."""
+    """Return the points (3, frames, joints) of a smooth curve through every frame."""
     return confined(times, cubic_spline(times, positions), limits, still)
 
 
@@ -85,7 +85,7 @@ def confined(times: Array, points: Array, limits: Limits, still: float = STILL) 
 
 
 def strays(changed: Trajectory, curve: Trajectory, limits: Limits, slack: float) -> Array:
-    """(joints,): True where a change undoes, by over `slack` rad, what `confined` did to `curve`.
+    """Mark the joints in which a change undoes what `confined` did, by over `slack` rad.
 
     That is, it overshoots further than any span may, or crosses a long span another way.
     """
@@ -108,7 +108,7 @@ def _between_frames(positions: Array) -> _Corridor:
 
 
 def _turning_room(times: Array, positions: Array, limits: Limits) -> tuple[Array, Array]:
-    """How far below and above its two frames each span may go.
+    """Compute how far below and above its two frames each span may go.
 
     Only a smooth turn may leave them. A parabola with acceleration a does so by at most a h^2 / 8.
     Twice that is allowed, up to MAX_OVERSHOOT, where the four frames around the span all
@@ -136,7 +136,7 @@ def _turning_room(times: Array, positions: Array, limits: Limits) -> tuple[Array
 
 
 def _reversing(curve: Trajectory, one_way: Array) -> Array:
-    """(spans, joints): those of the `one_way` spans that move against their own direction."""
+    """Mark those `one_way` spans (spans, joints) that move against their own direction."""
     reversing = np.zeros_like(one_way)
     if one_way.any():
         step = np.diff(curve.positions, axis=0)

@@ -15,7 +15,7 @@ _NEARLY_A_TURN = 1.0  # rad from a whole turn
 
 
 def wraps(times: Array, positions: Array, limits: Limits) -> Array:
-    """(spans, joints): the whole turns by which an angle jumps, where it otherwise runs on."""
+    """Count the whole turns (spans, joints) by which an angle jumps in otherwise smooth motion."""
     span = np.diff(times)[:, None]
     step = np.diff(positions, axis=0)
     if not (np.abs(step) > np.pi).any():
@@ -32,7 +32,7 @@ def wraps(times: Array, positions: Array, limits: Limits) -> Array:
 
 
 def _slower_neighbour(velocity: Array) -> Array:
-    """For each span, the slower velocity of the spans before and after it."""
+    """Return for each span the slower velocity of the spans before and after it."""
     if len(velocity) == 1:
         return np.zeros_like(velocity)
     padded = np.pad(velocity, ((1, 1), (0, 0)), "reflect")
@@ -42,7 +42,7 @@ def _slower_neighbour(velocity: Array) -> Array:
 
 
 def flips(positions: Array, limits: Limits) -> Array:
-    """(frames, joints): True where a joint jumps and comes straight back."""
+    """Mark (frames, joints) where a joint jumps and comes straight back."""
     step = np.pad(np.diff(positions, axis=0), ((2, 2), (0, 0)))
     size = np.abs(step)
     jump = size[1:-2]
@@ -53,7 +53,7 @@ def flips(positions: Array, limits: Limits) -> Array:
 
 
 def steps(positions: Array, limits: Limits) -> Array:
-    """(spans, joints): True where a joint moves far more than just before and after."""
+    """Mark (spans, joints) where a joint moves far more than just before and after."""
     size = np.abs(np.diff(positions, axis=0))
     around = np.pad(size, ((1, 1), (0, 0)))
     is_large = (size > _MIN_JUMP * limits.per_radian) & (len(size) > 2)

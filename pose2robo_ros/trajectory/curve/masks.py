@@ -12,18 +12,18 @@ def _padded_rows(mask: Array, before: int, after: int) -> Array:
 
 
 def at_ends(spans: Array) -> Array:
-    """From a mask of spans to a mask of the frames that they touch."""
+    """Turn a mask of spans into a mask of the frames that they touch."""
     return np.asarray(_padded_rows(spans, 1, 0) | _padded_rows(spans, 0, 1))
 
 
 def widened(mask: Array, reach: int) -> Array:
-    """True within `reach` rows of a true value."""
+    """Mark every row that is within `reach` rows of a true value."""
     counts = np.cumsum(_padded_rows(mask, reach + 1, reach), axis=0)
     window = 2 * reach + 1
     return np.asarray(counts[window:] > counts[:-window])
 
 
 def runs(flags: Array) -> list[slice]:
-    """The stretches of true values in a mask of one dimension."""
+    """List the stretches of true values in a mask of one dimension."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]

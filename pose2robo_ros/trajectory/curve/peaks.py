@@ -1,4 +1,4 @@
-"""Where a trajectory goes beyond its limits, between its points too.
+"""Find where a trajectory exceeds its limits, between its points too.
 
 In each span a derivative is a polynomial, which stays between its lowest and highest Bezier control
 point. That cheap bound clears most spans. In the others the extremes are found by Newton's method.
@@ -33,7 +33,7 @@ _HULLS: WeakKeyDictionary[Trajectory, dict[int, Array]] = WeakKeyDictionary()
 
 
 class Excess(NamedTuple):
-    """For each span and joint that goes beyond: the worst value, and when. By span, then joint."""
+    """The worst value and its time, for each span and joint that exceeds a bound, in that order."""
 
     spans: Array
     joints: Array
@@ -45,7 +45,7 @@ class Excess(NamedTuple):
 
 
 def is_within(trajectory: Trajectory, limits: Limits) -> bool:
-    """Whether it keeps every limit and constraint. `limits` has its joints, in its order."""
+    """Test a trajectory against every limit and constraint, given in its joints' order."""
     if (np.abs(trajectory.velocities) > _PLAINLY_TOO_FAST * limits.velocity).any():
         return False
     for order in (2, 1, 3, 0):  # the likeliest to be broken first
@@ -55,13 +55,19 @@ def is_within(trajectory: Trajectory, limits: Limits) -> bool:
 
 
 def constraint_usage(trajectory: Trajectory, limits: Limits) -> float:
-    """The largest part that it uses of any of `limits.constraints`; 0 if there are none."""
+    """Return the largest fraction that is used of any constraint, or 0 if there are none."""
     peaks = [peak_loads(trajectory, each).usage.max(initial=0.0) for each in limits.constraints]
     return float(max(peaks, default=0.0))
 
 
+def reuse_loads(trajectory: Trajectory, earlier: Trajectory, limits: Limits) -> None:
+    """Evaluate the constraints for later checks, taking over the spans that `earlier` has too."""
+    for constraint in limits.constraints:
+        peak_loads(trajectory, constraint, earlier)
+
+
 def broken_spans(trajectory: Trajectory, limits: Limits) -> Array:
-    """(spans, joints): True where a joint breaks a limit of its own."""
+    """Mark (spans, joints) where a joint breaks a position or rate limit."""
     broken = np.zeros(trajectory.positions[1:].shape, dtype=bool)
     for order in range(4):
         excess = breaches(trajectory, limits, order)
@@ -70,7 +76,7 @@ def broken_spans(trajectory: Trajectory, limits: Limits) -> Array:
 
 
 def breaches(trajectory: Trajectory, limits: Limits, order: int) -> Excess:
-    """Where the limit of position (order 0) or of one of its derivatives is broken."""
+    """Find where the limit of position (order 0) or of one of its derivatives is broken."""
     if order == 0:
         return beyond(trajectory, 0, limits.lower - POSITION_SLACK, limits.upper + POSITION_SLACK)
     most = limits.rate(order) * (1 + RATE_SLACK)
@@ -85,7 +91,7 @@ def breaches(trajectory: Trajectory, limits: Limits, order: int) -> Excess:
 
 
 def beyond(trajectory: Trajectory, order: int, lower: ArrayLike, upper: ArrayLike) -> Excess:
-    """Where a derivative leaves these bounds, which are per joint, or per span and joint.
+    """Find where a derivative leaves these bounds, which are per joint, or per span and joint.
 
     Comparisons are so written that NaN counts as beyond.
     """
@@ -112,13 +118,13 @@ def beyond(trajectory: Trajectory, order: int, lower: ArrayLike, upper: ArrayLik
 
 
 def ceiling(trajectory: Trajectory, order: int) -> Array:
-    """(spans, joints): a quick bound that the derivative's size stays under."""
+    """Return a quick upper bound (spans, joints) on the size of a derivative."""
     low, high = _hull(trajectory, order)
     return np.asarray(np.maximum(-low, high))
 
 
 def _suspects(trajectory: Trajectory, order: int, lower: ArrayLike, upper: ArrayLike) -> Array:
-    """(2, n): the spans and joints that their Bezier controls do not clear."""
+    """Find the spans and joints (2, n) whose Bezier control points leave the bounds."""
     is_bounded = np.isfinite(lower).any() or np.isfinite(upper).any()
     if len(trajectory.times) < 2 or not is_bounded:
         return np.zeros((2, 0), dtype=int)
@@ -128,7 +134,7 @@ def _suspects(trajectory: Trajectory, order: int, lower: ArrayLike, upper: Array
 
 
 def _hull(trajectory: Trajectory, order: int) -> Array:
-    """(2, spans, joints): the lowest and highest Bezier control of a derivative."""
+    """Return the lowest and highest Bezier control point (2, spans, joints) of a derivative."""
     known = _HULLS.setdefault(trajectory, {})
     if order in known:
         return known[order]
@@ -150,14 +156,14 @@ def _hull(trajectory: Trajectory, order: int) -> Array:
 
 @cache
 def _controls_from_ends(order: int) -> Array:
-    """The matrix from `Trajectory.ends` to a derivative's Bezier controls."""
+    """Return the matrix from `Trajectory.ends` to a derivative's Bezier control points."""
     count = len(derivative_from_ends(order))
     from_terms = [[comb(i, k) / comb(count - 1, k) for k in range(count)] for i in range(count)]
     return np.asarray(np.array(from_terms) @ derivative_from_ends(order))
 
 
 def _evaluated(terms: Array, parts: Array) -> Array:
-    """Polynomials (terms, n), constant first, at (candidates, n), by Horner's rule."""
+    """Evaluate polynomials (terms, n), constant first, at `parts` (candidates, n)."""
     value = np.zeros_like(parts) + terms[-1]
     for term in terms[-2::-1]:
         value *= parts
@@ -166,7 +172,7 @@ def _evaluated(terms: Array, parts: Array) -> Array:
 
 
 def _turning_points(terms: Array) -> Array:
-    """(candidates, n) parts of the span, among which are both ends and every extreme."""
+    """Return parts of the span (candidates, n) that include both ends and every extreme."""
     degree = len(terms) - 1
     starts = np.linspace(0.0, 1.0, 2 * degree + 1)
     grid = np.repeat(starts[:, None], terms.shape[1], axis=1)

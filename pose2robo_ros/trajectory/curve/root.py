@@ -1,4 +1,4 @@
-"""The root's pose between frames: the one path that is fitted, rehearsed, exported and shown."""
+"""Interpolate the root's pose between frames, for fits, rehearsals, exports and displays."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _COORDINATES = ("x", "y", "z", "qx", "qy", "qz", "qw")
 
 
 class RootCurve:
-    """Through root poses (frames, 7), as x, y, z, qx, qy, qz, qw, at times (frames,).
+    """A spline through root poses (frames, 7), as x, y, z, qx, qy, qz, qw, at times (frames,).
 
     Each coordinate follows the same kind of curve as a joint, so the root keeps in step with the
     joints, holds still where they do, and has a continuous acceleration. Each quaternion is first
@@ -27,14 +27,14 @@ class RootCurve:
         self._curve = trajectory_of(Motion(_COORDINATES, times, coordinates))
 
     def at(self, times: ArrayLike) -> Array:
-        """(..., 7) at these times, on the clock of the frames and clamped to their ends."""
+        """Sample the poses (..., 7) at these times, which are clamped to the frames' ends."""
         poses = self._curve.sample(np.asarray(times, dtype=float) - self._start)
         poses[..., 3:] = unit(poses[..., 3:])
         return poses
 
 
 def root_at(motion: Motion, times: ArrayLike) -> Array | None:
-    """The motion's root at these times of its own clock, or None if it has no root."""
+    """Sample a motion's root at these times of its own clock. None if it has no root."""
     if motion.root is None:
         return None
     return RootCurve(motion.times, motion.root).at(times)

@@ -1,4 +1,4 @@
-"""Tell what frames prove from what six decimals, or a spline through them, merely suggest.
+"""Separate real limit violations from those that rounding to six decimals causes.
 
 A derivative of order k multiplies the frames' rounding by about 1 / spacing^k. At 1 kHz, the sixth
 decimal alone gives a jerk of thousands. Two facts help. A k-th divided difference of frames is the
@@ -29,14 +29,14 @@ _FELT = 1e-3  # of a correction's largest effect
 
 
 def is_even(times: Array) -> bool:
-    """Whether only rounding keeps the times from being evenly spaced."""
+    """Test whether times are evenly spaced, apart from rounding."""
     grid = np.linspace(times[0], times[-1], len(times))
     quarter_span = np.ptp(times) / len(times) / 4
     return bool(np.abs(times - grid).max() <= min(_SPARE * ROUNDING, quarter_span))
 
 
 def _uncertainty(times: Array, positions: Array) -> Array:
-    """(joints,): how wrong a frame may be. A rounded time misplaces a moving joint."""
+    """Estimate the error (joints,) of a frame, from its rounded position and its rounded time."""
     if is_even(times):
         return np.full(positions.shape[1], ROUNDING)
     speed = np.abs(np.diff(positions, axis=0) / np.diff(times)[:, None]).max(axis=0)
@@ -44,14 +44,14 @@ def _uncertainty(times: Array, positions: Array) -> Array:
 
 
 def noise(times: Array, positions: Array, order: int) -> Array:
-    """(spans, joints): the most that rounding adds to a derivative of the curve through frames."""
+    """Bound what rounding adds to a derivative of the curve, for each span and joint."""
     span = np.pad(np.diff(times), 1, "edge")
     shortest = np.minimum(span[1:-1], np.minimum(span[:-2], span[2:]))[:, None]
     return np.asarray(_SPLINE_GAIN[order] * _uncertainty(times, positions) / shortest**order)
 
 
 def proven(times: Array, positions: Array, limit: Array, order: int) -> Array:
-    """(spans, joints): a derivative's size where every curve through the frames breaks its limit.
+    """Return a derivative's size (spans, joints) where any curve through the frames is too fast.
 
     Elsewhere 0. Differences over ever more frames find what rounding drowns in near ones.
     """
@@ -76,7 +76,7 @@ def proven(times: Array, positions: Array, limit: Array, order: int) -> Array:
 
 
 def _differences(times: Array, positions: Array, order: int, stride: int) -> tuple[Array, Array]:
-    """A derivative's size from frames `stride` apart, and how much it magnifies their errors."""
+    """Estimate a derivative from frames `stride` apart, and how much that magnifies errors."""
     value = positions
     gain = np.ones((len(times), 1))
     for level in range(1, order + 1):
@@ -87,13 +87,13 @@ def _differences(times: Array, positions: Array, order: int, stride: int) -> tup
 
 
 def needed_spread(times: Array, limits: Limits, share: float) -> Array:
-    """(joints,): the averaging, in seconds, that leaves rounding this share of each limit."""
+    """Compute the averaging time (joints,), in s, that cuts rounding to `share` of each limit."""
     by_order = [(ROUNDING / (share * limits.rate(order))) ** (1 / order) for order in (1, 2, 3)]
     return np.asarray(np.minimum(np.max(by_order, axis=0), np.ptp(times) / 4))
 
 
 def bell(spread: float) -> Array:
-    """Positive weights with this standard deviation, in frames, and very smooth ends."""
+    """Make smooth, positive averaging weights with this standard deviation, in frames."""
     reach = _BELL_REACH * spread
     offsets = np.arange(-int(reach), int(reach) + 1)
     weights = (1 - (offsets / max(reach, 1.0)) ** 2) ** 5
@@ -101,7 +101,7 @@ def bell(spread: float) -> Array:
 
 
 def plainly_within(times: Array, positions: Array, limits: Limits) -> Array:
-    """(joints,): True where plain differences show that the least softened curve will do.
+    """Mark the joints whose finite differences prove that the least softened curve is in limits.
 
     That is the B-spline with the frames as its controls. Its derivatives stay within the frames'
     differences, and it passes each frame at a sixth of the second difference.
@@ -121,7 +121,7 @@ def plainly_within(times: Array, positions: Array, limits: Limits) -> Array:
 
 
 def softened(times: Array, frames: Array, limits: Limits, widest: float) -> Iterator[Array]:
-    """Ever softer curves for one joint's frames (frames, 1), as points (3, frames, 1).
+    """Yield ever smoother curves for one joint's frames (frames, 1), as points (3, frames, 1).
 
     They end when they leave the frames by MAX_CHANGE, or average over more than `widest` seconds.
     """
@@ -144,7 +144,7 @@ def softened(times: Array, frames: Array, limits: Limits, widest: float) -> Iter
 
 
 def _averaged(values: Array, weights: Array, step: float, most_jerk: float) -> Array:
-    """Points (3, frames) of the B-spline over evenly spaced values, averaged with `weights`."""
+    """Return the points (3, frames) of the B-spline over values averaged with `weights`."""
     reach = len(weights) // 2 + 1
     mirrored = np.pad(values, reach, "reflect", reflect_type="odd")
     points = _b_spline(mirrored, weights, step)
@@ -165,7 +165,7 @@ def _averaged(values: Array, weights: Array, step: float, most_jerk: float) -> A
 
 
 def _b_spline(extended: Array, weights: Array, step: float) -> Array:
-    """The uniform cubic B-spline's position, velocity and acceleration at its inner controls."""
+    """Evaluate a uniform cubic B-spline and two derivatives at its inner control points."""
     controls = np.convolve(extended, weights, "valid")
     first_difference = (controls[2:] - controls[:-2]) / 2
     second_difference = np.diff(controls, 2)

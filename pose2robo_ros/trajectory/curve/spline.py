@@ -1,4 +1,4 @@
-"""The cubic spline through frames: the smoothest curve, before `confine` keeps it by them."""
+"""Fit a cubic spline through frames. `confine` then limits its overshoot."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ RINGING = 4  # frames, after which a ripple in a cubic spline is below 1% of its
 
 
 def cubic_spline(times: Array, positions: Array) -> Array:
-    """The not-a-knot spline's points: (3, frames, joints). It assumes no rest at the ends."""
+    """Return the not-a-knot spline's points (3, frames, joints). Its ends need not be at rest."""
     points: Array = np.stack([positions, np.zeros_like(positions), np.zeros_like(positions)])
     if len(times) == 1:
         return points
@@ -27,7 +27,7 @@ def cubic_spline(times: Array, positions: Array) -> Array:
 
 
 def _accelerations(span: Array, slope: Array) -> Array:
-    """The acceleration a at each frame, from the spans' lengths h and mean slopes m.
+    """Solve for the acceleration a at each frame, from the spans' lengths h and mean slopes m.
 
     Velocity is continuous at an inner frame i if
         h[i-1] a[i-1] + 2 (h[i-1] + h[i]) a[i] + h[i] a[i+1] = 6 (m[i] - m[i-1]).
@@ -50,7 +50,7 @@ def _accelerations(span: Array, slope: Array) -> Array:
 
 
 def _solve_tridiagonal(below: Array, middle: Array, above: Array, right: Array) -> Array:
-    """By cyclic reduction, as Blender has no SciPy. The diagonals are (n, 1), right is (n, m).
+    """Solve by cyclic reduction, as Blender has no SciPy. Diagonals are (n, 1), `right` (n, m).
 
     Eliminating the even unknowns leaves a tridiagonal system of half the size in the odd ones.
     """

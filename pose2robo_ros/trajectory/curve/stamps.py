@@ -17,7 +17,7 @@ _FEWEST_FRAMES = 12  # fewer cannot show jitter
 
 
 def bursts(times: Array) -> Array:
-    """(spans,): True for a span, or a run of them, that is far shorter than those around it."""
+    """Mark each span, or run of spans, that is far shorter than those around it."""
     span = np.diff(times)
     found = np.zeros(len(span), dtype=bool)
     if len(span) < 2 or span.min() > _BURST_SHARE * span.max():
@@ -34,7 +34,7 @@ def bursts(times: Array) -> Array:
 
 
 def repeated_rows(motion: Motion) -> Array:
-    """(frames,): True for a row that only says again what its neighbour in a burst says.
+    """Mark each row that only repeats its neighbour in a burst.
 
     Taken at its word, it would stop every joint dead for an instant. The first and last rows stay.
     """
@@ -58,7 +58,7 @@ def repeated_rows(motion: Motion) -> Array:
 
 
 def is_noisy(times: Array, positions: Array) -> bool:
-    """Whether some joint's frames, or their stamps, jitter as a sensor's do."""
+    """Test whether some joint's frames, or their time stamps, jitter as a sensor's do."""
     if len(times) < _FEWEST_FRAMES:
         return False
     span = np.diff(times)[:, None]

@@ -1,4 +1,4 @@
-"""The one curve through a motion's frames: `check` judges it, `fit` retimes it, a robot gets it."""
+"""Build the one curve through a motion's frames, which is checked, retimed and sent to a robot."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _DENSE_SPREAD = 0.003  # s, over which such frames are averaged
 
 
 def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
-    """The curve, with times from 0. It may begin and end in motion: see `from_rest`.
+    """Build a motion's curve, with times from 0. It may begin and end in motion: see `from_rest`.
 
     It passes through the frames, and leaves the range of the two around it by less than 0.01 rad
     (`confine.MAX_OVERSHOOT`, and `MAX_CHANGE` on top). Without limits it has a point for each
@@ -43,7 +43,7 @@ def trajectory_of(motion: Motion, limits: Limits | None = None) -> Trajectory:
 
 
 def tidied(motion: Motion, limits: Limits) -> Motion:
-    """What the frames mean, with times from 0.
+    """Remove the artefacts of recording and rounding from a motion, and start its times at 0.
 
     Rows that only repeat are gone, continuous joints do not wrap, and rounding takes no joint past
     a position limit or away from the leader that it mimics.
@@ -69,7 +69,7 @@ def tidied(motion: Motion, limits: Limits) -> Motion:
 
 
 def mimic_positions(positions: Array, limits: Limits) -> Array:
-    """Each column as its leader demands it, where the leader is among the columns."""
+    """Return the positions with each mimic joint where its leader's column puts it."""
     names = limits.joint_names
     demanded = np.array(positions)
     for column, name in enumerate(names):
@@ -81,7 +81,7 @@ def mimic_positions(positions: Array, limits: Limits) -> Array:
 
 
 def _even_times(motion: Motion) -> Array:
-    """From 0, and evenly spaced where only rounding says otherwise."""
+    """Return the times from 0, evenly spaced if only rounding says otherwise."""
     times = motion.times - motion.times[0]
     if is_even(times):
         times = np.linspace(0.0, times[-1], len(times))
@@ -181,7 +181,7 @@ def _with_softer_joints(curve: Trajectory, joints: Array, limits: Limits) -> Tra
 
 
 def _without_rounding(curve: Trajectory, limits: Limits) -> Trajectory:
-    """A constraint feels the acceleration of every joint, so each is softened, limited or not."""
+    """Soften every joint, limited or not, since a constraint feels all their accelerations."""
     points = curve.points
     was_within = ~broken_spans(curve, limits).any(axis=0)
     for joint, name in enumerate(curve.joint_names):

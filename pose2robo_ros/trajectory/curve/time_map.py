@@ -1,4 +1,4 @@
-"""The same path on another clock."""
+"""Map the times of a retimed path to those of the clip, and back."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _CRAWL = 1e-9  # of authored speed: what stands in for rest, as a divisor
 
 @dataclass(frozen=True, eq=False)
 class TimeMap:
-    """At each of `times` the clip is at `clip_times`; both are (points,) and rise.
+    """A map from new `times` to `clip_times`. Both are (points,) and rise.
 
     speeds: (2, points - 1), the part of authored speed where each span begins and ends.
     """
@@ -29,15 +29,15 @@ class TimeMap:
 
     @staticmethod
     def of(times: Array, clip_times: Array, speed: Array) -> TimeMap:
-        """From the speed at each point."""
+        """Make the map from the path speed at each point."""
         return TimeMap(times, clip_times, np.stack([speed[:-1], speed[1:]]))
 
     def clip_time(self, at: ArrayLike) -> Array:
-        """The time in the clip that is shown at these new times."""
+        """Return the clip's times that are shown at these new times."""
         return self._clip_time_and_speed(at)[0]
 
     def _clip_time_and_speed(self, at: ArrayLike) -> tuple[Array, Array]:
-        """In each span, the cubic with those speeds at its ends: the chord, and a bow on it."""
+        """Interpolate by the cubic that has the given speeds at each span's ends."""
         when = np.clip(np.asarray(at, dtype=float), self.times[0], self.times[-1])
         if len(self.times) == 1:
             return np.full_like(when, self.clip_times[0]), np.zeros_like(when)
@@ -53,12 +53,12 @@ class TimeMap:
         return np.asarray(self.clip_times[span] + chord * gone + bow), np.asarray(slope / length)
 
     def after(self, earlier: TimeMap) -> TimeMap:
-        """The map to the first clip, when this one retimes what `earlier` had retimed."""
+        """Compose the maps, where this one retimes what `earlier` had retimed."""
         clip_times, speed = earlier._clip_time_and_speed(self.clip_times)
         return TimeMap(self.times, clip_times, self.speeds * np.stack([speed[:-1], speed[1:]]))
 
     def new_time(self, clip_time: ArrayLike) -> Array:
-        """When these times of the clip are shown."""
+        """Return the new times at which these times of the clip are shown."""
         wanted = np.clip(np.asarray(clip_time, float), self.clip_times[0], self.clip_times[-1])
         when = np.interp(wanted, self.clip_times, self.times)
         span = np.clip(np.searchsorted(self.clip_times, wanted), 1, None)
@@ -75,14 +75,14 @@ class TimeMap:
 
 @dataclass(frozen=True, eq=False)
 class Retimed:
-    """The trajectory's times begin at 0."""
+    """A retimed trajectory, with times from 0, and its map to the clip's times."""
 
     trajectory: Trajectory
     time_map: TimeMap
 
 
 def retimed_points(points: Array, speed: Array, speed_change: Array) -> Array:
-    """Bring points (3, n, joints), in place, to this part of their speed and its rate of change."""
+    """Scale points (3, n, joints), in place, to a path speed and its rate of change."""
     points[2] *= speed[:, None] ** 2
     points[2] += points[1] * speed_change[:, None]
     points[1] *= speed[:, None]

@@ -32,20 +32,20 @@ _SAME_TIME = 1e-6  # s: a cut this near to a point is made at the point, and lea
 
 @cache
 def derivative_from_ends(order: int) -> Array:
-    """The matrix from `Trajectory.ends` to a derivative's terms, constant first."""
+    """Return the matrix from `Trajectory.ends` to a derivative's terms, constant first."""
     terms = np.array(_QUINTIC, dtype=float)
     return frozen([terms[power] * perm(power, order) for power in range(order, _TERMS)])
 
 
 def blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Slices of a table's rows that are small enough to stay in the processor's cache."""
+    """Cut a table's rows into slices that are small enough to stay in the processor's cache."""
     step = max(_BLOCK_VALUES // max(columns, 1), 1)
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """Each is (joints,)."""
+    """The joints' positions, velocities and accelerations at one moment. Each is (joints,)."""
 
     position: Array
     velocity: Array
@@ -62,13 +62,18 @@ class State:
 
     @property
     def rows(self) -> Array:
-        """(3, joints)."""
+        """Position, velocity and acceleration as one array (3, joints)."""
         return np.stack([self.position, self.velocity, self.acceleration])
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """times: (points,), seconds, rising strictly. The other arrays: (points, joints)."""
+    """A quintic spline through joint states, in rad, m and s.
+
+    Attributes:
+        times: (points,), rising strictly.
+        positions, velocities, accelerations: (points, joints).
+    """
 
     joint_names: tuple[str, ...]
     times: Array
@@ -82,7 +87,7 @@ class Trajectory:
 
     @staticmethod
     def through(joint_names: Sequence[str], times: ArrayLike, points: Array) -> Trajectory:
-        """From (3, points, joints): positions, velocities and accelerations."""
+        """Make a trajectory from positions, velocities and accelerations (3, points, joints)."""
         return Trajectory(tuple(joint_names), frozen(times), *frozen(points))
 
     @property
@@ -91,16 +96,16 @@ class Trajectory:
 
     @property
     def points(self) -> Array:
-        """A new (3, points, joints), as `through` takes it."""
+        """A new array (3, points, joints), as `through` takes it."""
         return np.stack([self.positions, self.velocities, self.accelerations])
 
     @property
     def resting(self) -> Array:
-        """(points,): True where every joint is exactly at rest."""
+        """A mask of the points at which every joint is exactly at rest."""
         return np.asarray(~(self.velocities.any(axis=1) | self.accelerations.any(axis=1)))
 
     def sample(self, at: ArrayLike, order: int = 0) -> Array:
-        """Position (order 0) or a derivative at these times, clamped to the ends: (..., joints)."""
+        """Sample position (order 0) or a derivative (..., joints), at times clamped to the ends."""
         if not isinstance(at, float) or len(self.times) == 1:
             return np.asarray(self._derivatives(at, [order])[0])
         # A player asks for one moment a thousand times a second.
@@ -111,7 +116,7 @@ class Trajectory:
         return np.asarray(np.dot(weights, self.coefficients[:, span]))
 
     def states(self, at: ArrayLike) -> Array:
-        """Position, velocity and acceleration at these times: (3, ..., joints)."""
+        """Sample position, velocity and acceleration (3, ..., joints) at these times."""
         when = np.asarray(at, dtype=float)
         result = self._derivatives(when, range(3))
         # The last span's polynomial ends a rounding error from rest, and rest must be exact.
@@ -123,7 +128,7 @@ class Trajectory:
         return State(*self.states(at))
 
     def after(self, time: float) -> Trajectory:
-        """What is left from this time on, with times from 0."""
+        """Return the part from this time on, with times from 0."""
         start = float(np.clip(time, self.times[0], self.times[-1]))
         nearest = self.times[np.argmin(np.abs(self.times - start))]
         if abs(nearest - start) < _SAME_TIME:
@@ -133,7 +138,7 @@ class Trajectory:
         return Trajectory.through(self.joint_names, np.r_[0.0, self.times[later] - start], points)
 
     def covering(self, start: float, end: float) -> Trajectory:
-        """The spans that cover these times, with the times kept."""
+        """Return the whole spans that cover these times, with their times kept."""
         first = max(int(self.times.searchsorted(start, "right")) - 1, 0)
         rows = slice(first, int(self.times.searchsorted(end)) + 1)
         fields = (self.times, self.positions, self.velocities, self.accelerations)
@@ -145,7 +150,7 @@ class Trajectory:
         return Trajectory.through(self.joint_names, self.times[-1] - self.times[::-1], points)
 
     def ends(self, spans: Array | slice, joints: Array | None = None) -> Array:
-        """(6, ...): what fixes these spans' quintics, as if each span lasted 1 s.
+        """Return the six values (6, ...) that fix these spans' quintics, as if each lasted 1 s.
 
         That is the start, the change, both velocities and both accelerations, of every joint or
         of one joint for each span.
@@ -168,12 +173,12 @@ class Trajectory:
 
     @cached_property
     def coefficients(self) -> Array:
-        """(6, spans, joints): each span's quintic in the time since its start, constant first."""
+        """Each span's quintic (6, spans, joints) in the time since its start, constant first."""
         powers = np.diff(self.times)[:, None] ** np.arange(_TERMS)[:, None, None]
         return np.asarray(np.tensordot(derivative_from_ends(0), self.ends(slice(None)), 1) / powers)
 
     def inside(self, spans: Array, parts: Array, orders: Sequence[int]) -> Array:
-        """(orders, spans, joints): derivatives at these parts, 0 to 1, of these spans."""
+        """Sample derivatives (orders, spans, joints) at these parts, 0 to 1, of these spans."""
         result = np.empty((len(orders), len(spans), len(self.joint_names)))
         for block in blocks(*result.shape[1:]):
             some = spans[block]
@@ -206,7 +211,7 @@ class Trajectory:
 
 
 def join(first: Trajectory, *others: Trajectory) -> Trajectory:
-    """One after another, with times from 0. Each must begin in the state that the last ends in."""
+    """Join trajectories, with times from 0. Each must begin in the state that the last ends in."""
     times = [first.times - first.times[0]]
     points = [first.points]
     for other in others:

@@ -16,7 +16,7 @@ _NARROWEST = 0.01  # s of the path: a cell this narrow is not split for that
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Each array is (cells,). A run of cells ends where the path is at rest, and x may jump there.
+    """The grid of the retimer. A run of cells ends where the path rests, and x may jump there.
 
     span: the path's span that holds the cell. offset, width: its place in that span.
     first: the first of its three unknowns. opens, closes: whether it begins or ends a run.
@@ -34,7 +34,7 @@ class Cells:
 
     @staticmethod
     def cut(path: Trajectory, counts: Array) -> Cells:
-        """Each span into about `counts` (spans,) cells."""
+        """Cut each span into about `counts` (spans,) cells."""
         span, offset, width = _pieces(path, counts)
         opens = (offset == 0) & path.resting[span]
         opens[0] = True
@@ -79,12 +79,12 @@ class Cells:
 
 
 def _first_unknowns(opens: Array) -> Array:
-    """Neighbouring cells share two unknowns, so a run of n cells has n + 2."""
+    """Number each cell's first unknown. Neighbours share two, so a run of n cells has n + 2."""
     return np.asarray(np.arange(len(opens)) + 2 * (np.cumsum(opens) - 1))
 
 
 def _pieces(path: Trajectory, counts: Array) -> tuple[Array, Array, Array]:
-    """Each cell's span, offset and width.
+    """Return each cell's span, offset and width.
 
     The speed takes some cells to change. So beside narrow cells, as at the edge of a gap between
     frames, a wide cell is halved again and again; or the gap would be slowed along with its edge.

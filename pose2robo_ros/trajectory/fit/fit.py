@@ -14,8 +14,7 @@ from ...model.errors import InputError, SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
 from ..curve.jumps import flips, wraps
-from ..curve.loads import peak_loads
-from ..curve.peaks import is_within
+from ..curve.peaks import is_within, reuse_loads
 from ..curve.stamps import is_noisy
 from ..curve.through_frames import tidied, trajectory_of
 from ..curve.time_map import Retimed
@@ -60,7 +59,7 @@ def fit_motion(
     smooth: float | None = None,
     check_path: Callable[[Motion, Trajectory], Iterable[Finding]] | None = None,
 ) -> Fit:
-    """The same path within all limits, never faster than authored, as rows at `rate` Hz.
+    """Retime a motion to keep all limits, never faster than authored, as rows at `rate` Hz.
 
     `clamp` rounds positions into their limits; without it they raise SafetyError.
     `smooth` first removes jitter above that many Hz. `check_path` is given the path that
@@ -136,12 +135,13 @@ def _refuse_jumps(motion: Motion, limits: Limits) -> None:
 def _unchanged(
     motion: Motion, curve: Trajectory, limits: Limits, rate: float, authored_times: Array
 ) -> _Timing | None:
-    """The authored timing, if it will do."""
+    """Return the authored timing if it keeps the limits, and else None."""
     if not is_within(curve, limits):
         return None
     path = settled(curve, limits)
     if _has_sudden_end(path, limits):
         return None
+    reuse_loads(path, curve, limits)
     rows = rows_of(motion, eased(path, 0.0, 0.0), limits, rate)
     if failed_check(rows, path, limits) is not None:
         return None
@@ -149,7 +149,7 @@ def _unchanged(
 
 
 def _has_sudden_end(path: Trajectory, limits: Limits) -> bool:
-    """An end in motion is only too sudden where a limit says so. A robot still gets it eased."""
+    """Test whether starting or ending in motion breaks a limit."""
     moves, accelerates = path.points[1:, [0, -1]].any(axis=1)
     acceleration_is_bounded = np.isfinite(limits.acceleration) | bool(limits.constraints)
     breaks_acceleration = moves & acceleration_is_bounded
@@ -158,7 +158,7 @@ def _has_sudden_end(path: Trajectory, limits: Limits) -> bool:
 
 
 def _ramp_length(path: Trajectory, end: int, limits: Limits) -> float:
-    """Where a limit is known the ramp is nominal, and retiming stretches it as far as it must."""
+    """Choose the first length of an end's ramp. Retiming stretches it where a limit is known."""
     if path.resting[end]:
         return 0.0
     unlimited = np.isinf(limits.acceleration) & np.isinf(limits.jerk)
@@ -172,8 +172,7 @@ def _slowed(
     """Retime, and retime again wherever the rounded rows would still fail `check`."""
     path = settled(clean_path(motion, curve, limits), limits.kinematic)
     ramped = eased(path, _ramp_length(path, 0, limits), _ramp_length(path, -1, limits))
-    for constraint in limits.constraints:  # most spans are still the curve's
-        peak_loads(ramped.trajectory, constraint, earlier=curve)
+    reuse_loads(ramped.trajectory, curve, limits)
     retimer = Retimer(ramped.trajectory, with_room_for_rounding(limits, rate))
     for _ in range(_MAX_ATTEMPTS):
         found = retimer.attempt()

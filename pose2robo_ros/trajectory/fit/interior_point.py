@@ -80,13 +80,13 @@ class _Linearised:
         self._bounds[self._ones] = 1.0
 
     def inside(self, guess: Array) -> Array:
-        """The guess, scaled to keep every inequality. Jerk grows with x to the power 3 / 2."""
+        """Scale the guess to keep every inequality. Jerk grows with x to the power 3 / 2."""
         used = self.matrix @ guess
         jerk = (used[self._jerks] * np.sqrt(self._x_at_jerk @ guess)).max(initial=0.0)
         return np.asarray(guess * _START_SHARE / max(used[self._ones].max(), jerk ** (2 / 3)))
 
     def slack_at(self, x: Array) -> Array:
-        """1 / sqrt is convex, so its tangent at x is a stricter bound: a step within it is safe."""
+        """Linearise at x, and return the slacks. As 1 / sqrt is convex, its tangent is stricter."""
         pace = 1 / np.sqrt(self._x_at_jerk @ x)
         tangent = (pace**3 / 2)[:, None] * self._given.x_at_jerk.terms
         self._terms[self._jerks] = self._given.jerk.terms + tangent
@@ -94,7 +94,7 @@ class _Linearised:
         return np.asarray(self._bounds - self.matrix @ x)
 
     def cholesky(self, diagonal: Array, scale: Array) -> Array:
-        """The lower banded factor of diag(diagonal) + A^T diag(scale) A."""
+        """Return the lower banded factor of diag(diagonal) + A^T diag(scale) A."""
         from scipy.linalg import cholesky_banded
 
         band = np.zeros((3, len(diagonal)))
@@ -109,7 +109,7 @@ class _Linearised:
 
 
 def minimise(weights: Array, inequalities: Inequalities, guess: Array) -> Array:
-    """`guess` is positive and keeps `at_most_zero` strictly; it is scaled to keep the others."""
+    """Solve for x. `guess` must be positive and keep `at_most_zero` strictly."""
     from scipy.linalg import cho_solve_banded
 
     system = _Linearised(inequalities, len(guess))
@@ -156,5 +156,5 @@ def minimise(weights: Array, inequalities: Inequalities, guess: Array) -> Array:
 
 
 def _longest_step(values: Array, change: Array) -> float:
-    """The multiple of `change` at which the first of these positive values reaches 0."""
+    """Return the multiple of `change` at which the first of these positive values reaches 0."""
     return 1 / max(-float((change / values).min()), 1e-9)

@@ -1,4 +1,4 @@
-"""The path that is retimed: the motion's curve, without artefacts that would be slowed as motion.
+"""Prepare the path to retime: the motion's curve, without artefacts that look like motion.
 
 It passes within 0.001 rad of every frame, and keeps by the frames as the curve does.
 """
@@ -29,7 +29,7 @@ _JUMP_SPEED = 3.0  # times the speed around it: a burst that is faster is a jump
 
 
 def clean_path(motion: Motion, curve: Trajectory, limits: Limits) -> Trajectory:
-    """`curve` is that of `motion`, and has a point for each of its frames."""
+    """Return the path to retime. `curve` is the motion's, with a point for each frame."""
     limits = limits.kinematic
     step = curve.duration / (len(curve.times) - 1)
     path = _with_still_holds(motion, curve, limits)
@@ -39,7 +39,7 @@ def clean_path(motion: Motion, curve: Trajectory, limits: Limits) -> Trajectory:
 
 
 def _with_still_holds(motion: Motion, curve: Trajectory, limits: Limits) -> Trajectory:
-    """A hold beside a slowed stretch must be exactly still, or it would be slowed too."""
+    """Make holds beside a slowed stretch exactly still, or they would be slowed too."""
     points = curve.points
     holds = at_ends((np.abs(np.diff(motion.positions, axis=0)) <= STILL).all(axis=1))
     if points[1:, holds].any():
@@ -59,7 +59,7 @@ def _with_still_holds(motion: Motion, curve: Trajectory, limits: Limits) -> Traj
 
 
 def _without_rounding(motion: Motion, path: Trajectory, limits: Limits) -> Trajectory:
-    """In dense frames, the sixth decimal alone can break an acceleration or jerk limit."""
+    """Smooth dense frames, whose sixth decimal alone can break an acceleration or jerk limit."""
     times = path.times
     spreads = needed_spread(times, limits, _ROUNDING_SHARE) * (len(times) - 1) / path.duration
     dense = spreads > _MIN_SPREAD
@@ -80,7 +80,7 @@ def _without_rounding(motion: Motion, path: Trajectory, limits: Limits) -> Traje
 
 
 def _denoised(values: Array, weights: Array, most: float) -> Array:
-    """Averaged with `weights`, except around frames that this would move by more than `most`."""
+    """Average with `weights`, except around frames that this would move by more than `most`."""
     reach = len(weights) // 2
 
     def averaged(signal: Array) -> Array:
@@ -119,7 +119,7 @@ def _stopping_at_jumps(path: Trajectory, limits: Limits) -> Trajectory:
 
 
 def _thinned(path: Trajectory, stride: int) -> Trajectory:
-    """Every `stride`th point, and those that the shape needs. Fewer points are solved sooner."""
+    """Keep every `stride`th point, and those that the shape needs, for a smaller problem."""
     if stride < 2:
         return path
     points = path.points

@@ -107,11 +107,11 @@ class PathLimit(ABC):
 
     @abstractmethod
     def sizes(self, trajectory: Trajectory) -> Array:
-        """(spans, columns): about the peak in each span."""
+        """Estimate the peak (spans, columns) in each span."""
 
     @abstractmethod
     def overruns(self, trajectory: Trajectory) -> Overrun:
-        """Where it is broken."""
+        """Find where a trajectory breaks the limit."""
 
     @abstractmethod
     def impose(self, station: Station, allowed: Array) -> None:
@@ -121,16 +121,16 @@ class PathLimit(ABC):
         """Compute in one batch what `impose` will need at these stations. By default, nothing."""
 
     def multiple(self, violation: Finding, curve: Trajectory, spans: slice) -> float:
-        """How many times its limit a violation is, that `check` found in these spans of a curve."""
+        """Return the multiple of its limit that a violation in these spans of a curve reaches."""
         return violation.severity[1]
 
     def slowing(self, path: Trajectory) -> Array:
-        """(spans,): the factor by which each span, slowed evenly, would just keep this limit."""
+        """Return the factor by which each span, slowed evenly, would just keep this limit."""
         return np.asarray((self.sizes(path) / self.limit).max(axis=1) ** (1 / self.order))
 
 
 def path_limits(limits: Limits) -> list[PathLimit]:
-    """Velocity comes first, since it tells the others how large x can be."""
+    """List the limits on a path. Velocity is first, as it tells the others how large x can be."""
     found: list[PathLimit] = [VelocityLimit(limits), AccelerationLimit(limits)]
     if np.isfinite(limits.jerk).any():
         found.append(JerkLimit(limits))
@@ -270,7 +270,7 @@ class ConstraintLimit(PathLimit):
 
 
 def _lowest_lines(start: Array, rise: Array) -> tuple[Array, Array]:
-    """Rows and columns of the lines start + rise * u that are a row's lowest for a u in 0 to 1.
+    """Find the lines start + rise * u that are their row's lowest for some u from 0 to 1.
 
     Where the lowest lines at the two ends differ, any other must be the lowest where those cross.
     """
@@ -295,7 +295,7 @@ def _lowest_lines(start: Array, rise: Array) -> tuple[Array, Array]:
 
 
 def _likely_to_bind(loads: Array, width: Array) -> Array:
-    """(cells, joints), from the sizes of jerk's three terms. Lowering a missed limit adds it."""
+    """Mark (cells, joints) where jerk may bind. One that is missed is added by a later attempt."""
     chosen = np.zeros(loads.shape[1:], dtype=bool)
     for cells_to_change in _JERK_QUICKNESS:
         quickness = 1 / (cells_to_change * width[:, None])

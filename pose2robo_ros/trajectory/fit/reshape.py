@@ -25,7 +25,7 @@ _SETTLING = 3  # periods of the cutoff, by which the ends are padded for the fil
 def reshaped(
     motion: Motion, limits: Limits, clamp: bool, smooth: float | None
 ) -> tuple[Motion, list[str]]:
-    """Smoothed above `smooth` Hz and then clamped, as asked; and a note on each change."""
+    """Smooth above `smooth` Hz and then clamp, as asked. Also return a note on each change."""
     notes = []
     if smooth is not None:
         result = _smoothed(motion, limits, smooth)
@@ -66,13 +66,13 @@ def clamped(positions: Array, lower: Array, upper: Array, per_radian: Array) -> 
 
 
 def _soft_minimum(over: Array, width: float) -> Array:
-    """min(over, 0), with the corner between -width and width made twice differentiable."""
+    """Return min(over, 0), with the corner between -width and width made smooth."""
     part = np.clip((over + width) / (2 * width), 0.0, 1.0)
     return np.asarray(np.minimum(over - width * part**3 * (2 - part), 0.0))
 
 
 def _smoothed(motion: Motion, limits: Limits, cutoff: float) -> Motion:
-    """Without what is above `cutoff` Hz, and no further beyond a position limit than it was."""
+    """Remove what is above `cutoff` Hz, and go no further beyond a position limit than before."""
     if len(motion) < 4:
         return motion
     lower = np.minimum(limits.lower, motion.positions.min(axis=0))
@@ -87,7 +87,7 @@ def _smoothed(motion: Motion, limits: Limits, cutoff: float) -> Motion:
 
 
 def _low_pass(times: Array, table: Array, cutoff: float) -> Array:
-    """A filter needs even steps, so uneven frames go onto a grid and come back."""
+    """Filter the frames. Uneven ones go onto an even grid and come back."""
     from scipy.interpolate import CubicSpline, interp1d
 
     duration = times[-1] - times[0]
@@ -103,7 +103,7 @@ def _low_pass(times: Array, table: Array, cutoff: float) -> Array:
 
 
 def _butterworth(table: Array, rate: float, cutoff: float) -> Array:
-    """Filtering forwards and then backwards leaves no lag."""
+    """Filter forwards and then backwards, which leaves no lag."""
     from scipy.signal import butter, sosfiltfilt
 
     sections = butter(

@@ -87,7 +87,7 @@ class Fit:
         ]
 
     def lines(self, most: int | None = 20) -> list[str]:
-        """The new length, the `most` runs of frames that gained most time, and the notes."""
+        """Describe the new length, the `most` runs of frames that were slowed most, and notes."""
         before = self.authored.duration
         after = float(self.frame_times[-1])
         slowed = self.slowed
@@ -105,7 +105,7 @@ class Fit:
         return lines + list(self.notes)
 
     def write_time_map(self, path: str | PathLike[str]) -> None:
-        """A CSV with a row per authored frame: `frame`, `authored_time`, `time`."""
+        """Write a CSV with a row per authored frame: `frame`, `authored_time`, `time`."""
         authored = self.authored.times - self.authored.times[0]
         columns = [self.authored.frame_numbers, authored, self.frame_times]
         write_table(path, ("frame", "authored_time", "time"), columns)

@@ -1,4 +1,4 @@
-"""The quickest timing of a path that keeps the limits and is never faster than authored.
+"""Find the quickest timing of a path that keeps the limits and is never faster than authored.
 
 This is time-optimal path parameterisation, in its convex form. Let s be the authored time, q(s) the
 path, and x(s) = (ds/dt)^2 the squared speed along it. Then d2s/dt2 = x'/2, and by the chain rule
@@ -17,7 +17,7 @@ continuous, and every inequality (`path_limits`) has only three unknowns, which 
 is why the solver (`interior_point`) takes time in proportion to the clip.
 
 The limits are imposed, a little lowered, at each cell's ends and middle. Between those a limit may
-still be passed. So nothing is trusted: each result is judged as the gate will judge it, and solved
+still be passed. So nothing is trusted: each result is checked as the gate will check it, and solved
 again with lower limits wherever it fails.
 """
 
@@ -31,9 +31,8 @@ from numpy.polynomial.legendre import leggauss
 
 from ...model.arrays import Array
 from ...model.robot.limits import Limits
-from ..curve.loads import peak_loads
 from ..curve.masks import widened
-from ..curve.peaks import ceiling
+from ..curve.peaks import ceiling, reuse_loads
 from ..curve.time_map import Retimed, TimeMap, retimed_points
 from ..curve.trajectory import Trajectory
 from ..safety.finding import Finding
@@ -93,16 +92,15 @@ class Retimer:
         self._unsolved = self._slowing > 1
         self._extra = _FIRST_EXTRA
         self._reach = _FIRST_REACH
-        self._constraints = limits.constraints
+        self._all_limits = limits
         self._last = path
 
     def attempt(self) -> Retimed | None:
-        """A timing within the limits, or None after lowering them where this attempt broke one."""
+        """Return a timing within the limits, or None after lowering those that it broke."""
         self._solve()
         self._reach = _CORRECTION_REACH
         result = self._timed()
-        for constraint in self._constraints:  # most spans are as they were
-            peak_loads(result.trajectory, constraint, earlier=self._last)
+        reuse_loads(result.trajectory, self._last, self._all_limits)
         self._last = result.trajectory
         for limit in self._limits.values():
             self._lower(limit, *limit.overruns(result.trajectory))
@@ -161,7 +159,7 @@ class Retimer:
         self._x[cells.unknowns] = new + smoothstep[:, None] * (old - new)
 
     def _optimum(self, cells: Cells, chosen: Array) -> Array:
-        """(cells, 3): each cell's unknowns."""
+        """Solve for each cell's three unknowns."""
         guess = _guess(cells, self._slowing[chosen])
         allowed = {limit: self._allowed[kind][chosen] for kind, limit in self._limits.items()}
         stations = []
@@ -174,7 +172,7 @@ class Retimer:
         return np.asarray(np.where(x > _FULL_SPEED, 1.0, x)[cells.unknowns])
 
     def _timed(self) -> Retimed:
-        """The path on its new clock, with a point at each cell's ends."""
+        """Put the path on its new clock, with a point at each cell's ends."""
         cells = self._cells
         path = self._path
         unknowns = self._x[cells.unknowns]
@@ -197,7 +195,7 @@ class Retimer:
 
 
 def _cut(path: Trajectory, slowing: Array, by_shape: bool) -> tuple[Cells, _Grid]:
-    """Cells that will each last about the same, once each span is slowed by its factor.
+    """Cut the path into cells that last about the same, once each span is slowed by its factor.
 
     by_shape: cut finer where the acceleration bulges between a cell's ends and middle. That spares
     attempts, which is worth it where they are costly.
@@ -214,7 +212,7 @@ def _cut(path: Trajectory, slowing: Array, by_shape: bool) -> tuple[Cells, _Grid
 
 
 def _cells_for_shape(path: Trajectory) -> Array:
-    """(spans,). Between points w apart, a curve leaves its chord by w^2 / 8 of its curvature."""
+    """Count each span's cells. Over a width w, a curve leaves its chord by curvature * w^2 / 8."""
     snap = np.linalg.norm(ceiling(path, 4), axis=1)
     acceleration = np.maximum(np.linalg.norm(ceiling(path, 2), axis=1), np.finfo(float).tiny)
     half_cells = np.diff(path.times) * np.sqrt(snap / (8 * _MAX_BULGE * acceleration))
@@ -222,20 +220,20 @@ def _cells_for_shape(path: Trajectory) -> Array:
 
 
 def _smooth_acceleration(path: Trajectory, limits: Limits, for_velocity: Array) -> Array:
-    """(spans, joints): a limit for joints that have none, so that slowing adds no jolt."""
+    """Choose a limit (spans, joints) for joints that have none, so that slowing adds no jolt."""
     slowing = _with_neighbours(np.maximum(for_velocity, 1.0))
     own = ceiling(path, 2) / slowing[:, None] ** 2
     return np.asarray(np.maximum(limits.velocity / _SUDDEN, _OWN_ACCELERATION * own))
 
 
 def _with_neighbours(values: Array) -> Array:
-    """The greatest of each value and the two beside it."""
+    """Return the greatest of each value and the two beside it."""
     padded = np.pad(values, 1, "edge")
     return np.asarray(np.max([padded[:-2], values, padded[2:]], axis=0))
 
 
 def _distance_to(flags: Array) -> Array:
-    """For each row, how many rows away the nearest true one is."""
+    """Count for each row how many rows away the nearest true one is."""
     rows = np.arange(len(flags))
     places = np.flatnonzero(flags)
     following = np.minimum(np.searchsorted(places, rows), len(places) - 1)
@@ -243,7 +241,7 @@ def _distance_to(flags: Array) -> Array:
 
 
 def _guess(cells: Cells, slowing: Array) -> Array:
-    """(unknowns,): each cell slowed evenly, and its neighbours with it."""
+    """Guess the unknowns: each cell is slowed evenly, and its neighbours with it."""
     depth = np.zeros(cells.first[-1] + 3)  # -log x
     for unknown in cells.unknowns.T:
         depth[unknown] = np.maximum(depth[unknown], 2 * np.log(slowing))
@@ -256,7 +254,7 @@ def _guess(cells: Cells, slowing: Array) -> Array:
 def _imposed(
     path: Trajectory, cells: Cells, allowed: dict[PathLimit, Array], guess: Array
 ) -> list[Station]:
-    """Every limit at each cell's start, middle and end."""
+    """Impose every limit at each cell's start, middle and end."""
     every = slice(None)
     continuous = [limit for limit in allowed if limit.is_continuous]
     jumping = [limit for limit in allowed if not limit.is_continuous]
@@ -282,7 +280,7 @@ def _imposed(
 
 
 def _inequalities(cells: Cells, stations: Sequence[Station]) -> Inequalities:
-    """The stations' rows, with x <= 1 and the bound on the ratio of neighbouring unknowns."""
+    """Gather the stations' rows, x <= 1, and the bound on the ratio of neighbouring unknowns."""
 
     def alike(first: Array, *terms: float) -> Rows:
         return Rows(first, np.tile(terms, (len(first), 1)))

@@ -1,4 +1,4 @@
-"""A retimed path as the rows of a CSV, and what `check` will make of those."""
+"""Sample a retimed path as the rows of a CSV, and check those rows."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _MARGIN_ROWS = 12  # a row's effect on the spline falls to a quarter with each f
 
 
 def with_room_for_rounding(limits: Limits, rate: float) -> Limits:
-    """Each difference of rounded rows can double the rounding, and divides it by their spacing."""
+    """Lower the rate limits by what rounding the rows can add to their finite differences."""
     gain = 2 * min(rate, _DIFFERENCE_RATE)
 
     def reduced(order: int) -> Array:
@@ -47,7 +47,7 @@ def with_room_for_rounding(limits: Limits, rate: float) -> Limits:
 def rows_of(
     motion: Motion, retimed: Retimed, limits: Limits, rate: float, soften: bool = False
 ) -> Motion:
-    """Sample it as the CSV will hold it. `motion`'s root and markers keep in step."""
+    """Sample a retimed path as the CSV will hold it. `motion`'s root and markers keep in step."""
     trajectory = retimed.trajectory
     count = np.ceil((trajectory.duration - ROUNDING) * rate) + 1
     if count * (len(motion.joint_names) + _OTHER_COLUMNS) > _MAX_VALUES:
@@ -75,7 +75,7 @@ def rows_of(
 
 
 def _free_of_ringing(samples: Array, limits: Limits) -> Array:
-    """Rows whose cubic spline accelerates no harder than the curve that they were sampled from.
+    """Adjust rows so that their cubic spline accelerates no harder than the sampled curve.
 
     The spline through plain samples overshoots, by several percent, wherever the acceleration
     meets a limit. The B-spline with the samples as its controls cannot: its acceleration is an
@@ -91,7 +91,7 @@ def _free_of_ringing(samples: Array, limits: Limits) -> Array:
 
 
 def _rounded_inside(positions: Array, limits: Limits) -> Array:
-    """To six decimals, in place, and never across a position limit."""
+    """Round to six decimals, in place, and never across a position limit."""
     float_error = 1e-3  # of the last decimal
     lowest = np.ceil(limits.lower * _PER_UNIT - float_error)
     highest = np.floor(limits.upper * _PER_UNIT + float_error)

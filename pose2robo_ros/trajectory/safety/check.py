@@ -15,8 +15,8 @@ from ..curve.stamps import is_noisy
 from ..curve.through_frames import tidied, trajectory_of
 from ..curve.trajectory import Trajectory
 from .finding import Finding
-from .judge import Judge
 from .report import Report, worst_first
+from .violations import ViolationFinder
 
 _NOISE_ADVICE = (
     "the frames or their time stamps jitter, as a recording's do; a fit with `smooth=` removes that"
@@ -35,11 +35,11 @@ def check_motion(motion: Motion, limits: Limits) -> Report:
     limits = limits.select(motion.joint_names, motion.source)
     tidy = tidied(motion, limits)
     curve = trajectory_of(motion, limits)
-    judge = Judge(tidy.times, tidy.frame_numbers, tidy.positions, limits)
-    found = [*judge.positions(curve), *judge.mimics(), *judge.constraints(curve)]
+    finder = ViolationFinder(tidy.times, tidy.frame_numbers, tidy.positions, limits)
+    found = [*finder.positions(curve), *finder.mimics(), *finder.constraints(curve)]
     doubtful = []
     for order in (1, 2, 3):
-        sure, unsure = judge.rates(curve, order)
+        sure, unsure = finder.rates(curve, order)
         found += sure
         doubtful += unsure
     # What rounding may explain is not listed beside real violations of the same joint. Alone, it
@@ -57,10 +57,10 @@ def check_motion(motion: Motion, limits: Limits) -> Report:
 def check_poses(motion: Motion, curve: Trajectory, limits: Limits) -> Report:
     """Check only the limits that slowing cannot satisfy. `curve` is the motion's."""
     tidy = tidied(motion, limits)
-    judge = Judge(tidy.times, tidy.frame_numbers, tidy.positions, limits)
-    found = [*judge.frames_outside(), *judge.mimics()]
+    finder = ViolationFinder(tidy.times, tidy.frame_numbers, tidy.positions, limits)
+    found = [*finder.frames_outside(), *finder.mimics()]
     if np.isinf(constraint_usage(curve, limits)):
-        found += [finding for finding in judge.constraints(curve) if finding.cause == "static"]
+        found += [finding for finding in finder.constraints(curve) if finding.cause == "static"]
     notes = tuple(_constraint_notes(motion, limits))
     return _report(found, limits, curve, notes, motion.source)
 
@@ -69,11 +69,11 @@ def check_trajectory(trajectory: Trajectory, limits: Limits) -> Report:
     """Check a trajectory exactly as it is. Its points count as frames, from 1."""
     limits = limits.select(trajectory.joint_names, "trajectory")
     times = trajectory.times - trajectory.times[0]
-    judge = Judge(times, np.arange(1.0, len(times) + 1), trajectory.positions, limits)
+    finder = ViolationFinder(times, np.arange(1.0, len(times) + 1), trajectory.positions, limits)
     trajectory = replace(trajectory, times=times)
-    found = [*judge.positions(trajectory), *judge.constraints(trajectory)]
+    found = [*finder.positions(trajectory), *finder.constraints(trajectory)]
     for order in (1, 2, 3):
-        found += judge.runs(order, breaches(trajectory, limits, order))
+        found += finder.runs(order, breaches(trajectory, limits, order))
     return _report(found, limits, trajectory, (), "trajectory")
 
 
@@ -96,7 +96,7 @@ def _unchecked(limits: Limits) -> dict[str, tuple[str, ...]]:
     for order in (1, 2, 3):
         joints = np.flatnonzero(np.isinf(limits.rate(order)))
         unknown[ORDERS[order]] = tuple(limits.joint_names[joint] for joint in joints)
-    unknown |= {constraint.kind: constraint.unjudged for constraint in limits.constraints}
+    unknown |= {constraint.kind: constraint.unchecked for constraint in limits.constraints}
     return {kind: names for kind, names in unknown.items() if names}
 
 

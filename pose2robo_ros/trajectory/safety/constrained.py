@@ -24,7 +24,7 @@ _MAX_ONSET = 0.25  # of the stop
 
 
 def slowed_for_constraints(move: Trajectory, limits: Limits) -> Trajectory:
-    """A move from rest to rest, slowed evenly until it uses half of what each constraint leaves.
+    """Slow a move from rest to rest evenly, until it uses half of what each constraint leaves.
 
     Raises SafetyError if the robot could not even stand somewhere on it.
     """
@@ -51,7 +51,7 @@ def slowed_for_constraints(move: Trajectory, limits: Limits) -> Trajectory:
 
 
 def within_constraints(stop: Trajectory, limits: Limits) -> Trajectory:
-    """A brake from the same state as `stop` that keeps the constraints too, margins apart.
+    """Lengthen the brake `stop` until it keeps the constraints too, without their margins.
 
     It never raises, since a robot must always be stopped. If no stop keeps them, as when a position
     limit is near, it is the one that overloads least. Every result keeps the joints' own limits,
@@ -81,14 +81,14 @@ def within_constraints(stop: Trajectory, limits: Limits) -> Trajectory:
 
 
 def _longer_stops(names: tuple[str, ...], start: Array, shortest: float) -> Iterator[Trajectory]:
-    """Ever longer, each with a few onsets: those decide, where a joint still speeds up."""
+    """Yield ever longer stops, each with a few onsets, which matter if a joint still speeds up."""
     for duration in shortest * _STRETCHES:
         for onset in np.unique(np.minimum([*_ONSETS, duration], _MAX_ONSET * duration))[::-1]:
             yield _even_stop(names, start, float(onset), float(duration))
 
 
 def _even_stop(names: tuple[str, ...], start: Array, onset: float, duration: float) -> Trajectory:
-    """The acceleration changes linearly to a steady deceleration, holds it, and fades to nothing.
+    """Make a stop whose deceleration rises linearly, holds steady, and fades to nothing.
 
     That has the lowest peak for its length. The area under it must cancel the first velocity.
     """

@@ -17,7 +17,7 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.errors import SafetyError
 from ...model.robot.limits import Limits
-from ..curve.peaks import is_within
+from ..curve.peaks import is_within, reuse_loads
 from ..curve.time_map import Retimed, TimeMap, retimed_points
 from ..curve.trajectory import Trajectory
 from .check import check_trajectory
@@ -48,7 +48,7 @@ class _Pacing(NamedTuple):
 
 
 def from_rest(trajectory: Trajectory, limits: Limits, start: float = 0.0) -> Retimed:
-    """The same path from time `start` to its end, from rest to rest and within the limits.
+    """Ease a path, from time `start` on, so that it runs from rest to rest within the limits.
 
     A clip too short for its ramps is slowed as a whole. Raises SafetyError if it breaks a limit.
     """
@@ -61,6 +61,7 @@ def from_rest(trajectory: Trajectory, limits: Limits, start: float = 0.0) -> Ret
         path = Trajectory(path.joint_names, path.times, path.positions, still, still)
     if start > trajectory.times[0]:
         limits = allowing(limits, path.positions[0])
+    reuse_loads(path, trajectory, limits)
     if is_one_pose or not is_within(path, limits):
         check_trajectory(path, limits).require()
 
@@ -115,7 +116,7 @@ def settled(path: Trajectory, limits: Limits) -> Trajectory:
 
 
 def cautious_length(velocity: Array, limits: Limits) -> float:
-    """The shortest ramp, in clip time, to or from this velocity within these limits or defaults."""
+    """Return the shortest ramp, in clip time, between rest and this velocity."""
     # At a steady v, a ramp of length L peaks at 0.75 v / L and at a jerk of 1.5 v / L^2.
     usual = firm(limits)
     speed = np.abs(velocity)
@@ -127,7 +128,7 @@ def cautious_length(velocity: Array, limits: Limits) -> float:
 def _shortest_ramp_up(
     path: Trajectory, limits: Limits, speed: float, longest: float
 ) -> float | None:
-    """Its length: 0 if the path begins at rest, and None if no ramp keeps the limits."""
+    """Find a ramp's length: 0 if the path begins at rest, and None if no ramp keeps the limits."""
     start = path.state(0.0)
     if not start.velocity.any() and not start.acceleration.any():
         return 0.0
@@ -152,7 +153,7 @@ def _lengths_to_try(knots: Array, shortest: float, longest: float) -> Iterator[f
 
 
 def _pacing(knots: Array, lead: float, tail: float) -> _Pacing:
-    """A ramp up, full speed, and a ramp down. `knots` are the times of the clip's points."""
+    """Plan a ramp up, full speed, and a ramp down. `knots` are the times of the clip's points."""
     end = float(knots[-1])
     parts = [_ramp_up(knots, lead) if lead else _full_speed(np.zeros(1), delay=0.0)]
 
@@ -175,7 +176,7 @@ def _full_speed(clip_times: Array, delay: float) -> _Pacing:
 
 
 def _ramp_up(knots: Array, length: float) -> _Pacing:
-    """From rest to full speed. Each of the clip's `knots` gets a point: jerk may jump there."""
+    """Plan a ramp from rest to full speed, with a point at each knot, where jerk may jump."""
     shares = knots[(knots > 0) & (knots < length - _SAME_TIME)] / length
     # Newton's method for the u at which the ramp passes each knot.
     at_knots = np.cbrt(shares)
@@ -198,5 +199,5 @@ def _smoothstep(gone: Array) -> Array:
 
 
 def _covered(gone: Array) -> Array:
-    """How much of a ramp's length is behind it after this part of its time."""
+    """Return how much of a ramp's length is covered after this part of its time."""
     return np.asarray(gone**3 * (2 - gone))

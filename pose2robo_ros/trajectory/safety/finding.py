@@ -58,7 +58,7 @@ _FAULT_KINDS = ("torque", "tracking", "collision", "balance", "sink", "float", "
 
 
 def frame_number(frame: float) -> float:
-    """A whole number as an int, so that it prints without a point."""
+    """Return a whole number as an int, so that it prints without a point."""
     return int(frame) if float(frame).is_integer() else float(frame)
 
 
@@ -122,7 +122,7 @@ class Finding:
         return CURES.get(self.kind, _SLOW_DOWN)
 
     def amount(self) -> str:
-        """How bad it is, in a few words."""
+        """Say how bad it is, in a few words."""
         size = abs(self.value)
         millimetres = f"{size * 1000:.0f} mm"
         if self.kind == "collision":
@@ -143,13 +143,13 @@ class Finding:
         return f"{self.severity[1]:.0%} of the limit"
 
     def line(self) -> str:
-        """One sentence: what, where and by how much."""
+        """Say in one sentence what is wrong, where and by how much."""
         if self.kind in _FAULT_KINDS:
             return f"{self.kind}: {self.description()}"
         return f"{self.joint}: {self.description()}"
 
     def description(self) -> str:
-        """The sentence of `line`, to stand under `title`."""
+        """Return the sentence of `line`, to stand under `title`."""
         describe = self._describe_fault if self.kind in _FAULT_KINDS else self._describe_violation
         if self.cause:
             return f"{describe()}; {CAUSES[self.cause]}"

@@ -1,4 +1,4 @@
-"""The one gate between us and a robot. A controller checks none of this."""
+"""Validate every trajectory before it goes to a robot. A controller checks none of this."""
 
 from __future__ import annotations
 
@@ -28,9 +28,10 @@ def approve(trajectory: Trajectory, limits: Limits) -> None:
 
 
 class Gate:
-    """Judges each command to a robot that began at rest at `start`, and its joint with the last.
+    """Validates each outgoing trajectory, and its continuity with the previous one.
 
-    No command can widen a limit. A joint that began just outside one may stay there or come in.
+    The robot began at rest at `start`. No command can widen a limit. A joint that began just
+    outside one may stay there or come in.
     """
 
     def __init__(self, limits: Limits, start: Array) -> None:
@@ -66,7 +67,9 @@ class Gate:
 def require_near_limits(position: Array, limits: Limits) -> None:
     """Raise SafetyError if the robot stands where, by its description, it cannot."""
     outside = np.maximum(limits.lower - position, position - limits.upper)
-    for joint in np.flatnonzero(~(outside <= NEAR * limits.per_radian)):
+    is_near = outside <= NEAR * limits.per_radian
+    if not is_near.all():
+        joint = is_near.argmin()
         raise SafetyError(
             f'"{limits.joint_names[joint]}" stands at {position[joint]:.6g}, outside its limits of '
             f"{limits.lower[joint]:g} to {limits.upper[joint]:g}; bring it inside, or check "
@@ -75,7 +78,7 @@ def require_near_limits(position: Array, limits: Limits) -> None:
 
 
 def allowing(limits: Limits, position: Array) -> Limits:
-    """A joint that stands outside its limits may stay or come back, but go no further."""
+    """Widen the limits to `position`, so that a joint outside them can stay or come back in."""
     if (limits.lower <= position).all() and (position <= limits.upper).all():
         return limits
     lower = np.minimum(limits.lower, position)
@@ -103,7 +106,9 @@ def _require_same(command: Trajectory, previous: Trajectory, until: float) -> No
     times = np.concatenate([command.times, previous.times, [until]])
     times = times[(times >= command.times[0]) & (times <= until)]
     steps = np.abs(command.states(times) - previous.states(times)).max(axis=1)
-    for order, joint in np.argwhere(~(steps <= _SAME_STATE[:, None])):
+    is_same = steps <= _SAME_STATE[:, None]
+    if not is_same.all():
+        order, joint = np.argwhere(~is_same)[0]
         raise _refusal(
             f"it does not continue the command before it: the {ORDERS[order]} of "
             f'"{command.joint_names[joint]}" would step by {steps[order, joint]:.3g}'
@@ -112,7 +117,9 @@ def _require_same(command: Trajectory, previous: Trajectory, until: float) -> No
 
 def _require_end_at_rest(trajectory: Trajectory) -> None:
     for order, rates in enumerate((trajectory.velocities, trajectory.accelerations), 1):
-        for joint in np.flatnonzero(np.abs(rates[-1]) > _AT_REST):
+        is_moving = np.abs(rates[-1]) > _AT_REST
+        if is_moving.any():
+            joint = is_moving.argmax()
             raise _refusal(
                 f'"{trajectory.joint_names[joint]}" does not end at rest: '
                 f"its {ORDERS[order]} is {rates[-1, joint]:.3g}"
@@ -133,5 +140,6 @@ def _require_well_formed(trajectory: Trajectory, limits: Limits) -> None:
         values = getattr(trajectory, field)
         if np.shape(values) != (len(times), len(names)):
             raise _refusal(f"its {field} are not one for each point and joint")
-        for point, joint in np.argwhere(~np.isfinite(values)):
+        if not np.isfinite(values).all():
+            point, joint = np.argwhere(~np.isfinite(values))[0]
             raise _refusal(f'point {point + 1} of the {field} of "{names[joint]}" is not finite')

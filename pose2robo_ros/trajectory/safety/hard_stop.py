@@ -51,7 +51,7 @@ class _Bounds:
 
 
 def stop_each_joint(start: State, limits: Limits, usual: Limits) -> Trajectory:
-    """`usual` is `limits` with defaults for the unknown ones, which yield to a position limit."""
+    """Plan the stop. `usual` has defaults for unknown limits, which yield to a position limit."""
     stops = []
     switches = [0.0]
     for joint, state in enumerate(start.rows.T.tolist()):
@@ -66,7 +66,7 @@ def stop_each_joint(start: State, limits: Limits, usual: Limits) -> Trajectory:
 
 
 def _bounds_to_try(limits: Limits, usual: Limits, joint: int) -> list[_Bounds]:
-    """From the gentlest to the hardest that the gate would pass."""
+    """List rate limits, from the gentlest to the hardest that the gate would pass."""
     lower = float(limits.lower[joint])
     upper = float(limits.upper[joint])
     velocity = float(limits.velocity[joint]) * _FULL
@@ -84,7 +84,7 @@ def _bounds_to_try(limits: Limits, usual: Limits, joint: int) -> list[_Bounds]:
 
 
 def _stop_joint(state: _JointState, choices: list[_Bounds]) -> tuple[_JointState, list[_Segment]]:
-    """The state to begin in, which is slower than `state` only if it must be, and the stop."""
+    """Return one joint's starting state, slower than `state` only if it must be, and its stop."""
     for bounds in choices:
         segments = _stop_within(state, bounds)
         if segments is not None:
@@ -98,7 +98,7 @@ def _stop_joint(state: _JointState, choices: list[_Bounds]) -> tuple[_JointState
 
 
 def _stop_within(state: _JointState, bounds: _Bounds) -> list[_Segment] | None:
-    """None if no stop keeps the bounds."""
+    """Plan one joint's stop, or return None if none keeps the bounds."""
     segments = _direct_stop(state, bounds)
     lowest, highest, _ = _extremes(state, segments)
     longest = 2 * sum(segment.duration for segment in segments)
@@ -161,7 +161,7 @@ def _turning_back(
 
 
 def _extremes(state: _JointState, segments: list[_Segment]) -> tuple[float, float, float]:
-    """The lowest and highest position, and the highest speed."""
+    """Return the lowest and highest position, and the highest speed."""
     seen = [state]
     for duration, jerk in segments:
         for time in _stationary_times(state, jerk):
@@ -174,7 +174,7 @@ def _extremes(state: _JointState, segments: list[_Segment]) -> tuple[float, floa
 
 
 def _stationary_times(state: _JointState, jerk: float) -> list[float]:
-    """When the velocity or the acceleration is zero, under this jerk."""
+    """Find when the velocity or the acceleration is zero, under this jerk."""
     _, velocity, acceleration = state
     if jerk:
         root = sqrt(max(acceleration**2 - 2 * jerk * velocity, 0.0))
@@ -194,7 +194,7 @@ def _advance(state: _JointState, time: float, jerk: float) -> _JointState:
 
 
 def _states_at(first: _JointState, segments: list[_Segment], times: Array) -> Array:
-    """(3, times), exactly at rest after the last segment."""
+    """Sample the states (3, times), which are exactly at rest after the last segment."""
     starts = [first]
     for segment in segments:
         starts.append(_advance(starts[-1], segment.duration, segment.jerk))

@@ -28,14 +28,14 @@ _STRETCHES = (1.0, 1.15, 1.35, 1.6, 2.05)  # of a stop's least duration, tried i
 
 
 def firm(limits: Limits) -> Limits:
-    """With cautious defaults in place of unknown acceleration and jerk limits."""
+    """Return the limits with cautious defaults for unknown accelerations and jerks."""
     acceleration = _or_default(limits.acceleration, FIRM[0] * limits.per_radian)
     jerk = _or_default(limits.jerk, FIRM[1] * limits.per_radian)
     return replace(limits, acceleration=acceleration, jerk=jerk)
 
 
 def straight_move(start: Array, goal: Array, limits: Limits) -> Trajectory:
-    """A gentle line in joint space, from rest to rest. Poses have the joints of `limits`.
+    """Plan a gentle line in joint space, from rest to rest. Poses have the joints of `limits`.
 
     `start` may be slightly outside the position limits, and `goal` not. Raises SafetyError.
     """
@@ -70,7 +70,7 @@ def rest_to_rest_durations(steps: Array, allowed: Sequence[Array]) -> Array:
 
 
 def brake(joint_names: Sequence[str], start: State, limits: Limits) -> Trajectory:
-    """To rest, quickly, and never past a position limit. The gate passes it for any finite state.
+    """Plan a quick stop that never passes a position limit. The gate passes it for any state.
 
     From a state that the limits cannot stop in time, it begins at a speed that they can.
     """
@@ -90,7 +90,7 @@ def brake(joint_names: Sequence[str], start: State, limits: Limits) -> Trajector
 
 
 def _stop_together(start: State, limits: Limits) -> Trajectory | None:
-    """All joints come to rest at once, each with a cubic velocity. None if that breaks a limit."""
+    """Stop all joints at once, each with a cubic velocity. None if that breaks a limit."""
     # From a steady speed v, a stop that takes T peaks at 1.5 v / T and at a jerk of 6 v / T^2.
     speed = np.abs(start.velocity)
     least = max(

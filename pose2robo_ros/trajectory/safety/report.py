@@ -71,11 +71,11 @@ class Report:
         return lines + [f"a robot would be refused: {line}" for line in self.robot_refusals]
 
     def closing_lines(self) -> list[str]:
-        """The notes, followed by `unchecked_lines`."""
+        """Return the notes, followed by `unchecked_lines`."""
         return [f"note: {note}" for note in self.notes] + self.unchecked_lines()
 
     def lines(self, most: int | None = None) -> list[str]:
-        """The verdict, a summary by joint and kind, more violations, and what was not checked.
+        """Return the verdict, a summary by joint and kind, more violations, and what is unchecked.
 
         The summary is always whole. Further violations follow until `most` have been shown.
         """

@@ -25,7 +25,7 @@ def shifted(trajectory: Trajectory, seconds: float) -> Trajectory:
 
 
 def clear_of_points(trajectory: Trajectory, time: float) -> float:
-    """`time` or a little later, so that a cut there leaves no sliver of a span."""
+    """Return `time` or a little later, so that a cut there leaves no sliver of a span."""
     times = trajectory.times
     following = int(times.searchsorted(time))
     if following > 0:
@@ -36,7 +36,7 @@ def clear_of_points(trajectory: Trajectory, time: float) -> float:
 
 
 def between(trajectory: Trajectory, begin: float, end: float) -> Trajectory:
-    """The part from `begin` to `end`, with its times kept. Beyond its ends it holds them."""
+    """Cut out the part from `begin` to `end`, with its times kept. The ends' poses are held."""
     times = trajectory.times
     first = int(times.searchsorted(begin + _SAME_TIME))
     last = int(times.searchsorted(end - _SAME_TIME))
@@ -48,7 +48,7 @@ def between(trajectory: Trajectory, begin: float, end: float) -> Trajectory:
 
 
 def spliced(old: Trajectory, new: Trajectory, keep_from: float = -np.inf) -> Trajectory:
-    """`old` until `new` begins, and then `new`. Spans that end before `keep_from` are dropped.
+    """Follow `old` until `new` begins, and then `new`. Spans before `keep_from` are dropped.
 
     The curves are unchanged if `new` begins in the state that `old` is in then.
     """

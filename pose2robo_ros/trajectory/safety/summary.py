@@ -1,4 +1,4 @@
-"""Findings summed up by joint or pair and kind, so that many of one kind cannot hide another."""
+"""Group findings by joint or pair and by kind, so that many of one kind cannot hide another."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Problem:
         return "once" if len(self.findings) == 1 else f"{len(self.findings)} times"
 
     def other_causes(self) -> list[str]:
-        """Such as "a flip at frame 78", for each cause that the worst finding does not have."""
+        """Name each cause that the worst finding does not have, as in "a flip at frame 78"."""
         frames: dict[str, float] = {}
         for finding in self.findings:
             if finding.cause not in ("", self.worst.cause):
@@ -34,7 +34,7 @@ class Problem:
 
 
 def summarise(findings: Iterable[Finding]) -> list[Problem]:
-    """Kinds in the order in which they first appear; within a kind, the worst problem first."""
+    """Group findings into problems. Kinds keep their order; within each, the worst is first."""
     by_kind: dict[str, list[Finding]] = {}
     for finding in findings:
         by_kind.setdefault(finding.kind, []).append(finding)
@@ -48,13 +48,13 @@ def summarise(findings: Iterable[Finding]) -> list[Problem]:
 
 
 def count_by_kind(findings: Iterable[Finding]) -> str:
-    """Such as "40 position, 214 velocity"."""
+    """Count the findings, as in "40 position, 214 velocity"."""
     counts = Counter(finding.kind for finding in findings)
     return ", ".join(f"{count} {kind}" for kind, count in counts.items())
 
 
 def summary_lines(problems: Sequence[Problem]) -> list[str]:
-    """For each problem, how often it occurs and its worst finding. After each kind, its cure."""
+    """Describe each problem's count and worst finding, and after each kind its cure."""
     width = max((len(problem.how_often) for problem in problems), default=0)
     lines = []
     for kind, of_one_kind in groupby(problems, key=lambda problem: problem.worst.kind):
@@ -70,7 +70,7 @@ def summary_lines(problems: Sequence[Problem]) -> list[str]:
 
 
 def runners_up(problems: Sequence[Problem], most: int | None = None) -> list[Finding]:
-    """At most this many of the findings that the summary only counts, problem by problem.
+    """Choose at most this many of the findings that the summary only counts.
 
     Each problem gets its second worst in before any gets its third.
     """

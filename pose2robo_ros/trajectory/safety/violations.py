@@ -35,10 +35,13 @@ class _Run(NamedTuple):
     last: int
 
 
-class Judge:
-    """times, frames: (frames,), from 0 and as messages number them. positions: (frames, joints).
+class ViolationFinder:
+    """Finds the limit violations of the curves through one motion's frames.
 
-    Each curve that is judged has a point for each of these frames.
+    `times` (frames,) count from 0, `frames` are the numbers that messages use, and `positions` is
+    (frames, joints).
+
+    Each curve that is checked has a point for each of these frames.
     """
 
     def __init__(self, times: Array, frames: Array, positions: Array, limits: Limits) -> None:
@@ -52,7 +55,7 @@ class Judge:
         return self._frame_runs(inside, POSITION_SLACK, cause="")
 
     def positions(self, curve: Trajectory) -> list[Finding]:
-        """Frames outside a limit; and for joints that have none, the curve between frames."""
+        """Find the frames outside a limit, and for joints with none, excursions between frames."""
         found = list(self.frames_outside())
         named = {finding.joint for finding in found}
         between = self.runs(0, breaches(curve, self._limits, 0))
@@ -63,7 +66,7 @@ class Judge:
         return self._frame_runs(demanded, MAX_CHANGE * self._limits.per_radian, cause="mimic")
 
     def rates(self, curve: Trajectory, order: int) -> tuple[list[Finding], list[Finding]]:
-        """The sure violations of one derivative's limit, and those that rounding may explain."""
+        """Return the sure violations of one rate limit, and those that rounding may explain."""
         excess = breaches(curve, self._limits, order)
         if not len(excess.spans):
             return [], []
@@ -89,7 +92,7 @@ class Judge:
         return list(sure), doubtful
 
     def runs(self, order: int, excess: Excess) -> Iterator[Finding]:
-        """One finding for each run of spans in which a joint breaks its limit of this order."""
+        """Yield a finding for each run of spans in which a joint breaks its limit of this order."""
         limits = self._limits
         for joint in np.unique(excess.joints):
             spans, _, values, times = excess.where(excess.joints == joint)
@@ -103,7 +106,7 @@ class Judge:
                 yield self._of_joint(joint, order, run, values[worst], bounds[worst], cause)
 
     def constraints(self, curve: Trajectory) -> Iterator[Finding]:
-        """For a row that cannot even be held somewhere, only those places are named."""
+        """Yield the constraints' violations. A joint that is overloaded at rest gets only those."""
         lengths = np.diff(self._times, append=self._times[-1])
         for constraint in self._limits.constraints:
             loads = peak_loads(curve, constraint)
@@ -137,7 +140,7 @@ class Judge:
                     yield self._finding(name, constraint.kind, run, sizes, unit, cause)
 
     def _span_runs(self, spans: Array, badness: Array, times: Array) -> Iterator[tuple[int, _Run]]:
-        """Each run among these rising spans, and which of them is its worst."""
+        """Group rising spans into runs, and yield each with the index of its worst span."""
         last_row = len(self._times) - 1
         ends = np.minimum(spans + 1, last_row)
         nearest = np.where(times - self._times[spans] > self._times[ends] - times, ends, spans)
@@ -147,7 +150,7 @@ class Judge:
             yield worst, _Run(int(nearest[worst]), int(spans[members[0]]), int(ends[members[-1]]))
 
     def _frame_runs(self, bounds: Array, slack: Array | float, cause: str) -> Iterator[Finding]:
-        """The runs of frames that are further than `slack` from `bounds`, on one side."""
+        """Yield the runs of frames that are further than `slack` from `bounds`, on one side."""
         over = self._positions - bounds
         wrong = np.abs(over) > slack
         for joint in np.flatnonzero(wrong.any(axis=0)):
@@ -168,7 +171,7 @@ class Judge:
         }
 
     def _cause(self, joint: int, run: _Run) -> tuple[str, _Run]:
-        """A jump in the run, beside its worst frame; the jump's frame is then the one to name."""
+        """Find a jump beside a run's worst frame, and make the jump's frame the one to name."""
         start = max(run.first, run.worst - _CAUSE_REACH)
         stop = min(run.last, run.worst + _CAUSE_REACH)
         for cause, jumps in self._jumps.items():

@@ -12,18 +12,22 @@ from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.moves import straight_move
 
 SECONDS, FPS = 30, 30
-G1_STANCE = {"left_shoulder_roll_joint": 0.8, "right_shoulder_roll_joint": -0.8}
-G1_STANCE |= {"left_hip_roll_joint": 0.35, "right_hip_roll_joint": -0.35, "left_knee_joint": 0.5}
-G1_STANCE |= {"right_knee_joint": 0.5}
+G1_ARMS_OUT = {"left_shoulder_roll_joint": 0.8, "right_shoulder_roll_joint": -0.8}
+G1_STANCE = G1_ARMS_OUT | {"left_hip_roll_joint": 0.35, "right_hip_roll_joint": -0.35}
+G1_STANCE |= {"left_knee_joint": 0.5, "right_knee_joint": 0.5}
 PANDA_READY = {"panda_joint2": -0.5, "panda_joint4": -2.0, "panda_joint6": 1.6}
 PANDA_READY |= {"panda_finger_joint1": 0.02}
 
 
-def waving(robot, middle, size):
-    """Every revolute joint swings about a pose, each at its own rate."""
+def waving(robot, middle, size, still=()):
+    """Every revolute joint swings about a pose at its own rate, unless `still` is in its name."""
+    sizes = {
+        name: 0 if robot.axes[name].slides or any(word in name for word in still) else size
+        for name in robot.joint_names
+    }
     times = np.arange(SECONDS * FPS + 1) / FPS
     columns = [
-        middle.get(name, 0.0) + size * (not robot.axes[name].slides) * np.sin(rate * times)
+        middle.get(name, 0.0) + sizes[name] * np.sin(rate * times)
         for rate, name in zip(
             np.linspace(1, 2, len(robot.joint_names)), robot.joint_names, strict=True
         )
@@ -45,7 +49,7 @@ def check_from_cold(urdf, motion, skip=()):
 
 
 def main():
-    sound = waving(load_urdf(g1_urdf()), G1_STANCE, 0.25)
+    sound = waving(load_urdf(g1_urdf()), G1_ARMS_OUT, 0.25, still=("hip", "knee", "ankle", "waist"))
     first = check_from_cold(g1_urdf(), sound)
     assert first.ok, first.lines()
     seconds = cpu_seconds(lambda: check_from_cold(g1_urdf(), sound))

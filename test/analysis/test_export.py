@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 from mujoco_oracle import mujoco_model
-from physics_robots import swell, two_link_arm
+from physics_robots import joint, link, swell, two_link_arm, urdf_of
 from reference import example_urdf, reference_path, robot_path
 from reference import read_table as plain_table
 from scipy.interpolate import BPoly
@@ -259,6 +259,16 @@ def test_play_motion2_keeps_the_effort_limits(export):
     fine = np.arange(times[0], times[-1], 0.002)
     torque = 0.72 * curve(fine, 2) + 1.2 * 9.81 * np.sin(curve(fine))
     assert np.abs(torque).max() <= 9
+
+
+def test_play_motion2_does_not_begin_in_a_collision(export, tmp_path):
+    box = '<box size="0.1 0.1 0.1"/>'
+    slide = joint("x", "base", "tool", "1 0 0", kind="prismatic")
+    urdf = urdf_of(link("base"), link("tool", shape=box), slide)
+    (tmp_path / "cell.urdf").write_text(urdf_of(link("wall", shape=box, at="0.5 0 0")))
+    away = Motion(["x"], [0, 5], [[0.45], [0]])
+    export("play_motion2", "--obstacles", tmp_path / "cell.urdf", motion=away, urdf=urdf, status=1)
+    assert '"tool" hits "wall"' in export.outcome.err
 
 
 def test_play_motion2_is_refused_whatever_a_robot_is_refused(export):

@@ -106,6 +106,25 @@ def test_a_driver_that_needs_a_script_is_an_error(blender, scene, cli, tmp_path)
     assert not (tmp_path / "out.csv").exists()
 
 
+def test_an_action_in_a_missing_library_is_refused(blender, cli, tmp_path):
+    scene, library = tmp_path / "scene.blend", tmp_path / "moves.blend"
+
+    @blender.run
+    def _():
+        lamp = scenes.armature()
+        scenes.turn(lamp.pose.bones["shade"], "Y", {1: 0, 9: 0.4})
+        bpy.data.libraries.write(str(library), {lamp.animation_data.action})
+        bpy.data.actions.remove(lamp.animation_data.action)
+        with bpy.data.libraries.load(str(library), link=True) as (stored, linked):
+            linked.actions = stored.actions
+        lamp.animation_data.action = linked.actions[0]
+        bpy.ops.wm.save_as_mainfile(filepath=str(scene))
+
+    library.unlink()
+    outcome = cli("solve", scene, "--urdf", scenes.lamp_urdf(tmp_path), "-o", tmp_path / "out.csv")
+    assert (outcome.status, "moves.blend" in outcome.err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("content", "words"), [(b"", "not a .blend"), (b"BLENDER-v405" + bytes(99), "could not read")]
 )

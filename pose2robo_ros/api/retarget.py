@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..formats.base.atomic import side_path
 from ..formats.base.options import File, Progress, ReadOptions
 from .load import read_motion, read_retargeting, report_idle_options, retargets
+from .readers import reader_for
 
 if TYPE_CHECKING:
     from ..authoring.retarget.clip import Retargeting
@@ -55,7 +56,7 @@ def retarget_motion(
         body_model=body_model,
         progress=progress,
     )
-    report_idle_options([path], replace(options, retarget=True))
+    report_idle_options([path], replace(options, retarget=reader_for(path).bones))
     return read_retargeting(path, robot, options)
 
 

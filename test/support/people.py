@@ -77,11 +77,11 @@ def link_points(robot, motion):
     return dict(zip(robot.link_names, links.positions.swapaxes(0, 1), strict=True))
 
 
-def shape_points(robot, motion, link=None):
+def shape_points(robot, motion, link=None, shapes=None):
     """(frames, points, 3): the outlines of the collision shapes, each lowered by its padding."""
     links = link_poses(robot, robot.poses(motion), motion.root)
     parts = []
-    for solid in load_solids(robot)[0]:
+    for solid in load_solids(robot, shapes)[0]:
         if link in (None, solid.link):
             points, padding = solid.outline
             placed = links.matrices(robot.link_index(solid.link)) @ solid.shape.link_from_shape

@@ -14,7 +14,7 @@ from ...model.arrays import Array
 from .anatomy import FEET, SIDES, SITES
 from .signals import velocities, windows
 from .tracks import Tracks
-from .vectors import direction, dot, length
+from .vectors import length
 
 SLOW = 0.3  # leg lengths a second; or, for a runner, this share of the hips' speed:
 _SHARE_OF_HIP_SPEED = 0.25
@@ -42,6 +42,9 @@ _TOUCHING = 0.02  # a part this low touches the floor, however fast it moves
 _LOW = 0.07  # the error of a capture, and the rise of a heel as the foot rolls
 _WITHIN_REACH = 0.2  # a slow hand this low touches the floor if the body would fall without it
 _PUSHING = 0.7  # leg lengths a second: the wrist of a planted hand moves as the hand rolls
+_OFF_BALANCE = 0.03
+_BEARINGS = np.linspace(0.0, 2 * np.pi, 16, endpoint=False)
+_COMPASS = np.array([np.cos(_BEARINGS), np.sin(_BEARINGS)])
 _FLICKER_TIME = 0.07  # s
 
 _FLOOR_PERCENTILE = 5  # not the minimum, which may be a glitch
@@ -171,19 +174,23 @@ def _other_contacts(
     slow = speeds < np.where(is_hand, _PUSHING, SLOW)
     grounded = (heights < _TOUCHING) | (slow & (heights < _LOW))
 
-    supports = np.hstack([foot_points(tracks)[:, :, 1], places])
-    leaned_on = _needed(tracks, places, supports, np.hstack([low_feet, grounded]))
-    grounded |= is_hand & slow & (heights < _WITHIN_REACH) & leaned_on
+    supports = np.hstack([foot_points(tracks).reshape(len(places), -1, 3), places])
+    leaned_on = _needed(tracks, places, supports, np.hstack([low_feet.repeat(2, 1), grounded]))
+    grounded |= leaned_on & (heights < np.where(is_hand & slow, _WITHIN_REACH, _LOW))
     grounded = _steadied(grounded, period)
     return grounded & _steadied(slow, period), grounded, heights
 
 
 def _needed(tracks: Tracks, places: Array, supports: Array, supporting: Array) -> Array:
-    """Flag the `places` towards which the body would fall: no support lies on their side."""
+    """Flag the `places` that lie where the body would fall, if only the `supports` held it.
+
+    It falls in each direction in which the centre of mass is clearly beyond all supports.
+    """
     centre = tracks.centre_of_mass[:, None, :2]
-    towards = direction(places[..., :2] - centre)
-    beyond = dot(towards[:, :, None], (supports[..., :2] - centre)[:, None]) > 0
-    return np.asarray(~(beyond & supporting[:, None]).any(axis=2))
+    reaches = (supports[..., :2] - centre) @ _COMPASS
+    falls = np.where(supporting[..., None], reaches, -np.inf).max(axis=1) < -_OFF_BALANCE
+    lies_ahead = (places[..., :2] - centre) @ _COMPASS > 0
+    return np.asarray((falls[:, None] & lies_ahead).any(axis=2))
 
 
 def _steadied(flags: Array, period: float) -> Array:

@@ -15,7 +15,7 @@ from ...model.arrays import Array
 from ...model.geometry.rotations import rotvec_to_matrix
 from .anatomy import SIDES
 from .contact import SLOW, foot_points, skin_heights
-from .signals import bridged, cheapest_path, smoothed, velocities, widened
+from .signals import bridged, cheapest_path, smoothed, velocities, widened, windows
 from .tracks import Tracks
 from .vectors import UP, cross, direction, length, rotated, unrotated
 
@@ -28,6 +28,7 @@ _LEVEL = 0.05  # a floor whose height varies by less is level
 _MIN_STEP = 0.15  # under the feet, this much may be a stair or a ramp
 _MIN_BENCH = 0.35  # under the whole body; less is the error of a capture of one who lies
 _MAX_SLOPE_ERROR = np.tan(np.radians(3))  # a gentler slope is an error of the capture
+_STEP_TIME = 0.6  # s
 _SHORT_WAY = 0.4  # a path that spreads over less says little of a slope
 _SETTLED = 0.6  # leg lengths a second, up or down
 _PINNED = 0.35  # hips that move less than this share of the floor's rise do not move at all
@@ -70,7 +71,7 @@ class Grounding:
         notes = []
         if tilt > 0:
             notes.append(f"the source is tilted by {tilt:.0f} degrees, and was levelled")
-        if _spread(self.shifts[:, 2]) > _MIN_STEP:
+        if _spread(self.shifts[~self.airborne, 2]) > _MIN_STEP:
             notes.append("the source's height drifts, so it was taken from the contacts")
         if length(self.shifts[:, :2]).max() > _SHORT_WAY:
             notes.append("the source slides over the floor, so its path was taken from the steps")
@@ -119,13 +120,15 @@ def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> tuple[Arra
     reach = _take_off_frames(period)
     landed = np.where(widened(airborne, reach), -widened(-lowest, reach), lowest)
     support = np.minimum(bridged(landed, airborne), lowest)
-    if _spread(support) < _LEVEL:
-        return np.full(len(support), np.median(support)), False
     # A height counts as a step's only if the person stays on it for a moment.
     settled = ~widened(np.abs(velocities(support, period)) > _SETTLED, 1)
     if settled.any() and _is_terrain(tracks, support, airborne, settled, period):
         return np.full(len(support), np.percentile(support[settled], 5)), True
-    return smoothed(support, _BLUR_TIME / period), False
+    is_level = _spread(support) < _LEVEL
+    floor = np.median(support) if is_level else smoothed(support, _BLUR_TIME / period)
+    # Where the root leaps, as from a first frame in the rest pose, the floor leaps with it.
+    leaps = (np.abs(support - floor) > 2 * _LEVEL) & ~widened(airborne, 2 * reach)
+    return np.where(leaps, support, floor), False
 
 
 def _spread(values: Array) -> float:
@@ -133,20 +136,31 @@ def _spread(values: Array) -> float:
     return float(np.ptp(np.percentile(values, (2, 98)))) if len(values) else 0.0
 
 
+def _largest_step(heights: Array, period: float) -> float:
+    """Return the most that the heights change within `_STEP_TIME`."""
+    if not len(heights):
+        return 0.0
+    return float(np.ptp(windows(heights, round(_STEP_TIME / 2 / period)), axis=1).max())
+
+
 def _is_terrain(
     tracks: Tracks, support: Array, airborne: Array, settled: Array, period: float
 ) -> bool:
-    """Test whether the person really climbs: planted feet stay still while the support rises."""
+    """Test whether the person really climbs.
+
+    Then the support is a ramp or has a step, and planted feet stay still while it rises. A tracker
+    that pins the feet drifts from one foothold to the next, but by less than a step each time.
+    """
     hips = tracks.middle("hip")
     places = hips[:, :2] - hips[:, :2].mean(axis=0)
     rise = support - support.mean()
     slope = np.linalg.solve(_scatter(places) + _SHORT_WAY**4 * np.eye(2), rise @ places / len(rise))
-    unexplained = rise - places @ slope if length(slope) < _MAX_SLOPE_ERROR else rise
-    is_high = (
-        _spread(unexplained[settled & tracks.is_upright()]) > _MIN_STEP
-        or _spread(unexplained[settled]) > _MIN_BENCH
-    )
-    if not is_high or _spread(hips[:, 2]) < _PINNED * _spread(support):
+    height = _spread(rise[settled])
+    is_plane = _spread((rise - places @ slope)[settled]) < height / 2
+    is_ramp = is_plane and height > _MIN_STEP and length(slope) > _MAX_SLOPE_ERROR
+    has_step = _largest_step(rise[settled & tracks.is_upright()], period) > _MIN_STEP
+    has_bench = _largest_step(rise[settled], period) > _MIN_BENCH
+    if not (is_ramp or has_step or has_bench) or np.ptp(hips[:, 2]) < _PINNED * np.ptp(support):
         return False
     feet = velocities(foot_points(tracks).reshape(len(hips), -1, 3), period)
     planted = feet[np.arange(len(feet)), length(feet[..., :2]).argmin(axis=1)]

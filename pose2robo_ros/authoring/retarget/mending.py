@@ -26,10 +26,10 @@ from .vectors import direction
 _TOO_CLOSE = 0.8  # the share of its clearance that a pair lacks
 _PASSING_THROUGH = 1.3 * CLEARANCE  # leg lengths: if it lacks this much, one part is in the other
 _NUDGE: Schedule = ((0.3, 0.05), (1.0, 0.1), (1.5, 0.5), (1.5, 2.0))
-_GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03), *_NUDGE)
-# For each attempt: the frames that may change on either side, and the pull to the side, which is
-# added to each segment's unit vector.
-_ATTEMPTS = ((3, 0.0), (7, 0.2), (10, 0.5), (14, 1.2), (20, 3.0))
+_GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03))
+# For each attempt: the frames that may change on either side; the pull to the side, which is added
+# to each segment's unit vector; and the share of it that stays once the limb has gone around.
+_ATTEMPTS = ((3, 0.0, 0.0), (7, 0.2, 0.0), (10, 0.5, 0.0), (14, 1.2, 0.5), (20, 3.0, 1.0))
 _LETS_GO = 0.4  # a limb that is pulled harder than this is no longer planted
 _OUTWARD = {"leg": np.array([0.0, 0.4, -0.3]), "arm": np.array([0.5, 0.85, -0.15])}  # on the left
 _LONGEST_RUN = 400  # frames
@@ -78,7 +78,7 @@ def mend(
     humanoid: Humanoid, targets: Targets, postures: Postures, period: float, crowded: Array
 ) -> None:
     """Changes `postures` in place, and `crowded` to what is left."""
-    for reach, pull in _ATTEMPTS if len(postures) > 1 else ():
+    for reach, pull, kept in _ATTEMPTS if len(postures) > 1 else ():
         if not crowded.any():
             return
         pulls = pull * _tapered(crowded[:, :-1], reach)
@@ -87,7 +87,11 @@ def mend(
             free = slice(run.start - frames.start, run.stop - frames.start)
             pulled = _pulled_aside(humanoid, targets[frames], pulls[frames])
             window = Window(humanoid, pulled, period, free, between=True)
-            mended = window.improve(postures[frames], _GO_AROUND if pulls[frames].any() else _NUDGE)
+            mended = postures[frames]
+            if pulls[frames].any():
+                mended = window.improve(mended, _GO_AROUND)
+                window.follow(_pulled_aside(humanoid, targets[frames], kept * pulls[frames]))
+            mended = window.improve(mended, _NUDGE)
             postures.position[frames] = mended.position
             postures.rotation[frames] = mended.rotation
             postures.joints[frames] = mended.joints

@@ -93,12 +93,10 @@ class Window:
     ) -> None:
         self._humanoid = humanoid
         self._mechanism = humanoid.mechanism
-        self._targets = targets
         self._period = period
         self._free = free
-        self._base_path = base_path(humanoid, targets)
         self._between = between
-        self._support = Support(humanoid, targets, period)
+        self.follow(targets)
         if clearances is None:
             clearances = Clearances.unknown(humanoid.shapes.pairs, len(targets))
         self.clearances = clearances.between() if between else clearances
@@ -108,7 +106,14 @@ class Window:
         sliding = np.concatenate([[True] * 3, [False] * 3, humanoid.limits.slides])
         self._units = np.where(sliding, humanoid.size, 1.0)
 
+    def follow(self, targets: Targets) -> None:
+        """Set the targets of the next steps."""
+        self._targets = targets
+        self._base_path = base_path(self._humanoid, targets)
+        self._support = Support(self._humanoid, targets, self._period)
+
     def improve(self, postures: Postures, schedule: Schedule) -> Postures:
+        """Take one Gauss-Newton step for each entry of the schedule."""
         limits = self._humanoid.limits
         margin = np.minimum(_HARD_MARGIN * limits.per_radian, (limits.upper - limits.lower) / 4)
         for (stiffness, damping), search in zip(schedule, cycle(QUICK_SEARCHES)):

@@ -63,6 +63,8 @@ def _is_part_of(part: File, whole: File) -> bool:
     """Return whether `part` is `whole` under any name, or a file inside it, as in a bag."""
     if not (os.path.isfile(part) or os.path.isdir(part)) or not os.path.exists(whole):
         return False  # a terminal or a pipe may well serve both ways
+    if not os.path.isdir(whole):
+        return os.path.samefile(part, whole)
     resolved = Path(os.path.realpath(part))
     return any(os.path.samefile(candidate, whole) for candidate in (resolved, *resolved.parents))
 

@@ -21,7 +21,7 @@ from .mesh_part import joined
 _RIM_POINTS = 48  # around each end of a cylinder
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-_BLOCK_POINTS = 1 << 16  # bounds the memory that one hull takes
+_BLOCK_EXTENTS = 1 << 17  # are computed at once; so many stay in the processor's cache
 _HASH_WEIGHTS = np.array([73856093, 19349663, 83492791], np.uint32)
 _MESH_SOLIDS: WeakKeyDictionary[Robot, dict[tuple[str, Shape], Solid]] = WeakKeyDictionary()
 
@@ -165,10 +165,12 @@ def _extreme_points(vertices: Array) -> Array:
     """Pick the vertices that are furthest along any of `DIRECTIONS`."""
     vertices = _with_few_repeats(vertices)
     half = DIRECTIONS[: len(DIRECTIONS) // 2].astype(np.float32)
+    columns = np.ascontiguousarray(vertices.T, np.float32)
+    count = max(_BLOCK_EXTENTS // len(vertices), 1)
     kept = []
-    for start in range(0, len(vertices), _BLOCK_POINTS):
-        extents = half @ vertices[start : start + _BLOCK_POINTS].T.astype(np.float32)
-        kept += [start + extents.argmax(axis=1), start + extents.argmin(axis=1)]
+    for start in range(0, len(half), count):
+        extents = half[start : start + count] @ columns
+        kept += [extents.argmax(axis=1), extents.argmin(axis=1)]
     return np.asarray(vertices[np.unique(np.concatenate(kept))])
 
 

@@ -11,6 +11,7 @@ from ..control.bus_standin import EmulatedBus
 from ..control.bus_standin.made_up import MAKERS, emulated_servos, made_up_calibration
 from ..formats.base.atomic import writing
 from ..formats.description.calibration import read_calibration, write_calibration
+from ..model.errors import InputError
 from .inputs import Inputs
 from .options import add_robot_options
 
@@ -30,10 +31,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     robot = Inputs(args).required_robot
-    if args.output:
-        write_calibration(made_up_calibration(robot), robot, args.output)
-    calibration = read_calibration(args.output or args.calibration, robot)
     link = Path(args.port)
+    if link.is_symlink() or link.exists():
+        raise InputError(f"{link}: exists; choose another name for the port, or remove it")
+    if args.output:
+        calibration = tuple(made_up_calibration(robot))
+        write_calibration(calibration, robot, args.output, made_up=True)
+    else:
+        calibration = read_calibration(args.calibration, robot)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the link is removed
     with closing(EmulatedBus(emulated_servos(calibration, args.servos))) as bus:
         with writing(link):

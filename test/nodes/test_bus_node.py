@@ -2,10 +2,11 @@
 
 import math
 import signal
+import sys
 
 import numpy as np
 import pytest
-from reference import read_table
+from reference import read_table, robot_path
 from ros_harness import table, wait_for
 from servo_bench import JOINTS
 
@@ -28,6 +29,22 @@ def start_bus(ros, arm, *words, **options):
 def play(ros, keys, **options):
     (ros.folder / "clip.yaml").write_text(keys)
     return ros.start("play", "clip.yaml", "--controller", "auto", "--skip", "collisions", **options)
+
+
+def test_the_walk_throughs_emulated_arm_serves_the_bus(ros, arms, cli):
+    files = ["--urdf", robot_path("so101"), "--port", "arm"]
+    servos = ros.run(sys.executable, "-m", "pose2robo_ros", "bus-standin", *files, "-o", "arm.yaml")
+    servos.says("6 emulated servos on arm")
+    bus = ros.start("bus", *files, "--calibration", "arm.yaml")
+    bus.says("holding")
+    servos.signal(signal.SIGTERM)
+    assert (servos.wait(), bus.wait()) == (0, 1)
+    assert "arm is gone" in bus.err
+    assert not (ros.folder / "arm").is_symlink()
+
+    real = arms("feetech").wire.device
+    refused = cli("bus", *files[:3], real, "--calibration", ros.folder / "arm.yaml")
+    assert "is not the calibrated servo" in refused.err
 
 
 def test_it_plays_a_clip_with_only_the_standalone_install_and_holds_on_exit(ros, arms):

@@ -12,6 +12,7 @@ from ...model.errors import InputError
 JOINT_CSV = "a joint CSV"
 LOG = "a log of a run"
 CALIBRATION = "a calibration of servos"
+MADE_UP_CALIBRATION = "a calibration of emulated servos"
 URDF_LABEL = "<!-- Expanded by pose2robo -->"
 _ENDS_BYTES = 1 << 19  # of a file's start and of its end: they hold its header, index and labels
 _SIGNATURE_BYTES = 4
@@ -32,6 +33,7 @@ _KINDS = {
     "a table of scores": rb"(?:\xef\xbb\xbf)?clip,output,",
     "a mapping": rb"version: \d+\r?\n(?:unit: \w+\r?\n)?\r?\n# ",
     CALIBRATION: rb"# Servo calibration by pose2robo\r?\n",
+    MADE_UP_CALIBRATION: rb"# Made-up calibration by pose2robo\b",
     "a header of pulse widths": rb"// Exported by pose2robo\b",
     "a file of pulse widths": rb"(?s)<.{3}>[<\n].*\n\Z",
     "a play_motion2 file": rb'(?s)/\*\*:.*description: "Exported by pose2robo"\s*\Z',

@@ -13,7 +13,7 @@ from ...model.errors import suggest, warn
 from ...model.robot.model import Robot
 from ..base.atomic import replacing
 from ..base.fields import Field
-from ..base.output_kinds import CALIBRATION
+from ..base.output_kinds import CALIBRATION, MADE_UP_CALIBRATION
 from ..base.text import read_text
 from ..base.yaml_file import parse_yaml
 from ..tables.lerobot import is_gripper
@@ -75,10 +75,17 @@ def read_calibration(
 
 
 def write_calibration(
-    servos: Sequence[ServoCalibration], robot: Robot, path: str | PathLike[str]
+    servos: Sequence[ServoCalibration],
+    robot: Robot,
+    path: str | PathLike[str],
+    made_up: bool = False,
 ) -> None:
-    """Write the calibration of serial servos in our own format. Raises InputError."""
-    lines = ["# Servo calibration by pose2robo", f"version: {_VERSION}", "unit: degree", "joints:"]
+    """Write the calibration of serial servos in our own format. Raises InputError.
+
+    One that is `made_up`, for emulated servos, never replaces one that was measured.
+    """
+    label = "Made-up calibration" if made_up else "Servo calibration"
+    lines = [f"# {label} by pose2robo", f"version: {_VERSION}", "unit: degree", "joints:"]
     for servo in servos:
         scale = 1.0 if robot.axes[servo.joint].slides else math.degrees(1)
         entry = {
@@ -89,7 +96,7 @@ def write_calibration(
         }
         known = [f"{key}: {json.dumps(value)}" for key, value in entry.items() if value is not None]
         lines.append(f"  {json.dumps(servo.joint, ensure_ascii=False)}: {{{', '.join(known)}}}")
-    with replacing(path, CALIBRATION) as draft:
+    with replacing(path, MADE_UP_CALIBRATION if made_up else CALIBRATION) as draft:
         draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

@@ -64,7 +64,7 @@ class Report:
             if kind in ORDERS:
                 lines.append(f"unchecked: no {kind} limit is known for {joints}; see `limits=`")
             else:
-                lines.append(f"unchecked: the {kind} of {listing(names)} is not judged")
+                lines.append(f"unchecked: the {kind} of {listing(names)}")
         lines += [f"unchecked: {line}" for line in self.not_checked]
         if self.skipped:
             lines.append(f"skipped: {', '.join(self.skipped)}")

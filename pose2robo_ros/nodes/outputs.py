@@ -110,6 +110,14 @@ class Outputs:
         self._session.node.destroy_publisher(taken)
         return True
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether a pose would reach anyone. A preview is always taken to be watched."""
+        if self.log is not None or self.viewer is not None or not self._settings.controllers:
+            return True
+        publishers = (self._joints.publisher, self._root, self._tf)
+        return any(each and each.get_subscription_count() for each in publishers)
+
     def show(
         self,
         at: float,

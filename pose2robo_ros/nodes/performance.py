@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,8 @@ from .robot_link import RobotLink
 from .session import Session
 from .show_inputs import serve_controls, terminal_keys
 from .stage import NodeContext, open_stage
+
+_UNWATCHED_SECONDS = 0.25  # between two poses that only the status needs
 
 
 @dataclass(frozen=True)
@@ -240,12 +242,16 @@ class Performance:
             hooks = list(self.on_tick)
             if self._library.is_show and (keys := stack.enter_context(terminal_keys(self.control))):
                 hooks.append(keys)
+            publish_at = -inf
             for now, is_shown in ticks:
                 for hook in hooks:
                     hook(now)
                 before = player.state
                 player.step(may_start=self._hold_controllers(player))
-                self._publish(player, now, is_shown or player.has_ended)
+                is_due = now >= publish_at or player.state is not before or player.has_ended
+                if is_due or self._stage.outputs.is_watched:
+                    self._publish(player, now, is_shown or player.has_ended)
+                    publish_at = now + _UNWATCHED_SECONDS
                 self.control.observe(player)
                 if player.has_ended:
                     break

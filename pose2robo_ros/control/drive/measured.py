@@ -70,7 +70,8 @@ class JointStateMerger:
     ) -> Array:
         """Take a message that was true at `when`. Returns, for each joint, whether it was news."""
         position = self._in_our_order(names, positions)
-        reported = np.nan_to_num(self._in_our_order(names, velocities), posinf=0.0, neginf=0.0)
+        reported = self._in_our_order(names, velocities)
+        reported[~np.isfinite(reported)] = 0.0
         # A driver that has lost its robot may go on repeating its last message.
         fresh = np.isfinite(position) & ((self._stamps != stamp) | (stamp == 0))
         self._stamps[fresh] = stamp

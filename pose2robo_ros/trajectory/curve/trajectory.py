@@ -26,6 +26,9 @@ _QUINTIC = (
     (0, 6, -3, -3, -0.5, 0.5),
 )
 _TERMS = len(_QUINTIC)
+_POWERS = np.arange(float(_TERMS))[:, None]
+_FEW_MOMENTS = 128
+_MAX_EXPANDED = 2000  # points, up to which a few moments justify computing all `coefficients`
 _BLOCK_VALUES = 8192
 _SAME_TIME = 1e-6  # s: a cut this near to a point is made at the point, and leaves no sliver
 
@@ -106,6 +109,10 @@ class Trajectory:
 
     def sample(self, at: ArrayLike, order: int = 0) -> Array:
         """Sample position (order 0) or a derivative (..., joints), at times clamped to the ends."""
+        if not isinstance(at, float) and order == 0 and 1 < len(self.times) <= _MAX_EXPANDED:
+            moments = np.asarray(at, dtype=float)
+            if moments.ndim == 1 and len(moments) <= _FEW_MOMENTS:
+                return self._few_positions(moments)
         if not isinstance(at, float) or len(self.times) == 1:
             return np.asarray(self._derivatives(at, [order])[0])
         # A player asks for one moment a thousand times a second.
@@ -196,6 +203,14 @@ class Trajectory:
                 weights = powers[:, : len(terms)] @ terms / length[:, None] ** order
                 result[row, block] = (weights[:, None] @ ends.transpose(1, 0, 2))[:, 0]
         return result
+
+    def _few_positions(self, moments: Array) -> Array:
+        """Sample with few NumPy calls, since the tracking monitor does so at every tick."""
+        times = self.times
+        when = np.minimum(np.maximum(moments, times[0]), times[-1])
+        spans = times[1:-1].searchsorted(when, "right")
+        powers = (when - times[spans]) ** _POWERS
+        return np.asarray((powers[..., None] * self.coefficients.take(spans, axis=1)).sum(axis=0))
 
     def _derivatives(self, at: ArrayLike, orders: Sequence[int]) -> Array:
         when = np.clip(np.asarray(at, dtype=float), self.times[0], self.times[-1])

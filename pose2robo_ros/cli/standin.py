@@ -68,6 +68,11 @@ def _add_controller_settings(parser: ArgumentParser) -> None:
         help="start a trajectory from the last set-point, not from the measured state",
     )
     parser.add_argument(
+        "--allow-integration",
+        action="store_true",
+        help="take points without positions, as allow_integration_in_goal_trajectories does",
+    )
+    parser.add_argument(
         "--path-tolerance",
         type=positive,
         metavar="RAD",
@@ -155,7 +160,12 @@ def _standin(inputs: Inputs, specs: Sequence[ControllerSpec], args: Namespace) -
         start,
         rate=max(args.rate, _MIN_CONTROL_RATE),
         speed=args.speed_scaling,
-        rules=Rules(Distro(args.distro), args.interpolate_from_desired_state, Tolerances(path)),
+        rules=Rules(
+            Distro(args.distro),
+            args.interpolate_from_desired_state,
+            Tolerances(path),
+            args.allow_integration,
+        ),
         body=_physics(inputs, start) if args.physics else _mock_hardware(robot, start, args),
         reports=Velocities(args.velocities),
     )

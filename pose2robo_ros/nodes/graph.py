@@ -109,6 +109,8 @@ class RemoteParameters:
 
 _VALUES: dict[int, Callable[[Any], Any]] = {
     ParameterType.PARAMETER_BOOL: lambda value: value.bool_value,
+    ParameterType.PARAMETER_INTEGER: lambda value: value.integer_value,
+    ParameterType.PARAMETER_DOUBLE: lambda value: value.double_value,
     ParameterType.PARAMETER_STRING: lambda value: value.string_value,
     ParameterType.PARAMETER_STRING_ARRAY: lambda value: tuple(value.string_array_value),
 }

@@ -12,6 +12,7 @@ from ..control.live.poses import PoseSource, match_sender
 from ..control.live.server import SocketServer, address_text, listen
 from ..control.live.settings import LiveSettings
 from ..control.live.take import TakeRecorder
+from ..control.player.moves import Moves
 from ..model.errors import SafetyError
 from ..model.rig import BoneFrames, Rig
 from ..model.robot.limits import Limits
@@ -21,11 +22,6 @@ from .live_modes import Condition, LiveMode, LivePreview, LiveRobot
 from .robot_link import RobotLink
 from .session import open_session, say
 from .stage import NodeContext, open_stage
-
-_UNCHECKED = (
-    "unchecked: live poses after the first, and the way between them, are not checked for "
-    "self-collision"
-)
 
 
 def run_live(
@@ -52,8 +48,10 @@ def run_live(
             own_moves = TransitionPlanner(preparation)
             link = RobotLink(session, robot, limits, settings, streaming=True)
             if link.connect(robot.joint_names, moving=()):
-                for line in (link.describe(), *preparation.lines(), _UNCHECKED):
+                for line in (link.describe(), *preparation.lines()):
                     say(line)
+                if Moves(preparation).legged_body(link.limits.joint_names):
+                    say("unchecked: balance, which a live pose does not keep; support the robot")
                 node.run(LiveRobot(stage, link, live, own_moves))
         else:
             session.wait_for_clock(settings.timeout)

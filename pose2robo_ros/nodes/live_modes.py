@@ -12,7 +12,7 @@ import numpy as np
 from ..control.drive.drive import Phase
 from ..control.drive.own_moves import TransitionPlanner
 from ..control.live.control import LiveControl, LiveState
-from ..control.live.follower import STEP
+from ..control.live.pace import STEP
 from ..control.live.poses import PoseBatch
 from ..control.live.settings import LiveSettings
 from ..model.arrays import Array
@@ -130,7 +130,7 @@ class LiveRobot:
             stage.settings,
             live.silence,
             live.predict,
-            collision=lambda move: own_moves.collision(move, link.standing()),
+            collision=lambda move, clearance: own_moves.collision(move, link.standing(), clearance),
         )
         self._lock = threading.Lock()
         self._names: tuple[str, ...] = ()
@@ -223,6 +223,9 @@ class LiveRobot:
             if control.reason in (_PAUSED, LiveControl.NEVER_ARMED):
                 return Condition(state, message)
             return Condition(state, message, warning=message, fault=control.fault)
+        if control.hindrance:
+            message = f"the robot stops short of the pose: {control.hindrance}"
+            return Condition(state, f"{state}, but {message}", message)
         if control.beyond_limits:
             message = f"the pose is beyond the limits of {listing(control.beyond_limits)}"
             return Condition(state, f"{state}, but {message}", message)

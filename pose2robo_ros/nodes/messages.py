@@ -23,6 +23,10 @@ def seconds_of(time: Any) -> float:
     return float(time.sec + time.nanosec * 1e-9)
 
 
+def nanoseconds_of(time: Any) -> int:
+    return int(time.sec * 1_000_000_000 + time.nanosec)
+
+
 def time_message(nanoseconds: int) -> Any:
     seconds, rest = divmod(nanoseconds, 1_000_000_000)
     return Time(sec=seconds, nanosec=rest)

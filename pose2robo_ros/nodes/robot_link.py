@@ -11,9 +11,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from ..control.drive.command import Command
+from ..control.drive.channel import Channel, Command
 from ..control.drive.feedback import Feedback, Reading
-from ..control.drive.link import Reference, TransportProperties
+from ..control.drive.link import TransportProperties
 from ..control.drive.measured import Measured
 from ..control.drive.ownership import JointAssignment
 from ..control.drive.robot_clock import RobotClock
@@ -34,7 +34,7 @@ _CLOCK_TOPIC_LAG = 0.5  # s that /clock may be behind a simulator's joint states
 
 
 class RobotLink:
-    """A `drive.link.Link`, once `connect` has returned True.
+    """A `DriveLink`, once `connect` has returned True.
 
     Its joints are all that the controllers own, so a sender holds those that it has no use for.
     A `streaming` sender changes its command at every tick.
@@ -59,6 +59,7 @@ class RobotLink:
         self._search = RobotSearch(session, robot, settings, self._heard, streaming)
         self._feedback = Feedback(limits, settings)
         self._transports: list[Transport] = []
+        self.channels: list[Channel] = []
         self.limits = limits.select(())
         # For a recording: replaying a controller's own topic would drive the robot.
         self._copies = session.node.create_publisher(JointTrajectory, "~/sent_trajectory", 10)
@@ -100,6 +101,8 @@ class RobotLink:
             return False
         if not ready:
             raise SafetyError(f"no robot after {timeout:g} s: {self._what_is_missing(wanted)}")
+        if problem := self._unused_sim_time():
+            raise InputError(problem)
         self._assign()
         self._require_owners(wanted, wanted if moving is None else moving)
         self._search.hold()
@@ -128,7 +131,7 @@ class RobotLink:
 
     def describe(self) -> str:
         return "; ".join(
-            f'"{port.controller.name}" gets {listing(each.assignment.share.joint_names)} '
+            f'"{port.controller.name}" gets {listing(each.assignment.joints.joint_names)} '
             f"by {each.kind}"
             for port, each in zip(self._search.ports, self._transports, strict=True)
         )
@@ -136,7 +139,7 @@ class RobotLink:
     def try_next_layout(self, unmoved: Array) -> bool:
         """Guess again, if a controller that lists no joints has moved none of those we sent it."""
         guessed = [
-            transport.assignment.share
+            transport.assignment.joints
             for port, transport in zip(self._search.ports, self._transports, strict=True)
             if port.controller.joints is None
         ]
@@ -166,22 +169,6 @@ class RobotLink:
         self._assume()
         return self._feedback.reading.select(self.limits.joint_names)
 
-    def reference(self) -> Reference | None:
-        reports = [(each, report) for each in self._transports if (report := each.reference())]
-        if not reports:
-            return None
-        positions = np.full(len(self.limits.joint_names), np.nan)
-        for transport, report in reports:
-            for name, value in zip(
-                transport.assignment.share.joint_names, report.positions, strict=True
-            ):
-                if name in self.limits.joint_names:
-                    positions[self.limits.joint_names.index(name)] = value
-        speeds = [report.speed for _, report in reports if report.speed is not None]
-        at = max(report.at for _, report in reports)
-        moving = any(report.moving for _, report in reports)
-        return Reference(at, positions, moving, min(speeds, default=None))
-
     def send(self, command: Command) -> bool:
         packed = [each.pack(command) for each in self._transports if not each.fault]
         if self.now() > command.deadline:
@@ -192,15 +179,17 @@ class RobotLink:
                 self._copies.publish(message)
         return True
 
-    def stream(self, command: Trajectory, time: float) -> None:
+    def stream(self, command: Trajectory, time: float, path: Trajectory | None) -> None:
         sampled = [each for each in self._transports if each.properties().sampled]
         if not sampled and self._assumed is None:
             return
         position = command.sample([time])[0]
         for transport in sampled:
             if not transport.fault:
-                own = transport.assignment.share.positions(position)
+                own = transport.assignment.joints.positions(position)
                 transport.stream(own, is_final=time >= command.times[-1])
+                if path is not None:
+                    transport.look_ahead(path, time)
         if self._assumed is not None:
             rows = [self._all_limits.joint_names.index(name) for name in self.limits.joint_names]
             self._assumed[rows] = position
@@ -208,14 +197,9 @@ class RobotLink:
     def fault(self) -> str:
         return next((each.fault for each in self._transports if each.fault), "")
 
-    def give_up(self, joint_names: Sequence[str], reason: str) -> None:
-        for transport in self._transports:
-            if set(joint_names).intersection(transport.assignment.share.joint_names):
-                transport.fault = transport.fault or reason
-
     def reset(self, position: Array) -> None:
         for transport in self._transports:
-            transport.begin(transport.assignment.share.positions(position))
+            transport.begin(transport.assignment.joints.positions(position))
 
     def explain(self) -> str:
         node = self._session.node
@@ -223,6 +207,8 @@ class RobotLink:
         asked = time.monotonic()
         self._session.wait_until(lambda: self._search.managers.poll(graph, asked), _MANAGER_SECONDS)
         found = self._search.inactivity()
+        if problem := self._unused_sim_time():
+            found.append(problem)
         sources = other_publishers(node, self._states_topic)
         if len(sources) > 1:
             found.append(
@@ -233,6 +219,19 @@ class RobotLink:
             if senders := other_publishers(node, transport.endpoint.name):
                 found.append(f"{listing(senders)} can send on {transport.endpoint.name} too")
         return "; ".join(found)
+
+    def _unused_sim_time(self) -> str:
+        """Say so if the robot runs on simulated time and this node does not; else empty."""
+        is_other_clock = self.clock.offset is not None and not self.clock.agrees
+        if self._session.simulated or not is_other_clock:
+            return ""
+        node = self._session.node
+        if not node.count_publishers(node.resolve_topic_name("/clock")):
+            return ""
+        return (
+            "the robot runs on simulated time (/clock is published, and its joint states are not "
+            "stamped with the wall clock); add `use_sim_time=True`"
+        )
 
     def _take(self, message: Any) -> None:
         now = self._session.now()
@@ -280,9 +279,11 @@ class RobotLink:
                 self._robot, self._search.layouts[0][port.controller.name], names
             )
             own_limits = self._all_limits.select(share.joint_names)
-            transport.assignment = Assignment(share, own_limits, self.clock)
+            driven = np.isin(np.arange(len(names)), share.columns)
+            transport.assign(Assignment(share, own_limits, driven, self.clock))
             self.monitored[share.columns] = transport.monitored
             self._transports.append(transport)
+        self.channels = [each.channel for each in self._transports if each.channel is not None]
         properties = [transport.properties() for transport in self._transports]
         self.properties = TransportProperties(
             max_points=min(each.max_points for each in properties),
@@ -303,6 +304,8 @@ class RobotLink:
             warn(f"no controller owns {listing(lacking)}, so they stay where they are")
 
     def _what_is_missing(self, wanted: Sequence[str]) -> str:
+        if problem := self._unused_sim_time():
+            return problem
         problems = self._search.what_is_missing()
         heard = self._heard()
         needed = self._search.joint_names if self._search.layouts else wanted

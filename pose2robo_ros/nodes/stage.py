@@ -68,11 +68,10 @@ class NodeContext:
         """
         every = max(1, round(_WATCH_RATE / self.settings.rate + 0.49))
         count = 0
-        last = path_time = None
+        last = None
         advanced_at = time.monotonic()
         for now in self.session.ticks(self.settings.rate * every):
-            if drive.time != path_time or drive.phase is Phase.IDLE:
-                path_time = drive.time
+            if now != last or drive.phase is Phase.IDLE:
                 advanced_at = time.monotonic()
             if self.is_stopping() and time.monotonic() - advanced_at > _FROZEN_SECONDS:
                 return

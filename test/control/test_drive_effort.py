@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_up_robot import MadeUpRobot
+from live_bench import LiveBench
+from made_up_robot import CYCLE, MadeUpRobot
 from torque_judge import TorqueJudge, controller_states, real_arm, shaking
 
 from pose2robo_ros import SafetyError, fit_motion
@@ -67,3 +68,22 @@ def test_a_clip_that_rides_the_effort_limits_arrives_in_windows(loaded_arm):
         robot.advance()
         drive.step()
     assert drive.arrived and drive.fault is None and len(robot.sent) > 2
+
+
+def test_live_keeps_the_effort_limits_and_still_gets_there(loaded_arm):
+    pytest.importorskip("ruckig")
+    limits, clip, judge = loaded_arm
+    start = clip.positions[0]
+    goal = start + np.array([1.0, -0.5, 0.5, 0, 0, 0])
+
+    def worst_load(known):
+        bench = LiveBench(start, limits=known)
+        bench.run(0.2, start)
+        path = np.vstack([bench.run(0.4, goal), bench.run(0.3, start), bench.run(1.8, goal)])
+        assert bench.control.fault == "" and path[-1] == pytest.approx(goal)
+        velocities = np.gradient(path, CYCLE, axis=0)
+        accelerations = np.diff(path, 2, axis=0) / CYCLE**2
+        return judge.load(np.stack([path[1:-1], velocities[1:-1], accelerations]))
+
+    assert 0.6 < worst_load(limits) <= 1.0
+    assert worst_load(limits.kinematic) > 1.1

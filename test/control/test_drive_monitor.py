@@ -1,4 +1,6 @@
-"""What the watch takes for a fault, what it does not, and how the robot is left."""
+"""What the monitor takes for a fault, what it does not, and how the robot is left."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -149,15 +151,48 @@ def test_a_controller_that_left_our_trajectory_gets_no_brake_to_jump_back_to():
     assert (bench.robot.peak(1) <= bench.robot.limits.velocity).all()
 
 
-def test_a_controller_that_takes_up_our_trajectory_very_late_is_still_braked():
-    bench = PlayBench(wave(20.0), robot={"reports": True})
-    wire = bench.robot.to_robot
-    wire.put = lambda now, message, _, put=wire.put: put(
-        now, message, extra_delay=0.75 * (not bench.player.fault)
-    )
+@pytest.mark.parametrize("late", [0.75, 2.0])
+def test_an_older_controller_that_takes_up_our_trajectory_very_late_is_still_stopped(late):
+    bench = PlayBench(wave(20.0), robot={"reports": True, "reports_time": False})
+    bench.robot.to_robot.hold_next(late)
     assert "is not running our trajectory" in bench.run().player.fault
-    assert "did not stop" not in bench.player.fault and np.ptp(bench.trace, axis=0).any()
-    bench.robot.assert_at_rest()
+    assert "did not stop" not in bench.player.fault
+    bench.stall(late).robot.assert_at_rest()
+
+
+@pytest.mark.parametrize("stalls", [[3.5], [0.6, 0.6, 0.6]])
+def test_a_stall_of_our_own_is_not_blamed_on_the_driver(stalls):
+    """What the robot sent meanwhile is read late, and oldest first."""
+    bench = PlayBench(wave(4.0), limits=FULL_LIMITS, horizon=2.0).play_for(0.5)
+    bench.robot.from_robot.hold_next(sum(stalls) + 0.15)
+    for seconds in stalls:
+        bench.stall(seconds).step()
+    bench.run().assert_arrived()
+    bench.assert_smooth()
+
+
+def test_a_robot_whose_clock_runs_slow_does_not_leave_the_drive_braking_for_ever():
+    bench = PlayBench(wave(20.0), horizon=4.0, stale_after=3.0).play_for(0.2)
+
+    def slow_clock(position):
+        bench.robot.clock_error -= 0.7 * CYCLE
+        return [position]
+
+    bench.robot.sense = slow_clock
+    assert bench.run(most=30.0).state == "failed"
+
+
+@pytest.mark.parametrize("reports", [True, False])
+def test_the_command_runs_little_past_a_blocked_joint(reports):
+    """At 2 rad/s: 0.15 rad pass until it is noticed, and the shortest ramp takes 0.3."""
+    times = np.arange(58) / 30
+    sweep = (1.95 * times - 1.85)[:, None] * [1, 0, 0, 0]
+    limits = replace(LIMITS, acceleration=np.full(5, 10.0), jerk=np.full(5, 250.0))
+    robot = {"velocities": True, "reports": reports}
+    bench = PlayBench(Motion(JOINTS, times, sweep), sweep[0], limits, robot)
+    bench.robot.body = lambda reference: np.minimum(reference, [-0.5, 1, 1, 1])
+    failed(bench, "tracking error")
+    assert np.array(bench.trace)[:, 0].max() + 0.5 < 0.55
 
 
 def test_a_plan_is_withdrawn_if_the_robot_moves_while_it_is_built():

@@ -8,6 +8,7 @@ from physics_robots import joint, link, robot_of
 
 from pose2robo_ros.control.drive.drive import Phase
 from pose2robo_ros.control.drive.own_moves import TransitionPlanner
+from pose2robo_ros.trajectory.preparation.options import SafetyOptions
 from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.moves import GENTLE
 
@@ -53,7 +54,8 @@ def post_beside_a_ball(pan, height):
         joint("elbow", "post", "hub", "0 0 1"),
         joint("wheel", "hub", "ball", "0 -1 0"),
     )
-    return TransitionPlanner(Preparation(robot)).collision
+    planner = TransitionPlanner(Preparation(robot))
+    return lambda move, clearance: planner.collision(move, clearance=clearance)
 
 
 def test_an_approach_that_would_collide_is_refused_until_the_rig_is_nearer():
@@ -67,9 +69,32 @@ def test_an_approach_that_would_collide_is_refused_until_the_rig_is_nearer():
     assert bench.run(2.0, [0.8, 0.0])[-1] == pytest.approx([0.8, 0.0])
 
 
+def test_it_stops_short_of_a_collision_and_goes_on_when_the_way_is_clear(tmp_path):
+    """The balls touch 0.16 rad before the post."""
+    ball = '<sphere radius="0.04"/>'
+    post = link("post", shape=ball, at=f"{0.5 * np.cos(1.2)} {0.5 * np.sin(1.2)} 0")
+    (tmp_path / "cell.urdf").write_text(f'<robot name="cell">{post}</robot>')
+    robot = robot_of(
+        link("base"),
+        link("hub", shape='<sphere radius="0.01"/>'),
+        link("ball", shape=ball, at="0.5 0 0"),
+        joint("elbow", "base", "hub", "0 0 1"),
+        joint("wheel", "hub", "ball", "0 -1 0"),
+    )
+    planner = TransitionPlanner(Preparation(robot, SafetyOptions(obstacles=tmp_path / "cell.urdf")))
+    bench = LiveBench(collision=lambda move, clearance: planner.collision(move, None, clearance))
+    bench.run(0.3, [0, 0])
+    path = bench.run(1.5, [2, 0])
+    assert 0.95 < path[-1, 0] <= path[:, 0].max() < 1.2 - 0.16 - 0.015
+    assert '"ball"' in bench.control.hindrance and bench.state == "following"
+    assert bench.run(1.0, [0.2, 0])[-1] == pytest.approx([0.2, 0])
+    assert bench.control.hindrance == ""
+    bench.robot.assert_within_limits()
+
+
 def test_the_approach_that_is_checked_is_the_one_that_the_robot_makes():
     checked = []
-    path = LiveBench(collision=checked.append).run(3.5, [1.8, -0.6])
+    path = LiveBench(collision=lambda move, _: checked.append(move)).run(3.5, [1.8, -0.6])
     foreseen = checked[0].sample(np.linspace(0, checked[0].duration, 2000))
     assert path[-1] == pytest.approx([1.8, -0.6])
     assert np.abs(path[:, None] - foreseen).max(axis=2).min(axis=1).max() < 0.01

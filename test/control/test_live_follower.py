@@ -1,12 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from live_curves import assert_within, limits_of, run_by_controller
+from live_curves import TICK, assert_within, limits_of, run_by_controller
 
-from pose2robo_ros.control.live.follower import REACH, STEP, Follower
+from pose2robo_ros.control.live.follower import REACH, Follower
+from pose2robo_ros.control.live.pace import STEP
 from pose2robo_ros.control.live.target import TargetEstimator
 from pose2robo_ros.trajectory.safety.gate import approve
 
@@ -25,8 +24,7 @@ def follow(animation, limits, seconds, jitter=0.0, seed=0):
             target = estimator.update(due, number, pose)
             number += 1
             due = max(due, number / 30 + random.uniform(0, jitter))
-        moving = replace(target, velocities=target.velocities_at(now))
-        if stream := follower.follow(now + 0.005, moving):
+        if stream := follower.follow(now + 0.005, target.as_of(now)):
             streams.append((now, stream))
     for _, stream in streams:
         approve(stream, limits)
@@ -61,6 +59,19 @@ def test_a_sine_is_followed_closely(jitter):
     assert abs(wave) == pytest.approx(0.5, rel=0.06)
 
 
+@pytest.mark.parametrize("jitter", [0.0, 0.008])
+@pytest.mark.parametrize(("amplitude", "pace"), [(0.5, np.pi), (0.2, 2 * np.pi), (0.8, 1.0)])
+def test_a_smooth_sine_is_followed_without_chatter(amplitude, pace, jitter):
+    times, positions = run_by_controller(
+        follow(lambda time: amplitude * np.sin(pace * time), limits_of(), 4.0, jitter)
+    )
+    accelerations = np.diff(positions[(times >= 1.5) & (times < 3.9), 0], 2) / TICK**2
+    needed = amplitude * pace**2
+    signs = np.sign(accelerations[np.abs(accelerations) > needed / 10])
+    assert np.abs(accelerations).max() < 1.4 * needed
+    assert np.count_nonzero(np.diff(signs)) <= 2.4 * pace / np.pi + 1
+
+
 @pytest.mark.parametrize(("pose", "end"), [(1.0, 1.0), (0.02, 0.02), (7.0, 2.0)])
 def test_a_jump_is_not_overshot_and_a_limit_is_reached_exactly(pose, end):
     streams = follow(lambda time: pose * (time > 0.3), limits_of(), 2.0)
@@ -79,6 +90,6 @@ def test_the_speed_is_forgotten_when_frames_stop_or_repeat():
     estimator = TargetEstimator()
     for number in range(5):
         target = estimator.update(number / 30, number, np.array([number / 60]))
-    assert target.velocities_at(5 / 30) == pytest.approx([0.5])
-    assert target.velocities_at(6 / 30) == [0.0]
+    assert target.as_of(5 / 30).velocities == pytest.approx([0.5])
+    assert target.as_of(6 / 30).velocities == [0.0]
     assert estimator.update(5 / 30, 4, np.array([4 / 60])).velocities == [0.0]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from reference import read_table
 from ros_harness import seconds, table, wait_for
-from ros_rig import JOINTS, VELOCITY, distance_from_path, wave, write_rig
+from ros_rig import BOUNDED_URDF, JOINTS, URDF, VELOCITY, distance_from_path, wave, write_rig
 
 from pose2robo_ros import load_motion
 from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
@@ -29,8 +29,8 @@ def play(ros, *words, controller="arm"):
     return ros.start("play", *words)
 
 
-def rig_and_standin(ros, motion, *words):
-    write_rig(ros.folder, motion)
+def rig_and_standin(ros, motion, *words, urdf=URDF):
+    write_rig(ros.folder, motion, urdf)
     standin = ros.standin("rig.urdf", *words)
     standin.sent = ros.listen(JointTrajectory, "pose2robo/sent_trajectory")
     return standin
@@ -89,7 +89,8 @@ def test_arm_and_gripper_share_a_looped_clip_on_a_slowed_robot(ros):
     motion = wave(0.6, ("finger", "elbow"))
     (ros.folder / "start.yaml").write_text("shoulder: 0.7")
     words = ["--controller", "arm", "--controller", "hand=finger,thumb", "--start", "start.yaml"]
-    standin = rig_and_standin(ros, motion, *words, "--speed-scaling", 0.6)
+    words += ["--speed-scaling", 0.6, "--interpolate-from-desired-state", "--allow-integration"]
+    standin = rig_and_standin(ros, motion, *words, urdf=BOUNDED_URDF)
     player = play(ros, "--controller", "hand", "--loop")
     player.wait_for(lambda: player.out.count("playing") > 1, "the second pass")
     assert ros.call("pose2robo/stop").success

@@ -1,11 +1,16 @@
 """`play` by each transport, and beside other programs: on the stand-in, and on ros2_control."""
 
+import signal
+import time
+
 import numpy as np
 import pytest
 from reference import read_table
 from ros_harness import table, wait_for
-from ros_rig import JOINTS, VELOCITY, wave, write_rig
-from ros_robots import Setup, start_standin
+from ros_rig import BOUNDED_URDF, JOINTS, URDF, VELOCITY, wave, write_rig
+from ros_robots import SCALABLE, Setup, start_standin
+
+from pose2robo_ros.model.motion import Motion
 
 pytest.importorskip("control_msgs")
 from sensor_msgs.msg import JointState
@@ -50,6 +55,93 @@ def test_controller_auto_is_the_whole_command(ros, start_robot, setup, ways):
     player = play(ros, "--controller", "auto")
     assert_arrived(player, robot, motion)
     assert f'"wrist" by {ways[0]}; "hand" gets "finger" by {ways[1]}' in player.out
+
+
+@pytest.mark.parametrize(
+    ("settings", "cure"),
+    [({}, "allow_integration_in_goal_trajectories"), (SCALABLE, 'give "wrist" position limits')],
+)
+def test_a_scaled_robot_that_every_stop_would_jolt_is_refused(ros, start_robot, settings, cure):
+    """Our URDF has no continuous joint, but the robot's own has."""
+    write_rig(ros.folder, wave(0.5))
+    robot = start_robot(Setup("rig.urdf", {"arm": JOINTS}, speed=0.5, **settings))
+    (ros.folder / "bounded.urdf").write_text(BOUNDED_URDF)
+    player = play(ros, "--urdf", "bounded.urdf", "--controller", "arm")
+    assert player.wait() == 1 and "speed scaling of 50%" in player.err and cure in player.err
+    assert not np.ptp(robot.output("arm")[1], axis=0).any()
+
+
+@pytest.mark.parametrize("transport", ["action", "topic"])
+def test_ctrl_c_at_a_scaling_of_zero_holds_when_the_scaling_returns(ros, start_robot, transport):
+    """With the default watchdogs."""
+    write_rig(ros.folder, wave(20.0))
+    robot = start_robot(ONE_CONTROLLER)
+    player = ros.start("play", "clip.csv", "--controller", "auto", "--transport", transport)
+    player.says("playing")
+    robot.scale("arm", 0.0)
+    since = robot.count("arm")
+    player.signal(signal.SIGINT)
+    assert player.wait() == 130, player.err
+    robot.scale("arm", 1.0)
+    time.sleep(0.5)
+    assert not np.ptp(robot.output("arm", since)[1], axis=0).any()
+
+
+def test_a_stall_of_the_player_is_not_blamed_on_the_driver(ros):
+    """With the default watchdogs."""
+    motion = write_rig(ros.folder, wave(3.0))
+    robot = start_standin(ros, ONE_CONTROLLER)
+    player = ros.start("play", "clip.csv", "--controller", "auto", "--horizon", 1.5)
+    player.says("playing")
+    player.signal(signal.SIGSTOP)
+    time.sleep(2.5)
+    player.signal(signal.SIGCONT)
+    assert_arrived(player, robot, motion)
+    assert "this machine was too busy" in player.err
+
+
+def test_a_robot_on_simulated_time_is_refused_without_use_sim_time(ros):
+    from rclpy.time import Time
+    from rosgraph_msgs.msg import Clock
+
+    write_rig(ros.folder, wave(0.5))
+    clock = ros.node.create_publisher(Clock, f"{ros.namespace}/clock", 10)
+    began = time.monotonic()
+
+    def tick():
+        clock.publish(Clock(clock=Time(seconds=(time.monotonic() - began) / 2).to_msg()))
+
+    ros.node.create_timer(0.01, tick)
+    remap = ["--ros-args", "-r", f"/clock:={clock.topic_name}"]
+    start_standin(ros, ONE_CONTROLLER, "--use-sim-time", *remap, "--")
+    player = play_on_arm(ros, *remap)
+    assert player.wait() != 0 and "add --use-sim-time" in player.err, player.err
+
+
+def test_a_gripper_that_grasps_gets_one_gentle_goal_for_each_stroke(ros):
+    """The server is as Franka's: no `joint` parameter, and a failed grasp is an abort."""
+    from control_msgs.action import GripperCommand
+    from rclpy.action import ActionServer
+
+    times = np.arange(76) / 30
+    opening = np.clip(times, 0, 1) - np.clip(times - 1.5, 0, 1)
+    finger = 0.02 - 0.02 * np.cos(np.pi * opening)
+    write_rig(ros.folder, Motion(("finger",), times, finger[:, None]))
+    (ros.folder / "rig.urdf").write_text(URDF.replace('effort="10"', 'effort="100"'))
+    goals = []
+
+    def execute(handle):
+        goals.append(handle.request.command)
+        (handle.succeed if goals[-1].position > 0.01 else handle.abort)()
+        return GripperCommand.Result()
+
+    ActionServer(ros.node, GripperCommand, f"{ros.namespace}/hand/gripper_action", execute)
+    start_standin(ros, Setup("rig.urdf", {"arm": ARM}))
+    player = play_on_arm(ros, "--controller", "hand=finger")
+    assert player.wait() == 0, player.err
+    assert [goal.position for goal in goals] == pytest.approx([0.04, 0.0], abs=1e-4)
+    assert [goal.max_effort for goal in goals] == [20.0, 20.0]
+    assert "hand aborted its move to" in player.err
 
 
 def test_without_control_msgs_a_lossy_topic_takes_a_dense_clip_in_small_messages(ros):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from ros_harness import finish, seconds, wait_for
 from ros_rig import URDF
-from ros_robots import Setup, accelerations
+from ros_robots import SCALABLE, Setup, accelerations
 
 pytest_plugins = ["ros_harness", "ros_robots"]
 
@@ -34,6 +34,10 @@ def message(times, *fields, stamp=0.0, names=ARM):
             setattr(point, name, [float(value) for value in values[row]])
         trajectory.points.append(point)
     return trajectory
+
+
+def nanoseconds(time):
+    return time.sec * 10**9 + time.nanosec
 
 
 def ramp(stamp=0.0):
@@ -148,6 +152,27 @@ def test_scaling_slows_the_clock_and_a_new_message_sets_it_anew(ros, arm):
     since = robot.count("arm") - 1
     send(ros, ramp(stamp))
     wait_for(lambda: np.diff(robot.reference("arm", since)[1][:, 0]).max(initial=0) > 0.1, "a jump")
+
+
+def test_its_state_names_the_running_message_and_the_scaled_time_along_it(ros, arm):
+    robot = arm(speed=0.5)
+    sent = ramp(time.time())
+    send(ros, sent)
+    wait_until_past(robot, 0.15)
+    state = robot.latest("arm")
+    began = nanoseconds(state.header.stamp) - nanoseconds(state.feedback.time_from_start)
+    assert began == nanoseconds(sent.header.stamp)
+    elapsed = seconds(state.reference.time_from_start)
+    assert state.reference.positions[0] == pytest.approx(SPEED * elapsed)
+    assert state.output.positions[0] == pytest.approx(SPEED * (elapsed + 0.01))
+
+
+def test_points_without_positions_are_integrated_from_the_last_command(ros, arm):
+    relative = message([0.5, 1.0], [[], []], [[0.4, 0.0], [0.0, 0.0]])
+    robot = arm(start={"shoulder": 0.3}, **SCALABLE)
+    assert finish(send(ros, relative)).status == SUCCEEDED
+    # The first span begins one cycle before the message.
+    assert robot.latest("arm").output.positions[0] == pytest.approx(0.3 + 0.202, abs=1e-3)
 
 
 def test_cancel_steps_to_the_measured_position(ros, arm):

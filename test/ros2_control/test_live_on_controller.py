@@ -9,7 +9,7 @@ import pytest
 from live_process import animating, start
 from reference import PROJECT
 from ros_harness import wait_for
-from ros_robots import HARDWARE, Setup, accelerations
+from ros_robots import HARDWARE, SCALINGS, Setup, accelerations
 
 pytest_plugins = ["ros_harness", "ros_robots"]
 pytest.importorskip("ruckig")
@@ -17,8 +17,9 @@ pytest.importorskip("ruckig")
 VELOCITY = 1.5
 ACCELERATION = 5.0
 URDF = f"""<robot name="arm"><link name="a"/><link name="b"/>
-<joint name="elbow" type="continuous"><parent link="a"/><child link="b"/><axis xyz="0 0 1"/>
-<limit effort="9" velocity="{VELOCITY}" acceleration="{ACCELERATION}" jerk="100"/>
+<joint name="elbow" type="revolute"><parent link="a"/><child link="b"/><axis xyz="0 0 1"/>
+<limit lower="-900" upper="900" effort="9"
+velocity="{VELOCITY}" acceleration="{ACCELERATION}" jerk="100"/>
 </joint></robot>"""
 # It holds the robot's own pose until the robot follows, and then turns faster than the robot can.
 SENDER = """
@@ -31,7 +32,8 @@ for number in itertools.count(1):
     sender.send(frame(number, angle + number / 15))
     time.sleep(1 / 30)
 """
-ROUNDS = 2
+ROUNDS = 10
+ROWS = {name: HARDWARE[name] for name in ("zero_velocities", "lag")} | SCALINGS
 
 
 def speed(robot):
@@ -68,23 +70,31 @@ def brake_from_full_speed(ros, robot, node, cause):
     wait_for_rest(robot)
     sender.signal(signal.SIGKILL)
     node.wait_for(lambda: node.err.count("disconnected\n") > drops, "the sender to go")
-    return np.abs(accelerations(*robot.reference("arm", since))).max() / ACCELERATION
+    return np.abs(accelerations(*robot.output("arm", since))).max() / ACCELERATION
 
 
-@pytest.mark.parametrize("hardware", ["zero_velocities", "lag"])
-def test_a_pause_and_a_killed_sender_brake_within_the_limit(ros, start_real_robot, hardware):
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("transport", ["action", "topic"])
+@pytest.mark.parametrize("hardware", ROWS)
+def test_a_pause_and_a_killed_sender_brake_within_the_limit(
+    ros, start_real_robot, hardware, transport
+):
     (ros.folder / "arm.urdf").write_text(URDF)
-    setup = Setup("arm.urdf", trajectory={"arm": ["elbow"]}, **HARDWARE[hardware])
+    setup = Setup("arm.urdf", trajectory={"arm": ["elbow"]}, **ROWS[hardware])
     robot = start_real_robot(setup)
-    patient = ("--silence", 30, "--stale-after", 30)
-    node = start(ros, "--urdf", "arm.urdf", "--controller", "arm", *patient)
+    words = ("--controller", "arm", "--transport", transport, "--silence", 30)
+    node = start(ros, "--urdf", "arm.urdf", *words)
     causes = ["pause", "kill"] * ROUNDS
     peaks = [brake_from_full_speed(ros, robot, node, cause) for cause in causes]
-    print("acceleration over its limit:", np.round(peaks, 3))
+    overall = np.abs(accelerations(*robot.output("arm"))).max() / ACCELERATION
+    print(
+        f"\n{hardware} by {transport}: acceleration over its limit in a brake, median "
+        f"{np.median(peaks):.2f} and worst {max(peaks):.2f}; in the whole run {overall:.2f}"
+    )
     assert ros.call("pose2robo/stop").success
     assert node.wait() == 0, node.err
-    assert 0.5 < np.median(peaks) <= 1.05  # the controller's cycles are not evenly spaced
-    assert max(peaks) <= 2
+    assert robot.setup.speed**2 / 2 < np.median(peaks) <= 1.05  # its cycles are not even
+    assert overall <= 2
 
 
 def test_the_robot_and_its_controller_are_found_with_no_option_but_auto(ros, start_robot):

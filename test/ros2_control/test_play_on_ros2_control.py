@@ -7,8 +7,8 @@ import time
 import numpy as np
 import pytest
 import yaml
-from ros_rig import JOINTS, wave, write_rig
-from ros_robots import HARDWARE, Setup, accelerations
+from ros_rig import BOUNDED_URDF, JOINTS, wave, write_rig
+from ros_robots import HARDWARE, SCALINGS, Setup, accelerations
 
 from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 from pose2robo_ros.model.motion import Motion
@@ -17,9 +17,9 @@ pytest_plugins = ["ros_harness", "ros_robots"]
 pytestmark = [pytest.mark.timeout(900), pytest.mark.parametrize("transport", ["action", "topic"])]
 
 ACCELERATION = np.array([4.0, 4.0, 4.0, 0.4])
-BRAKES = 12
+BRAKES = 20
 STARTS = 10
-ROWS = {**HARDWARE, "lag_from_desired_500_hz": {**HARDWARE["lag_from_desired"], "rate": 500}}
+ROWS = HARDWARE | SCALINGS
 
 
 def write_limits(path):
@@ -51,7 +51,7 @@ def reaches(player, state, count):
 
 @pytest.mark.parametrize("hardware", ROWS)
 def test_every_brake_is_gentle(ros, start_real_robot, transport, hardware):
-    write_rig(ros.folder, wave(90.0))
+    write_rig(ros.folder, wave(90.0), BOUNDED_URDF)
     write_limits(ros.folder / "limits.yaml")
     robot = start_real_robot(Setup("rig.urdf", {"arm": JOINTS}, **ROWS[hardware]))
     words = ["--controller", "auto", "--transport", transport, "--limits", "limits.yaml"]
@@ -68,20 +68,19 @@ def test_every_brake_is_gentle(ros, start_real_robot, transport, hardware):
         assert ros.call("pose2robo/play" if brake < BRAKES else "pose2robo/stop").success
     assert player.wait() == 0, player.err
 
-    stamps, reference = robot.reference("arm")
+    stamps, output = robot.output("arm")
     shares = []
     for began, ended in spans:
         during = (stamps > began - 0.05) & (stamps < ended + 0.02)
-        assert np.ptp(reference[during], axis=0).max() > 0.005  # it was moving
-        shares.append(np.abs(accelerations(stamps[during], reference[during]) / ACCELERATION).max())
-    overall = np.abs(accelerations(stamps, reference) / ACCELERATION).max()
+        assert np.ptp(output[during], axis=0).max() > 0.005  # it was moving
+        shares.append(np.abs(accelerations(stamps[during], output[during]) / ACCELERATION).max())
+    overall = np.abs(accelerations(stamps, output) / ACCELERATION).max()
     print(
         f"\n{hardware} by {transport}: acceleration over its limit in a brake, median "
         f"{np.median(shares):.2f} and worst {max(shares):.2f}; in the whole run {overall:.2f}"
     )
     assert np.median(shares) <= 1
-    # Under speed scaling, a message that misses its cycle makes the controller's clock jump.
-    assert overall <= 2 or hardware == "half_speed"
+    assert overall <= 2
 
 
 def test_a_ten_minute_clip_of_29_joints_starts_every_time(ros, start_real_robot, transport):

@@ -15,8 +15,8 @@ LIMITS = Limits(NAMES, -REACH, REACH, 3 * ONES, 20 * ONES, 200 * ONES, ONES, np.
 class LiveBench:
     """`robot` is what `MadeUpRobot` takes, and `options` what `LiveControl` does."""
 
-    def __init__(self, start=(0.0, 0.0), armed=True, robot=None, **options):
-        self.robot = MadeUpRobot(LIMITS, start, **(robot or {}))
+    def __init__(self, start=(0.0, 0.0), armed=True, robot=None, limits=LIMITS, **options):
+        self.robot = MadeUpRobot(limits, start, **(robot or {}))
         for _ in range(10):
             self.robot.advance()
         self.control = LiveControl(self.robot, NodeSettings(), **options)
@@ -35,7 +35,7 @@ class LiveBench:
             robot.advance()
             if pose is not None and self._ticks % 4 == 0:
                 given = np.array(pose(self._ticks * CYCLE) if callable(pose) else pose, dtype=float)
-                self.control.aim(self._ticks / 4, NAMES[: len(given)], given)
+                self.control.aim(self._ticks / 4, robot.limits.joint_names[: len(given)], given)
                 self._heard = robot.now()
             self.control.step(robot.now() - self._heard)
             self._ticks += 1

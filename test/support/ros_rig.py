@@ -31,6 +31,10 @@ URDF = "".join(
         "</robot>",
     ]
 )
+# A controller that owns a continuous joint cannot be stopped smoothly under speed scaling.
+BOUNDED_URDF = URDF.replace("continuous", "revolute").replace(
+    'velocity="3"', 'lower="-3" upper="3" velocity="3"'
+)
 
 
 def wave(seconds=3.0, joints=JOINTS, fps=30):
@@ -46,9 +50,9 @@ def wave(seconds=3.0, joints=JOINTS, fps=30):
     return Motion(joints, times, positions, frames=np.arange(1.0, len(times) + 1), source="wave")
 
 
-def write_rig(folder, motion):
+def write_rig(folder, motion, urdf=URDF):
     """Write rig.urdf and clip.csv."""
-    (folder / "rig.urdf").write_text(URDF)
+    (folder / "rig.urdf").write_text(urdf)
     write_csv(motion, folder / "clip.csv")
     return motion
 

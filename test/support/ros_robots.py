@@ -38,15 +38,23 @@ class Setup:
     from_desired: bool = False
     path_tolerance: float = 0.0
     speed: float = 1.0
+    integrates: bool = False  # allow_integration_in_goal_trajectories
 
 
 # The hardware and settings that a brake must be gentle on, as arguments of Setup.
 HARDWARE = {
-    "ideal": {},
     "zero_velocities": {"zero_velocities": True},
     "lag": {"lag": 0.04},
     "lag_from_desired": {"lag": 0.04, "from_desired": True},
-    "half_speed": {"speed": 0.5},
+}
+
+
+# The settings with which a controller can be stopped smoothly under speed scaling.
+SCALABLE = {"from_desired": True, "integrates": True}
+SCALINGS = {
+    f"{rate}_hz_at_{percent}": {"rate": rate, "speed": percent / 100, **SCALABLE}
+    for rate in (100, 500)
+    for percent in (100, 50, 20)
 }
 
 
@@ -95,6 +103,14 @@ class RunningRobot:
         states = self.states(name, since)
         stamps = np.array([seconds(state.header.stamp) for state in states])
         return stamps, np.array([state.reference.positions for state in states])
+
+    def output(self, name, since=0):
+        """The same of what it wrote to the hardware; its reference, if that was no position."""
+        states = self.states(name, since)
+        stamps = np.array([seconds(state.header.stamp) for state in states])
+        is_written = not self.setup.lag
+        points = [state.output if is_written else state.reference for state in states]
+        return stamps, np.array([point.positions for point in points])
 
     def positions(self):
         """The next joint state, by name."""
@@ -162,6 +178,7 @@ def start_standin(ros, setup, *more):
         (setup.lag, ["--lag", setup.lag]),
         (setup.zero_velocities, ["--velocities", "zero"]),
         (setup.from_desired, ["--interpolate-from-desired-state"]),
+        (setup.integrates, ["--allow-integration"]),
         (setup.path_tolerance, ["--path-tolerance", setup.path_tolerance]),
     ):
         if wanted:
@@ -227,6 +244,7 @@ def _controllers(setup):
             "command_interfaces": ["position"],
             "state_interfaces": ["position", "velocity"],
             "interpolate_from_desired_state": setup.from_desired,
+            "allow_integration_in_goal_trajectories": setup.integrates,
         }
         if setup.path_tolerance:
             values["constraints"] = {name: {"trajectory": setup.path_tolerance} for name in joints}

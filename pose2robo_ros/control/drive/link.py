@@ -9,30 +9,17 @@ from typing import Protocol
 from ...model.arrays import Array
 from ...model.robot.limits import Limits
 from ...trajectory.curve.trajectory import Trajectory
-from .command import Command
+from .channel import Channel, Command
 from .feedback import Reading
 from .robot_clock import RobotClock
-
-
-@dataclass(frozen=True, eq=False)
-class Reference:
-    """What the controllers say that they are doing, at the moment `at`.
-
-    positions: (joints,) their set-points, NaN for a joint whose controller does not say.
-    speed: their speed scaling, or None if they do not say.
-    """
-
-    at: float
-    positions: Array
-    moving: bool
-    speed: float | None
 
 
 @dataclass(frozen=True)
 class TransportProperties:
     """How commands travel to the controllers.
 
-    max_points: in one message. lossy: whether a message may be lost, so that it must be repeated.
+    max_points: in one message.
+    lossy: whether a message may be lost, so that it must be repeated.
     min_lead_time: the seconds by which a controller must have a change before it is due.
     sampled: whether every controller gets only the present pose, at each tick.
     """
@@ -53,29 +40,33 @@ class DriveLink(Protocol):
     def clock(self) -> RobotClock: ...
 
     @property
+    def channels(self) -> Sequence[Channel]:
+        """One for each controller that takes trajectories."""
+
+    @property
     def monitored(self) -> Array:
         """False for a joint that need not follow, such as a gripper's on an object."""
 
-    def now(self) -> float: ...
+    def now(self) -> float:
+        """Return the node time, in seconds."""
 
-    def reading(self) -> Reading: ...
-
-    def reference(self) -> Reference | None: ...
+    def reading(self) -> Reading:
+        """Return the newest joint states."""
 
     def send(self, command: Command) -> bool:
-        """False, with nothing sent, if its deadline passed while the messages were built."""
+        """Send a command to the channels. False, with nothing sent, if its deadline has passed."""
 
-    def stream(self, command: Trajectory, time: float) -> None:
-        """Called at each tick, for the controllers that take one pose at a time."""
+    def stream(self, command: Trajectory, time: float, path: Trajectory | None) -> None:
+        """Serve the controllers that take no trajectories. It is called at each tick.
+
+        `path` is the whole motion, to look ahead in, or None while the robot is stopping.
+        """
 
     def fault(self) -> str:
-        """What a controller or another sender has done that ends the motion; else empty."""
-
-    def give_up(self, joint_names: Sequence[str], reason: str) -> None:
-        """Send these joints' controllers nothing more: they no longer run our command."""
+        """Say what a controller or another sender has done that ends the motion; else empty."""
 
     def reset(self, position: Array) -> None:
-        """Forget past trouble. A new motion begins, from rest at this pose."""
+        """Forget past faults. A new motion begins, from rest at this pose."""
 
     def explain(self) -> str:
-        """What else on the network may have caused a fault; empty if nothing."""
+        """Say what else on the network may have caused a fault; empty if nothing. It may block."""

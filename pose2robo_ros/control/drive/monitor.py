@@ -1,7 +1,8 @@
-"""What can go wrong with a robot, and the words for it. The watch only judges; it sends nothing."""
+"""Detect that a robot is not following its command, and say why. Nothing here sends anything."""
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -12,8 +13,8 @@ from ...model.errors import listing
 from ...model.geometry.turns import nearest_turn
 from ...model.robot.limits import Limits
 from ...trajectory.curve.trajectory import Trajectory
+from .channel import Channel, Report
 from .feedback import Reading
-from .link import Reference
 from .measured import Measured
 from .path_clock import PathClock
 from .progress import NOTICEABLE, Progress
@@ -23,10 +24,13 @@ SERVO_LAG = 0.15  # s that a robot may be behind its command without being off i
 _SWEEP = np.linspace(-SERVO_LAG, 0.01, 9)  # s around a measurement in which it may match
 _ON_PATH = 1 / 3  # of the tracking tolerance: a robot this near its path may just be slowed
 _RESPONSE_SECONDS = 1.0  # by then, a joint that was told to move has begun to
+_MAX_TICK = 0.05  # s: what a tick takes beyond this is a stall of our own
 _MISSED_MOVES = 2.5  # intervals between a joint's moves, after which it has come to a halt
 
 
 class Cause(Enum):
+    """The kind of a fault, which decides how the robot is stopped."""
+
     FALSE_STATES = auto()  # stale, frozen or impossible, so that they cannot be acted on
     IGNORED = auto()  # joints never moved, as after a rejected trajectory
     TRACKING = auto()  # a joint is not where it was told to be
@@ -35,7 +39,7 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    """`time` is the place on the path, for a fault that has one."""
+    """Why a motion was ended. `time` is the path time at which it happened, if it has one."""
 
     what: str
     details: str = ""
@@ -43,11 +47,12 @@ class Fault:
     time: float | None = None
 
     def message(self, where: str = "") -> str:
-        """`where` names the place, as in "at frame 12"."""
+        """Return the text for the user. `where` names the place, as in "at frame 12"."""
         heading = f"{self.what} {where}".strip()
         return f"{heading}: {self.details}" if self.details else heading
 
     def and_also(self, words: str) -> Fault:
+        """Return the same fault with these words added to its end."""
         if not words:
             return self
         if not self.details:
@@ -56,10 +61,15 @@ class Fault:
 
 
 class TrackingMonitor:
-    """`tracking` and `goal` are each joint's tolerances. Only `monitored` joints have to follow.
+    """Compares joint states with the command. All arrays are (joints,), in rad or m.
 
-    `errors` are the newest measurement's, signed, and NaN where a joint was not judged.
-    `worst` is the largest error so far, in rad. `unmoved` is true for joints that never moved.
+    Attributes:
+        monitored: A mask of the joints that have to follow.
+        tracking: Each joint's tolerance in motion.
+        goal: Each joint's tolerance at rest.
+        errors: The newest signed tracking errors; NaN where a joint was not checked.
+        worst: The largest error so far, in rad.
+        unmoved: A mask of the joints that have never moved.
     """
 
     def __init__(self, limits: Limits, settings: NodeSettings, monitored: Array) -> None:
@@ -74,23 +84,32 @@ class TrackingMonitor:
         self._start = np.zeros(len(monitored))
         self._travelled = np.zeros(len(monitored))
         self._began = np.inf
-        self._last_tick = np.inf
-        self._excused_until = -np.inf
+        self._ticks: deque[tuple[float, float]] = deque()  # node time, and seconds awake by then
 
     def begin(self, now: float, position: Array) -> None:
-        """A motion starts, from this measured pose."""
+        """Begin a motion, from this measured pose."""
         self._began = now
         self._start = position
         self._travelled = np.zeros(len(position))
 
+    def is_outdated(self, now: float, measured: Measured) -> bool:
+        """Whether some joint state is too old to act on, whoever is to blame."""
+        return bool((now - measured.times > self._stale_after).any())
+
     def staleness(self, now: float, measured: Measured) -> Fault | None:
-        """Call at every tick, so that a stall of our own is not blamed on the robot."""
-        stalled = now - self._last_tick > self._stale_after / 2
-        if stalled and not measured.older_than(self._stale_after, self._last_tick):
-            self._excused_until = now + self._stale_after / 2  # to read what came meanwhile
-        self._last_tick = now
-        stale = measured.older_than(self._stale_after, now)
-        if not stale or now < self._excused_until:
+        """Return the fault if joint states have stopped coming. Call at every tick.
+
+        Only the time in which this process ran counts, so its own stall is not blamed on the robot.
+        """
+        ticks = self._ticks
+        last_tick, awake = ticks[-1] if ticks else (now, 0.0)
+        awake += min(now - last_tick, _MAX_TICK)
+        ticks.append((now, awake))
+        while len(ticks) > 1 and ticks[1][1] <= awake - self._stale_after:
+            ticks.popleft()
+        first_tick, awake_then = ticks[0]
+        stale = measured.older_than(self._stale_after - (awake - awake_then), first_tick)
+        if not stale:
             return None
         return Fault(
             f"the joint states of {listing(stale)} went stale (none for {self._stale_after:g} s); "
@@ -99,7 +118,7 @@ class TrackingMonitor:
         )
 
     def jump(self, reading: Reading) -> Fault | None:
-        """The fault, if a joint state has been impossible since the last motion began."""
+        """Return the fault if a joint state has jumped since the last motion began."""
         jumped = reading.jumped_at > self._began
         if not (jumped & self.monitored).any():
             return None
@@ -110,37 +129,47 @@ class TrackingMonitor:
         )
 
     def misses(self, command: Trajectory, clock: PathClock, measured: Measured) -> Array:
-        """How far each joint is from the nearest value that it was told within a servo's lag."""
+        """Return each joint's distance from the nearest value commanded within a servo's lag."""
         known = measured.times[np.isfinite(measured.times)]
         moments = np.concatenate([known.min() + _SWEEP, known.max() + _SWEEP[-2:]])
-        swept = command.sample(clock.time + clock.speed * (moments - clock.at))
+        times = clock.time + clock.speed * (moments - clock.at)
+        if clock.ahead is not None:  # some joints are further along, on another controller
+            furthest = clock.ahead.time_at(moments[-1])
+            times = np.concatenate([times, np.linspace(times[-1], furthest, len(_SWEEP))])
+        swept = command.sample(times)
         least = swept.min(axis=0)
         most = swept.max(axis=0)
         position = self.near(measured.positions, (least + most) / 2)
         return np.asarray(np.where(self.monitored, position - np.clip(position, least, most), 0.0))
 
-    def diverged(
-        self, command: Trajectory, clock: PathClock, reference: Reference | None
-    ) -> list[str]:
-        """The joints whose set-points are not our command's, if the controller says enough."""
-        if reference is None or reference.speed is None or clock.time_at(reference.at) < 0:
-            return []
-        misses = self.misses(command, clock, self.as_measured(reference))
-        joints = np.flatnonzero(np.abs(misses) > self.goal)
-        return [self.limits.joint_names[joint] for joint in joints]
+    def diverged(self, command: Trajectory, channel: Channel) -> Array:
+        """Return a mask of the joints whose reference is not on `command`.
 
-    def as_measured(self, reference: Reference) -> Measured:
-        zeros = np.zeros_like(reference.positions)
-        return Measured(self.limits.joint_names, reference.positions, zeros, zeros + reference.at)
+        None is set unless the controller says enough, and should be on the path by now.
+        """
+        report = channel.report()
+        none = np.zeros(len(self.monitored), dtype=bool)
+        if report is None or report.scaling is None or channel.is_starting:
+            return none
+        if channel.clock.time_at(report.at) < 0 or channel.is_bridging(report.at):
+            return none
+        misses = self.misses(command, channel.clock, self.as_measured(report))
+        return np.asarray(np.abs(misses) > self.goal)
+
+    def as_measured(self, report: Report) -> Measured:
+        """Return a controller's reference in the form of joint states."""
+        zeros = np.zeros_like(report.positions)
+        return Measured(self.limits.joint_names, report.positions, zeros, zeros + report.at)
 
     def following(
         self, command: Trajectory, clock: PathClock, reading: Reading, progress: Progress | None
     ) -> Fault | None:
-        """The fault, if the robot is not following. With `progress` it may be slowed unawares."""
+        """Return the fault if the robot is not following. With `progress`, it may be slowed."""
         measured = reading.measured
         time = clock.time_at(float(measured.times.max()))
         misses = self.misses(command, clock, measured)
-        errors = np.maximum(np.abs(misses), self._travel_since_halt(command, clock, reading))
+        travel = self._travel_since_halt(command, clock, reading)
+        errors = np.maximum(np.abs(misses), travel)
         overdue = time - _RESPONSE_SECONDS  # the robot must have got this far
         if progress is not None:
             matched, due = command.sample([progress.time, progress.due])
@@ -149,6 +178,9 @@ class TrackingMonitor:
             if (np.abs(off_path) < _ON_PATH * self.tracking).all():
                 # It may be slowed, so it need keep only to its path and the pace that it has shown.
                 errors = np.minimum(errors, np.maximum(np.abs(off_path), np.abs(position - due)))
+                # But a joint that kept up until it halted is blocked, and not slowed.
+                kept_up = clock.time_at(reading.moved_at.max()) - progress.time < SERVO_LAG
+                errors = np.maximum(errors, travel * kept_up)
                 misses = np.where(np.abs(off_path) < np.abs(misses), off_path, misses)
                 overdue = min(overdue, max(progress.due, progress.time - _RESPONSE_SECONDS))
         self.record(misses)
@@ -183,7 +215,7 @@ class TrackingMonitor:
         self.worst = max(self.worst, float((np.abs(misses) / self.limits.per_radian).max()))
 
     def _travel_since_halt(self, command: Trajectory, clock: PathClock, reading: Reading) -> Array:
-        """How far each joint that has come to a halt was told to move since, at the least.
+        """Return the least distance that each halted joint's command has moved since the halt.
 
         `misses` excuses a servo's lag, in which a fast command gets far past a blocked joint. But
         lag only delays a motion: whatever it is, the joint stands only while the command stood.
@@ -196,18 +228,20 @@ class TrackingMonitor:
         travel = np.zeros(len(times))
         if not halted.any() or self.seems_frozen(reading, command, clock, at_least=0.0):
             return travel
+        if clock.leading.speed != clock.speed:
+            return travel  # a joint on the faster controller halts sooner
         joints = np.flatnonzero(halted)
         ends = np.stack([reading.moved_at[joints], times[joints]])
         moments = ends[:, :, None] + _SWEEP  # (2, joints, lags)
-        told = command.sample(clock.time + clock.speed * (moments.ravel() - clock.at))
-        told = told.reshape(*moments.shape, -1)
+        commanded = command.sample(clock.time + clock.speed * (moments.ravel() - clock.at))
+        commanded = commanded.reshape(*moments.shape, -1)
         for row, joint in enumerate(joints):
-            at_halt, at_present = told[:, row, :, joint]
+            at_halt, at_present = commanded[:, row, :, joint]
             travel[joint] = np.abs(at_present - at_halt).min()
         return travel
 
     def _idle_joints(self, measured: Measured) -> Array:
-        """Those that have not moved since this motion began."""
+        """Return a mask of the joints that have not moved since this motion began."""
         travel = np.abs(self.near(measured.positions, self._start) - self._start)
         self._travelled = np.maximum(self._travelled, travel)
         idle = self.monitored & (self._travelled < self.goal / 2)
@@ -231,12 +265,13 @@ class TrackingMonitor:
         return bool((told_to_move & self.monitored).sum() > 1)
 
     def never_moved(self, command: Trajectory) -> Array:
-        """The joints that `command` moves, if none of them has moved at all; else none."""
+        """Return a mask of the joints that `command` moves, if none has moved; else all False."""
         noticeable = NOTICEABLE * self.limits.per_radian
         asked = self.monitored & (np.ptp(command.positions, axis=0) > 3 * noticeable)
         return np.asarray(asked & (self._travelled < noticeable).all())
 
     def not_moving(self, joints: Array, time: float) -> Fault:
+        """Return the fault for joints (a mask) that ignore their command."""
         return Fault(
             "tracking error",
             f"{self.names(joints)} did not move; if nothing holds the robot, the controller is "
@@ -246,17 +281,19 @@ class TrackingMonitor:
         )
 
     def gaps(self, position: Array, goal: Array) -> Array:
-        """Each monitored joint's distance from `goal`."""
+        """Return each monitored joint's distance from `goal`."""
         return np.asarray(np.abs(self.near(position, goal) - goal) * self.monitored)
 
     def near(self, position: Array, to: Array) -> Array:
-        """On the turn that we commanded: some drivers wrap."""
+        """Unwrap continuous joints to within half a revolution of `to`, since drivers may wrap."""
         return nearest_turn(position, to, self.limits.continuous)
 
     def names(self, chosen: Array) -> str:
+        """List the joints of a mask, for a message."""
         return listing(self.limits.joint_names[joint] for joint in np.flatnonzero(chosen))
 
     def worst_of(self, errors: Array, bounds: Array) -> str:
+        """Describe the joint whose error is largest for its bound, for a message."""
         joint = int((errors / bounds).argmax())
         unit = "m" if self.limits.slides[joint] else "rad"
         return (

@@ -85,6 +85,16 @@ class JointAssignment:
     def positions(self, commanded: Array) -> Array:
         return np.asarray(commanded[..., self.columns] * self._multipliers + self._offsets)
 
+    def leader_values(self, values: Array, count: int, order: int = 0) -> Array:
+        """Invert `positions` (order 0), or the same for velocities (order 1).
+
+        The result is over the drive's `count` joints, and NaN for those of other controllers.
+        """
+        leaders = np.full(count, np.nan)
+        offsets = 0.0 if order else self._offsets
+        leaders[self.columns] = (values - offsets) / self._multipliers
+        return leaders
+
     def trajectory(self, commanded: Trajectory) -> Trajectory:
         return Trajectory(
             self.joint_names,

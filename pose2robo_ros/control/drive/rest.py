@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +12,13 @@ from ...model.errors import SafetyError
 from ...trajectory.safety.braking import retreat
 from ...trajectory.safety.gate import require_near_limits
 from ...trajectory.safety.splice import clear_of_points, shifted
+from .channel import Report
 from .feedback import Reading
-from .link import Reference
 from .monitor import Fault, TrackingMonitor
 from .sender import Sender
 
 _PUSHING = 0.5  # of the tracking tolerance: a joint that is held back by less is left as it is
+_EASE_OFF_PLANNING = (0.1, 0.4, 1.6)  # s that are allowed for sending it, in each attempt
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Rest:
 
 
 def set_point(
-    monitor: TrackingMonitor, reading: Reading, reference: Reference | None, rest: Rest | None
+    monitor: TrackingMonitor, reading: Reading, reports: Sequence[Report], rest: Rest | None
 ) -> Array:
     """The controller's set-point, as far as we can know it. Raises SafetyError if implausible.
 
@@ -43,8 +45,8 @@ def set_point(
             position = rest.command
         elif jump := monitor.jump(reading):
             raise SafetyError(jump.message())
-    if reference is not None:
-        position = np.where(np.isfinite(reference.positions), reference.positions, position)
+    for report in reports:
+        position = np.where(np.isfinite(report.positions), report.positions, position)
     gaps = monitor.gaps(reading.resting, position)
     if (gaps > monitor.tracking).any():
         raise SafetyError(
@@ -85,15 +87,18 @@ def arrival_fault(
 
 
 def ease_off(
-    monitor: TrackingMonitor, sender: Sender, reading: Reading, planning: float
+    monitor: TrackingMonitor, sender: Sender, reading: Reading, is_reported: bool
 ) -> float | None:
     """Take the command back to a joint that is blocked, so that it does not go on pushing.
 
     The way leads back along what was commanded, so even a false state cannot lead it astray.
-    Returns the time of the command that it leads to, or None if nothing was sent.
+
+    is_reported: the controllers report their reference, and so are known to run the command.
+    Returns the path time that it leads back to, or None if nothing was sent.
     """
     command = sender.sent.command
-    if monitor.seems_frozen(reading, command, sender.clock) or monitor.unmoved.all():
+    may_be_ignored = monitor.unmoved.all() and not is_reported
+    if may_be_ignored or monitor.seems_frozen(reading, command, sender.clock):
         return None
     end = command.positions[-1]
     position = monitor.near(reading.resting, end)
@@ -106,7 +111,10 @@ def ease_off(
         if found is None:
             return None
         way, reached = found
-        begin = clear_of_points(command, sender.earliest_change(planning))
-        return reached if sender.change(shifted(way, begin)) else None
+        for planning in _EASE_OFF_PLANNING:
+            begin = clear_of_points(command, sender.earliest_change(planning))
+            if sender.change(shifted(way, begin)):
+                return reached
     except SafetyError:
-        return None  # the robot stays braked, and the fault that is reported is the first
+        pass  # the robot stays braked, and the fault that is reported is the first
+    return None

@@ -1,27 +1,31 @@
 """The robot's clock, as the stamps of its joint states show it.
 
-A stamp is older on arrival by the message's time in transit, and by any difference between the
-two clocks. The quickest of many messages has next to no transit, so it shows that difference.
+A stamp is older on arrival by the message's latency, and by any difference between the
+two clocks. The quickest of many messages has next to no latency, so it shows that difference.
 """
 
 from __future__ import annotations
 
 from collections import deque
 
-_AGREEMENT = (-0.005, 0.15)  # s: ages of the quickest message that transit alone explains
+_AGREEMENT = (-0.005, 0.15)  # s: ages of the quickest message that latency alone explains
 _STEP = 0.02  # s: a smaller change of the clock is taken for jitter
 _STEP_LASTS = 0.25  # s that stamps must keep to a new clock before it is believed
 _MAX_DRIFT = 2e-4  # s per s, well above a quartz clock's and too slow to jolt a joint
 _SAMPLES = 200
-_SLOW_SHARE = 0.95  # the quantile of transit times that counts as a slow message
-_OLDEST = 2.0  # s: an older stamp is from some other clock
+_SLOW_QUANTILE = 0.95  # of the latencies, that counts as a slow message
+_MAX_LATENCY = 0.25  # s: a message that took longer was held up by a stall, ours or the robot's
+_MAX_AGE = 2.0  # s: an older stamp of another publisher is from some other clock
 
 
 class RobotClock:
-    """`offset` is our time minus the robot's, or None while its joint states have no stamps.
+    """Estimates the robot's clock and the link's latency from stamps.
 
-    `doubtful` is set from the first stamp that breaks with those before. If the break lasts, the
-    new clock is adopted and `steps` counts it.
+    Attributes:
+        offset: Node time minus the robot's time, or None while its joint states have no stamps.
+        agrees: Whether the robot's clock is this node's ROS time, latency apart.
+        steps: How often the robot's clock has been set.
+        min_latency: The seconds that the quickest recent message took.
     """
 
     def __init__(self) -> None:
@@ -37,6 +41,7 @@ class RobotClock:
 
     @property
     def doubtful(self) -> bool:
+        """Whether the newest stamps break with those before. If that lasts, it is a step."""
         return self._doubted_since is not None
 
     def observe(self, now: float, stamp: float, own_offset: float) -> None:
@@ -55,24 +60,26 @@ class RobotClock:
         self._last_arrival = now
 
     def when(self, now: float, stamp: float) -> float:
-        """The moment of our clock at which a message that arrived `now` was true."""
+        """Return the node time at which a message that arrived `now` was true."""
         if self.offset is None or self.doubtful:
             return now
         age = now - (stamp + self.offset)
-        return now - age if 0 < age < _OLDEST else now
+        is_on_this_clock = stamp == self._last_stamp != 0 or age < _MAX_AGE
+        return now - age if age > 0 and is_on_this_clock else now
 
     def stamp(self, at: float) -> float:
-        """The robot's time at this moment of ours. From now on, the offset changes only slowly."""
+        """Return the robot's time at this node time. From now on, the offset only drifts."""
         assert self.offset is not None
         self._in_use = True
         return at - self.offset
 
     def high_latency(self) -> float:
-        """How long a slow message has lately taken to come from the robot."""
+        """Return the seconds that a slow message has lately taken to come from the robot."""
         if self.offset is None or not self._lags:
             return 0.0
         lags = sorted(self._lags.copy())
-        return max(lags[int(_SLOW_SHARE * (len(lags) - 1))] - self.offset, 0.0)
+        latency = lags[int(_SLOW_QUANTILE * (len(lags) - 1))] - self.offset
+        return min(max(latency, 0.0), _MAX_LATENCY)
 
     def _breaks_with_the_past(self, lag: float, went_back: bool) -> bool:
         if self.offset is None:

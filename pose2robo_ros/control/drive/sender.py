@@ -1,4 +1,4 @@
-"""What the controllers are told, and when. This is the only caller of `DriveLink.send`.
+"""Decide what the controllers are sent, and when. This is the only caller of `DriveLink.send`.
 
 Three rules make any message safe to lose, to delay, or to be the last:
 
@@ -10,39 +10,41 @@ Three rules make any message safe to lose, to delay, or to be the last:
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...model.arrays import Array
-from ...trajectory.curve.trajectory import Trajectory
+from ...trajectory.curve.trajectory import State, Trajectory
 from ...trajectory.safety.braking import Stop, stop_along
 from ...trajectory.safety.gate import Gate
-from ...trajectory.safety.splice import between, clear_of_points, spliced, standstill
-from .command import OVERLAP, Command
+from ...trajectory.safety.splice import between, clear_of_points, holding, spliced, standstill
+from .channel import STANDING_SCALING, Channel, Command
+from .handover import OVERLAP
 from .link import DriveLink
 from .path_clock import PathClock
 
-MEMORY = 3.0  # s of the past that are kept, for the watch and for a retreat
+MEMORY = 3.0  # s of the past that are kept, for the monitor and for a retreat
 _REPEATS = 2
-_RENEW_BEFORE = 0.5  # s before a window's brake, beyond the notice, that the next window goes
-_SHORTEST_WINDOW = 0.5  # s beyond that, however dense the points
+_RENEW_BEFORE = 0.5  # s before a window's brake, beyond the lead time, that the next window goes
+_MIN_WINDOW = 0.5  # s beyond that, however dense the points
 _FINAL_HOLD = 0.2  # s: a controller rejects a trajectory that is over when it arrives
 # A slow link is taken to lose messages too. The room for repeats grows gradually between these
-# transit times, since in `live` all of it is lag, and a busy computer alone can exceed the first.
-_QUICK_TRANSIT = 0.01  # s
-_SLOW_TRANSIT = 0.028
-_TRANSIT_MARGIN = 1.3
+# latencies, since in `live` all of it is lag, and a busy computer alone can exceed the first.
+_LOW_LATENCY = 0.01  # s
+_HIGH_LATENCY = 0.028
+_LATENCY_MARGIN = 1.3
+_URGENT_LEAD_TIME = 0.025  # s beyond the observed latency, to plan a brake and send it
 _CYCLE = 0.01  # s by which a controller writes its command ahead of time
 _UNPACKING = 1e-4  # s for each point of a message to be serialized and read again, on a busy host
 
 
 @dataclass(frozen=True)
 class Timing:
-    """All in seconds.
+    """The time that is allowed for each part of sending a command, in seconds.
 
-    latency: the least that is allowed for a message to arrive; more on a link that proves slow.
-    planning: what is allowed for planning a change, sending it and repeating it.
+    latency: for a message to arrive; more is allowed on a link that proves slow.
+    planning: for planning a change, sending it and repeating it.
     horizon: the most that one message covers, and so about how long a robot outlives its sender.
     """
 
@@ -64,62 +66,91 @@ class SentCommand:
 
     @property
     def brakes_at(self) -> float:
+        """The path time at which the command leaves the path, or infinity."""
         return np.inf if self.stop is None else float(self.stop.trajectory.times[0])
+
+    def holding(self, joints: Array, position: Array) -> SentCommand:
+        """Return the same with these joints (a mask) standing at `position` throughout."""
+        path = holding(self.path, joints, position)
+        return replace(self, path=path, command=holding(self.command, joints, position))
 
 
 def _highest_speed(speed: float) -> float:
-    """Speed scaling may rise while a message travels, but hardly by more than this."""
-    return min(2 * speed + 0.1, 1.0)
+    """Return what the speed scaling can rise to while a message travels."""
+    return max(min(2 * speed + 0.1, 1.0), speed)
 
 
 class Sender:
-    """Commands for one motion, which begins at rest at `start`. Methods raise SafetyError."""
+    """Sends the commands of one motion, which begins at rest at `start`.
+
+    Methods raise SafetyError if the gate refuses a command.
+
+    sent: what the controllers have. previous: what they had before. clock: where they are on it.
+    expires: the path time at which the last message is over. A controller rejects it after that.
+    """
 
     def __init__(self, link: DriveLink, timing: Timing, start: Array) -> None:
         self._link = link
         self._timing = timing
         self._gate = Gate(link.limits, start)
         at_rest = standstill(link.limits.joint_names, start, -2 * MEMORY, -MEMORY)
-        self.sent = SentCommand(at_rest, at_rest)
+        self.sent = self.previous = SentCommand(at_rest, at_rest)
         self.clock = PathClock(link.now(), 0.0)
+        self.expires = -np.inf
         self._repeats: list[float] = []  # when the last command is to go again
+        self._may_repeat = False
         self._change = 0.0
         self._brakes_from = np.inf  # where the last command turns into a brake
 
     @property
     def time(self) -> float:
+        """The present path time."""
         return self.clock.time_at(self._link.now())
 
     @property
     def has_run_out(self) -> bool:
         return bool(self.time >= self.sent.command.times[-1])
 
-    def notice(self) -> float:
-        """The seconds from deciding on a change until the robot can make it."""
-        transit = self._link.clock.high_latency()
-        slowness = (transit - _QUICK_TRANSIT) / (_SLOW_TRANSIT - _QUICK_TRANSIT)
+    def lead_time(self) -> float:
+        """Return the seconds from deciding on a change until the robot can make it."""
+        latency = self._link.clock.high_latency()
+        slowness = (latency - _LOW_LATENCY) / (_HIGH_LATENCY - _LOW_LATENCY)
         room_for_repeats = min(slowness, 1.0) * Timing.planning
         planning = max(self._timing.planning, room_for_repeats)
-        return self._allowed_transit() + planning
+        return self._allowed_latency() + planning
 
-    def earliest_change(self, extra: float = 0.0) -> float:
-        ahead = _highest_speed(self.clock.speed) * (self.notice() + extra)
-        return clear_of_points(self.sent.command, self.time + ahead)
+    def earliest_change(self, extra: float = 0.0, urgent: bool = False) -> float:
+        """Return the first path time at which a change that is planned now can begin.
 
-    def begin(self, trajectory: Trajectory, planning: float, speed: float) -> bool:
-        """Send the first command, with `planning` more seconds to build it. False if too late.
+        extra: further seconds for planning it.
+        urgent: allow only for the latency that has been seen, with no reserve.
+        """
+        lead_time = self.lead_time()
+        if urgent:
+            lead_time = min(lead_time, self._observed_latency() + _URGENT_LEAD_TIME)
+        clock = self.clock.leading
+        ahead = _highest_speed(clock.speed) * (lead_time + extra)
+        return clear_of_points(self.sent.command, clock.time_at(self._link.now()) + ahead)
 
-        A robot at rest can wait, but one that joins its motion late jumps. So the clock reaches 0
-        only when even a message of thousands of points has had all of its time to arrive.
+    def begin(self, trajectory: Trajectory, planning: float, scalings: list[float]) -> bool:
+        """Send the first command. Returns False if it was too late.
+
+        planning: further seconds to build it. scalings: each channel's speed scaling, above 0.
+        All channels are paced to the slowest, and none runs faster than the path.
         """
         properties = self._link.properties
         points = 0 if properties.sampled else min(len(trajectory.times), properties.max_points)
         unpacking = points * _UNPACKING
-        wait = self.notice() + planning + unpacking
+        # A robot at rest can wait, but one that joins its motion late jumps. So the clock reaches
+        # 0 only when even a message of thousands of points has had all of its time to arrive.
+        wait = self.lead_time() + planning + unpacking
+        speed = min([1.0, *scalings])
         self.clock = PathClock(self._link.now(), -wait * _highest_speed(speed), speed)
+        for channel, scaling in zip(self._link.channels, scalings, strict=True):
+            channel.begin(self.clock, pace=speed / scaling)
         path = spliced(self.sent.command, trajectory, self.time - MEMORY)
         change = float(trajectory.times[0])
-        min_latency = self._allowed_transit() + unpacking
+        min_latency = self._allowed_latency() + unpacking
         return self._send_window(path, change, braking=False, min_latency=min_latency)
 
     def change(self, trajectory: Trajectory, braking: bool = False, can_wait: bool = False) -> bool:
@@ -140,50 +171,73 @@ class Sender:
 
     def renew(self) -> None:
         """Send the next window, if it is time."""
+        if self.sent.stop is None:
+            return
         brakes_at = self.sent.brakes_at
-        if self.clock.seconds_until(brakes_at, self._link.now()) < self.notice() + _RENEW_BEFORE:
+        # In path time, since the speed scaling may return to 100% at any moment.
+        left = brakes_at - self.clock.leading.time_at(self._link.now())
+        if left < self.lead_time() + _RENEW_BEFORE:
             self._send_window(self.sent.path, brakes_at, braking=False)
 
     def repeat(self) -> None:
         """Send the last command again, if it is time."""
-        if self._repeats and self._link.now() >= self._repeats[0]:
+        channels = [channel for channel in self._link.channels if not channel.parked]
+        is_due = bool(self._repeats) and self._link.now() >= self._repeats[0]
+        if is_due:
             del self._repeats[0]
-            command = self.sent.command
-            part = self._present_part(command)
+        elif not (self._may_repeat and any(channel.seems_lost for channel in channels)):
+            return
+        if not all(channel.is_confirmed for channel in channels):
+            part = self._present_part(self.sent.command)
             deadline = self._deadline(self._change)
             self._send(part, self._change, self._brakes_from, deadline, repeated=True)
 
     def revert(self, sent: SentCommand) -> None:
-        """The controllers turn out to be running this earlier command."""
+        """Take it that the controllers run this command, and not the last that was sent."""
         self.sent = sent
         self._repeats = []
+        self._may_repeat = False
 
     def stand_still(self) -> None:
-        """The robot has stopped at the present pose, because we sent it no later one."""
+        """Take it that the robot has stopped at the present pose."""
         time = self.time
         position = self.sent.command.sample([time])[0]
         at_rest = standstill(self._link.limits.joint_names, position, time - MEMORY, time)
         self.revert(SentCommand(at_rest, at_rest))
 
+    def park(self, channel: Channel, position: Array) -> None:
+        """Replace the trajectory of a controller that stands still by its own command, `position`.
+
+        That moves nothing, so the gate has nothing to check.
+        """
+        pose = np.where(channel.joints, position, self.sent.command.sample([self.time])[0])
+        self.sent = self.sent.holding(channel.joints, pose)
+        channel.parked = True
+        points = State.at_rest(pose).rows[:, None]
+        hold = Trajectory.through(self._link.limits.joint_names, [self.time], points)
+        self._link.send(Command(hold, self.time, deadline=np.inf, recipient=channel))
+
     def latest_time(self, now: float) -> float:
-        """The robot cannot be further along its path than this."""
+        """Return the furthest path time that the robot can have reached."""
         return self.clock.time_at(now) + (_CYCLE if self.clock.speed == 1 else np.inf)
 
     def is_too_late(self, change: float) -> bool:
-        return self._link.now() > self._deadline(change)
+        """Whether a message could no longer arrive before this path time."""
+        return change < np.inf and self._link.now() > self._deadline(change)
 
-    def _transit(self) -> float:
-        observed = _TRANSIT_MARGIN * self._link.clock.high_latency()
+    def _observed_latency(self) -> float:
+        observed = _LATENCY_MARGIN * self._link.clock.high_latency()
         return observed + self._link.properties.min_lead_time
 
-    def _allowed_transit(self) -> float:
-        """What a plan leaves for a message to arrive, however quick the link has lately been."""
-        return max(self._timing.latency, self._transit())
+    def _allowed_latency(self) -> float:
+        """Return what a plan leaves for a message to arrive, however quick the link has been."""
+        return max(self._timing.latency, self._observed_latency())
 
     def _deadline(self, change: float, min_latency: float = 0.0) -> float:
-        """The last moment at which to send a message with this change."""
+        """Return the last moment at which to send a message with this change."""
         now = self._link.now()
-        return now + self.clock.seconds_until(change, now) - max(self._transit(), min_latency)
+        seconds_left = self.clock.leading.seconds_until(change, now)
+        return now + seconds_left - max(self._observed_latency(), min_latency)
 
     def _send_window(
         self, path: Trajectory, change: float, braking: bool, min_latency: float = 0.0
@@ -200,6 +254,7 @@ class Sender:
         deadline = self._deadline(change, min_latency)
         if not self._send(self._present_part(command), change, brakes_from, deadline):
             return False
+        self.previous = self.sent
         self.sent = SentCommand(path, command, stop)
         self._change = change
         self._brakes_from = brakes_from
@@ -210,16 +265,20 @@ class Sender:
         time = self.time
         last = int(path.times.searchsorted(time)) + self._link.properties.max_points
         fitting = path.times[last] if last < len(path.times) else np.inf
-        shortest = time + self.notice() + _RENEW_BEFORE + _SHORTEST_WINDOW
-        end = max(min(fitting, time + self._timing.horizon), shortest, change)
+        horizon = self._timing.horizon * max(self.clock.speed, STANDING_SCALING)
+        if any(channel.jolts for channel in self._link.channels):
+            horizon = np.inf  # each window is a jolt, so there are as few as can be
+        shortest = time + self.lead_time() + _RENEW_BEFORE + _MIN_WINDOW
+        end = max(min(fitting, time + horizon), shortest, change)
         return clear_of_points(path, end) if end < path.times[-1] else np.inf
 
     def _present_part(self, command: Trajectory) -> Trajectory:
         time = self.time
         begin = clear_of_points(command, time - OVERLAP - self._link.clock.min_latency)
         end = float(command.times[-1])
-        if end < time + self.notice() + _FINAL_HOLD:
-            end = time + self.notice() + 2 * _FINAL_HOLD
+        arrival = self.clock.leading.time_at(self._link.now()) + self.lead_time()
+        if end < arrival + _FINAL_HOLD:
+            end = arrival + 2 * _FINAL_HOLD
         return between(command, begin, end)
 
     def _send(
@@ -236,11 +295,15 @@ class Sender:
         # A controller that queues changes over as soon as it can, and within the message.
         handover = min(change, self.earliest_change(), float(trajectory.times[-2]))
         handover = max(handover, float(trajectory.times[0]))
-        return self._link.send(Command(trajectory, self.clock, handover, deadline, repeated))
+        if not self._link.send(Command(trajectory, handover, deadline, repeated)):
+            return False
+        self.expires = float(trajectory.times[-1])
+        return True
 
     def _plan_repeats(self, change: float) -> None:
         self._repeats = []
-        if self._link.properties.lossy:
+        self._may_repeat = self._link.properties.lossy
+        if self._may_repeat:
             now = self._link.now()
             latest = self._deadline(change, self._timing.latency)
             gap = min(max(latest - now, 0.0), _RENEW_BEFORE) / (_REPEATS + 2)

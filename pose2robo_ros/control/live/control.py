@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum
 
@@ -10,20 +10,24 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.turns import nearest_turn
-from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.safety.splice import standstill
+from ..drive.channel import STANDING_SCALING
 from ..drive.drive import Drive, Phase
+from ..drive.handover import BRIDGES
 from ..drive.link import DriveLink
-from ..drive.own_moves import Pair, collision_refusal
+from ..drive.own_moves import collision_refusal
+from ..drive.scaling import scaling_refusal
 from ..drive.sender import Timing
 from ..drive.settings import NodeSettings
-from .follower import STEP, Follower
+from .follower import REACH, Follower
+from .guard import CollisionTest, PlanGuard
+from .pace import STEP
 from .target import Target, TargetEstimator
 
-# Every millisecond of notice is lag, so a change gets little of it until one has been late.
+# Every millisecond of lead time is lag, so a change gets little of it until one has been late.
 _TIMING = Timing(latency=0.005, planning=0.0)
-_MAX_EXTRA_NOTICE = 0.2  # s
-_NOTICE_DECAY = 0.97  # of the extra notice, at each tick that was on time
+_MAX_EXTRA_LEAD_TIME = 0.2  # s
+_LEAD_TIME_DECAY = 0.97  # of the extra lead time, at each tick that was on time
 _MET = 0.02  # rad: a joint this near its target has met it
 _BEYOND = 1e-4  # rad: a pose this far past a limit is not just rounded
 
@@ -38,26 +42,39 @@ class LiveState(Enum):
 
 
 class _FollowingDrive(Drive):
-    """A drive brakes along its path. A follower's path runs on a little past the shortest stop, to
-    ride out a late tick, and that part is no use in a brake. So it is cut off first."""
+    """A drive whose brake is the follower's shortest stop.
+
+    A follower's path runs on a little past that stop, to ride out a late tick. Under speed scaling
+    that little is left to run, since a message in the middle of a handover would jolt the robot.
+    """
 
     follower: Follower | None = None
+    guard: PlanGuard
+    extra_lead_time = 0.0  # s that planning a change has lately needed
 
     def brake(self) -> None:
         follower = self.follower
         self.follower = None
-        if follower is not None and self.phase is Phase.DRIVING:
-            stop = follower.stop(self.earliest_change())
-            if stop is not None:
+        is_scaled = any(channel.is_scaled for channel in self._link.channels)
+        if follower is not None and self.phase is Phase.DRIVING and not is_scaled:
+            stop = follower.stop(self.earliest_change() + self.extra_lead_time)
+            if stop is not None and self.guard.allows(stop):
                 self.change(stop)  # if this is too late, the path still ends at rest
         super().brake()
 
 
 class LiveControl:
-    """Not thread-safe. `reason` says why it is disarmed; `fault` too, if the robot gave the reason.
+    """Makes a robot follow live poses while it is armed. Use it from one thread at a time.
 
-    `late_changes` counts those that could not be sent in time, since the last that could.
-    `collision` names two links that collide on a move, if any do.
+    Args:
+        silence: The seconds without a frame after which it disarms.
+        predict: Aim ahead of a moving target, to make up for the lag.
+
+    Attributes:
+        reason: Why it is disarmed.
+        fault: The same, if the robot gave the reason; else empty.
+        beyond_limits: The joints whose target is outside their limits.
+        late_changes: How many could not be sent in time, since the last that could.
     """
 
     NEVER_ARMED = "not armed yet"
@@ -68,9 +85,11 @@ class LiveControl:
         settings: NodeSettings,
         silence: float = 0.5,
         predict: bool = True,
-        collision: Callable[[Trajectory], Pair | None] = lambda _: None,
+        collision: CollisionTest = lambda *_: None,
     ) -> None:
         self.drive = _FollowingDrive(link, settings, _TIMING, arrives=False)
+        self._guard = self.drive.guard = PlanGuard(link.limits, collision)
+        self._link = link
         self._limits = link.limits
         self._stale_after = settings.stale_after
         self._silence = silence
@@ -81,14 +100,19 @@ class LiveControl:
         self.fault = ""
         self.beyond_limits: tuple[str, ...] = ()
         self.late_changes = 0
-        self._extra_notice = 0.0
         self._estimator = TargetEstimator()
         self._target: Target | None = None
         self._follower: Follower | None = None
         self._turns = np.zeros(len(link.limits.joint_names))  # added to continuous joints
         self._sides = np.zeros(len(link.limits.joint_names))  # of the target; 0 once it is met
 
+    @property
+    def hindrance(self) -> str:
+        """Why the robot stops short of the target, such as a collision; empty if it does not."""
+        return self._guard.hindrance if self._follower else ""
+
     def arm(self) -> tuple[bool, str]:
+        """Let the robot move. Returns whether it may, and the state or the reason why not."""
         drive = self.drive
         if drive.measured.older_than(self._stale_after, drive.now()):
             return False, "stale joint states; check the robot's driver"
@@ -101,13 +125,14 @@ class LiveControl:
         return True, self.state.value
 
     def disarm(self, reason: str) -> None:
-        """The next `step` brakes, even if `arm` comes first."""
+        """Stop following. The next `step` brakes, even if `arm` comes first."""
         if self.state is not LiveState.DISARMED:
             self.state = LiveState.DISARMED
             self.reason = reason
             self._follower = None
 
     def lose_sender(self, reason: str) -> None:
+        """Disarm, and forget the target."""
         self._target = None
         self._estimator = TargetEstimator()
         self.beyond_limits = ()
@@ -124,7 +149,7 @@ class LiveControl:
         self.beyond_limits = tuple(limits.joint_names[row] for row in np.flatnonzero(beyond))
 
     def step(self, quiet: float) -> None:
-        """`quiet` is how long ago the last frame came, in wall time even under a simulator."""
+        """Do one tick's work. `quiet` is the age of the last frame, in seconds of wall time."""
         drive = self.drive
         if self._target and quiet > self._silence:
             self.lose_sender(f"the sender was silent for {self._silence:g} s")
@@ -142,7 +167,7 @@ class LiveControl:
             self.disarm("")
             self.reason = self.fault = drive.fault.message()
         elif self._follower and drive.phase is not Phase.DRIVING:
-            self.state = LiveState.ARMED  # after a stall of our own, approach anew
+            self.state = LiveState.ARMED  # the drive has stopped with no fault, so approach anew
             self._follower = None
 
     def _begin(self, target: Target) -> None:
@@ -152,7 +177,7 @@ class LiveControl:
         goal = nearest_turn(target.positions, here, self._limits.continuous)
         follower = Follower(self._limits, here)
         approach = follower.foresee_approach(goal)
-        if approach is not None and (pair := self._collision(approach)):
+        if approach is not None and (pair := self._collision(approach, 0.0)):
             cure = "bring the rig nearer to the robot's pose"
             self.drive.fail(str(collision_refusal(pair, "on the way to the rig's pose", cure)))
             return
@@ -160,6 +185,7 @@ class LiveControl:
             return
         self._turns = goal - target.positions
         self._sides = self._side_of(goal, here)
+        self._guard.clear()
         self._follower = follower
         self.drive.follower = follower
         self.state = LiveState.APPROACHING
@@ -174,24 +200,42 @@ class LiveControl:
             self._sides = np.where(sides == self._sides, sides, 0.0)
             if not self._sides.any():
                 self.state = LiveState.FOLLOWING
-        on_path_clock = replace(
-            target,
-            positions=positions,
-            velocities=target.velocities_at(now),
-            time=target.time + drive.time - now,
-        )
+        channels = self._link.channels
+        if drive.speed <= STANDING_SCALING:
+            return  # the robot is held, and goes on along its last plan when it is let go
+        if any(channel.jolts for channel in channels):
+            drive.fail(scaling_refusal(self._link) or "the speed scaling has changed")
+        elif not any(channel.is_starting or channel.is_bridging(now) for channel in channels):
+            self._replan(follower, replace(target.as_of(now), positions=positions), now)
+
+    def _replan(self, follower: Follower, target: Target, now: float) -> None:
+        """Send a new plan towards the target, if one is needed and passes the guard."""
+        drive = self.drive
+        guard = self._guard
+        speed = drive.speed
+        target = replace(target, time=drive.time + speed * (target.time - now))
+        # A plan must last until the next is ready, or the robot would hesitate.
+        reach = REACH + drive.extra_lead_time
+        if any(channel.is_scaled for channel in self._link.channels):
+            target = replace(target, velocities=target.velocities / speed, trend=None)
+            reach += BRIDGES[0] * speed
+        follower.effort_scale = guard.effort_scale
+        earliest = drive.earliest_change() + drive.extra_lead_time
         gently = self.state is LiveState.APPROACHING
-        earliest = drive.earliest_change() + self._extra_notice
-        trajectory = follower.follow(earliest, on_path_clock, gently)
-        if trajectory is None or drive.change(trajectory):
-            self._extra_notice *= _NOTICE_DECAY
+        plan = follower.follow(earliest, target, gently, reach * guard.reach_share)
+        if plan is not None and not guard.allows(plan):
+            follower.withdraw()
+        elif plan is None or drive.change(plan):
+            drive.extra_lead_time *= _LEAD_TIME_DECAY
             self.late_changes = 0
-            return
-        # Without more notice, a machine that is always this slow would never move the robot.
-        follower.withdraw()
-        self.late_changes += 1
-        needed = max(self._extra_notice, 2 * (drive.now() - now))
-        self._extra_notice = min(needed, self._extra_notice + STEP, _MAX_EXTRA_NOTICE)
+        else:
+            # Without more lead time, a machine that is always this slow would never move the robot.
+            follower.withdraw()
+            self.late_changes += 1
+            needed = max(drive.extra_lead_time, 2 * (drive.now() - now))
+            drive.extra_lead_time = min(needed, drive.extra_lead_time + STEP, _MAX_EXTRA_LEAD_TIME)
+        if not self._side_of(target.positions, drive.path.positions[-1]).any():
+            guard.clear()
 
     def _side_of(self, goal: Array, here: Array) -> Array:
         gap = np.nan_to_num(np.clip(goal, self._limits.lower, self._limits.upper) - here)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,25 +17,34 @@ _OVERDUE = 1.6  # in frame intervals: by then the animation has stopped
 
 @dataclass(frozen=True)
 class Target:
-    """A pose at `time`, moving at `velocities` until `expires` unless another frame comes."""
+    """A pose at `time`, moving at `velocities` until `expires` unless another frame comes.
+
+    `velocities` are cautious: a jump or a reversal gives 0. `trend` is (2, joints): the velocities
+    and accelerations of the parabola through the last three frames, which suits a smooth motion.
+    """
 
     positions: Array
     velocities: Array
     time: float
     expires: float
+    trend: Array | None = None
 
-    def velocities_at(self, now: float) -> Array:
-        return self.velocities if now < self.expires else np.zeros_like(self.velocities)
+    def as_of(self, now: float) -> Target:
+        """Return this target, standing still if it has expired by `now`."""
+        if now < self.expires:
+            return self
+        return replace(self, velocities=np.zeros_like(self.velocities), trend=None)
 
 
 class TargetEstimator:
-    """Velocities by differences over the last three frames."""
+    """Estimates a target's motion by differences over the last three frames."""
 
     def __init__(self) -> None:
         # When each frame arrived, its number and its pose.
         self._seen: deque[tuple[float, float, Array]] = deque(maxlen=_KEPT_FRAMES)
 
     def update(self, arrived: float, frame_number: float, positions: Array) -> Target:
+        """Take a frame that arrived at this node time, and return the target."""
         if self._seen and arrived - self._seen[-1][0] > _LONGEST_GAP:
             self._seen.clear()
         if self._seen and arrived - self._seen[-1][0] < _SHORTEST_GAP:
@@ -50,11 +59,13 @@ class TargetEstimator:
         trusted = np.minimum(np.abs(latest), 2 * np.abs(before))
         velocities = np.where(before * latest > 0, np.sign(latest) * trusted, 0.0)
         interval = (times[-1] - times[0]) / 2
-        return Target(positions, velocities, float(times[-1]), arrived + _OVERDUE * interval)
+        accelerations = (latest - before) / interval
+        trend = np.stack([latest + accelerations * (times[-1] - times[1]) / 2, accelerations])
+        return Target(positions, velocities, float(times[-1]), arrived + _OVERDUE * interval, trend)
 
 
 def _steadied(arrivals: Array, numbers: Array) -> Array:
-    """During playback, frame numbers tell the timing without the network's jitter.
+    """Return the frames' times without the network's jitter, which frame numbers show in playback.
 
     The times are a least-squares line through the arrivals against the numbers, if it fits.
     """

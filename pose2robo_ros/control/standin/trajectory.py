@@ -27,11 +27,15 @@ class Point:
 
 @dataclass(frozen=True)
 class Goal:
-    """A JointTrajectory. `start` is its stamp on the stand-in's clock, and None for stamp zero."""
+    """A JointTrajectory. `start` is its stamp on the stand-in's clock, and None for stamp zero.
+
+    `stamp_ns` is the same stamp in ROS time, which `controller_state` must give back exactly.
+    """
 
     joint_names: Sequence[str]
     points: Sequence[Point]
     start: float | None = None
+    stamp_ns: int = 0
 
 
 class RunningTrajectory:
@@ -40,10 +44,13 @@ class RunningTrajectory:
     Until the first point is due it comes from `before`, the state when it was taken up.
     """
 
-    def __init__(self, points: Sequence[Point], start: float, before: Point) -> None:
-        self.points = points
+    def __init__(
+        self, points: Sequence[Point], start: float, before: Point, stamp_ns: int = 0
+    ) -> None:
         self.start = start
+        self.stamp_ns = stamp_ns
         self._before = replace(before, time=before.time - start)
+        self.points = _integrated(points, self._before)
         self._times = [point.time for point in points]
 
     @property
@@ -78,6 +85,20 @@ def in_order(goal: Goal, joint_names: Sequence[str]) -> Sequence[Point]:
         Point(each.time, *map(ordered, (each.positions, each.velocities, each.accelerations)))
         for each in goal.points
     ]
+
+
+def _integrated(points: Sequence[Point], before: Point) -> list[Point]:
+    """Give each point that has only velocities its positions, by the trapezoid rule."""
+    result = []
+    for point in points:
+        if len(point.positions) == 0:
+            mean = (np.asarray(_filled(before, 0.0).velocities) + np.asarray(point.velocities)) / 2
+            positions = np.asarray(before.positions) + mean * (point.time - before.time)
+            before = replace(point, positions=positions)
+        else:
+            before = point
+        result.append(before)
+    return result
 
 
 def _filled(point: Point, time: float) -> Point:

@@ -33,9 +33,12 @@ class Distro(Enum):
     LYRICAL = "lyrical"
 
     @property
-    def parameters(self) -> dict[str, bool]:
+    def parameters(self) -> dict[str, float]:
         """Those that only this version of the controller declares."""
-        return {"allow_trajectory_replacement": True} if self is Distro.LYRICAL else {}
+        if self is Distro.HUMBLE:
+            return {}
+        scaling = {"speed_scaling.initial_scaling_factor": 1.0}
+        return scaling | ({"allow_trajectory_replacement": True} if self is Distro.LYRICAL else {})
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Rules:
     distro: Distro = Distro.JAZZY
     interpolate_from_desired_state: bool = False
     tolerances: Tolerances = field(default_factory=Tolerances)
+    allow_integration_in_goal_trajectories: bool = False
 
 
 class TrajectoryController(StandinController):
@@ -88,6 +92,11 @@ class TrajectoryController(StandinController):
         self._holding = True
         self._hold(self.positions)
 
+    @property
+    def running(self) -> RunningTrajectory | None:
+        """The trajectory that it has taken up, or the hold that has replaced that."""
+        return self._trajectory
+
     def rejection_reason(self, goal: Goal, now: float) -> str:
         """Why the trajectory is rejected; empty if it is not."""
         count = len(self.joint_names)
@@ -109,7 +118,10 @@ class TrajectoryController(StandinController):
             return "its times do not rise strictly"
         for index, point in enumerate(goal.points):
             optional = {len(point.velocities), len(point.accelerations)}
-            if len(point.positions) != count or not optional <= {0, count}:
+            may_integrate = self.rules.allow_integration_in_goal_trajectories
+            is_integrated = may_integrate and len(point.positions) == 0
+            required = point.velocities if is_integrated else point.positions
+            if len(required) != count or not optional <= {0, count}:
                 return f"point {index} has a field of the wrong length"
             if len(point.effort):
                 return f"point {index} has efforts, and there is no effort interface"
@@ -117,7 +129,9 @@ class TrajectoryController(StandinController):
 
     def take_message(self, goal: Goal) -> None:
         """Run an acceptable trajectory from the next cycle. An action's goal stays active."""
-        self._waiting = Goal(self.joint_names, in_order(goal, self.joint_names), goal.start)
+        self._waiting = replace(
+            goal, joint_names=self.joint_names, points=in_order(goal, self.joint_names)
+        )
         self._holding = False
 
     def take_goal(self, goal: Goal, tolerances: Tolerances | None = None) -> GoalOutcome:
@@ -183,9 +197,8 @@ class TrajectoryController(StandinController):
             before = self._last_command
             if self.rules.distro is Distro.HUMBLE:
                 before = replace(before, time=now)
-        self._trajectory = RunningTrajectory(
-            goal.points, now if goal.start is None else goal.start, before
-        )
+        start = now if goal.start is None else goal.start
+        self._trajectory = RunningTrajectory(goal.points, start, before, goal.stamp_ns)
         self._clock = now
         self._waiting = None
 

@@ -16,9 +16,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.task import Future
 from trajectory_msgs.msg import JointTrajectoryPoint
 
-from ...control.standin import GoalOutcome, GoalState, GripperController, Tolerances
+from ...control.standin import Distro, GoalOutcome, GoalState, GripperController, Tolerances
 from ...model.errors import InputError
-from ..messages import doubles, seconds_of
+from ..messages import doubles, nanoseconds_of, seconds_of
 from ..session import say
 from .shared import SharedStandin
 
@@ -138,7 +138,13 @@ class TrajectoryActionServer(_GoalServer):
         state.header.stamp = stamp
         state.reference, state.feedback, state.error = self._points()
         state.output.positions = doubles(self._controller.positions)
-        if hasattr(state, "speed_scaling_factor"):
+        running = self._controller.running
+        is_recent = self._controller.rules.distro is not Distro.HUMBLE
+        if is_recent and running is not None:
+            running.stamp_ns = running.stamp_ns or self._shared.session.stamp_ns(running.start)
+            elapsed = Duration(nanoseconds=nanoseconds_of(stamp) - running.stamp_ns)
+            state.feedback.time_from_start = elapsed.to_msg()
+        if is_recent and hasattr(state, "speed_scaling_factor"):
             state.speed_scaling_factor = float(self._controller.speed)
         self._states.publish(state)
 

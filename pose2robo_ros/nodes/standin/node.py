@@ -143,6 +143,8 @@ class StandinNode:
             joints=spec.joints,
             command_interfaces=["position"],
             interpolate_from_desired_state=rules.interpolate_from_desired_state,
+            allow_integration_in_goal_trajectories=rules.allow_integration_in_goal_trajectories,
+            update_rate=round(self._standin.rate),
             **rules.distro.parameters,
         )
         self._listen(node, spec, JointTrajectory, "~/joint_trajectory", "a trajectory", take)

@@ -51,4 +51,4 @@ class SharedStandin:
             return Goal(message.joint_names, points)
         now = self.session.now()
         start = now + (stamp_ns - self.session.stamp_ns(now)) * 1e-9
-        return Goal(message.joint_names, points, start)
+        return Goal(message.joint_names, points, start, stamp_ns)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ...control.drive.command import Command
-from ...control.drive.link import Reference, TransportProperties
+from ...control.drive.channel import Channel, Command
+from ...control.drive.link import TransportProperties
 from ...control.drive.ownership import JointAssignment
 from ...control.drive.robot_clock import RobotClock
 from ...model.arrays import Array
 from ...model.robot.limits import Limits
+from ...trajectory.curve.trajectory import Trajectory
 from ..graph import Graph
 from ..session import Session
 
@@ -27,18 +28,29 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Assignment:
-    """A controller's part in a motion. `limits` are those of `share.joint_names`."""
+    """A controller's part in a motion.
 
-    share: JointAssignment
+    Attributes:
+        joints: Its joints, and how they follow from the drive's.
+        limits: Those of its joints.
+        driven: A mask of the drive's joints that it moves.
+    """
+
+    joints: JointAssignment
     limits: Limits
+    driven: Array
     clock: RobotClock
 
 
 class Transport:
-    """Define `find` and `is_matched`, and then `pack` for trajectories or `stream` for poses.
+    """One way to send commands to a controller.
 
-    `settings` are those of the controller's `parameters` that it has. Set `trouble` when the
-    controller has left our command; it then gets nothing more until the next motion.
+    A subclass defines `find` and `is_matched`, and `pack` for trajectories or `stream` for poses.
+
+    Attributes:
+        settings: The values of those `parameters` that the controller has.
+        fault: Why the controller has left our command. It gets nothing more in this motion.
+        channel: The drive's view of a controller that takes trajectories; else None.
     """
 
     kind: ClassVar[str]  # for messages, and for --transport
@@ -51,10 +63,11 @@ class Transport:
         self.endpoint = endpoint
         self.settings: Mapping[str, Any] = {}
         self.fault = ""
+        self.channel: Channel | None = None
 
     @classmethod
     def find(cls, graph: Graph, controller: str) -> Endpoint | None:
-        """Where this controller takes such commands, if it does."""
+        """Return where this controller takes such commands, if it does."""
         raise NotImplementedError
 
     def is_matched(self) -> bool:
@@ -62,41 +75,48 @@ class Transport:
         raise NotImplementedError
 
     def joints(self) -> tuple[str, ...] | None:
-        """Those that the controller says that it owns."""
+        """Return the joints that the controller says that it owns."""
         return tuple(self.settings.get("joints", ())) or None
 
     def rejection_reason(self, claimed_interfaces: tuple[str, ...]) -> str:
-        """Why it must not be driven, given what its manager says that it commands; else empty."""
+        """Say why it must not be driven, given the interfaces that it claims; else empty."""
         return ""
 
     def caveat(self) -> str:
-        """What the user should know before the robot moves; empty if nothing."""
+        """Say what the user should know before the robot moves; empty if nothing."""
         return ""
 
+    def assign(self, assignment: Assignment) -> None:
+        """Take this part in the motions that follow."""
+        self.assignment = assignment
+
     def properties(self) -> TransportProperties:
+        """Return how commands travel this way."""
         return TransportProperties(max_points=sys.maxsize, sampled=True)
 
     def begin(self, position: Array) -> None:
-        """A motion begins, from rest at this pose of the controller's joints."""
+        """Begin a motion, from rest at this pose of the controller's joints."""
         self.fault = ""
 
     def pack(self, command: Command) -> Callable[[], Any] | None:
-        """Build the message, which may take a while. Returns what sends it, and returns it."""
+        """Build the message, which may take a while. Returns a function that publishes it.
+
+        That function returns the message. None if there is nothing to send.
+        """
         return None
 
     def stream(self, position: Array, is_final: bool) -> None:
         """Take the present pose of the controller's joints. `is_final` if no other will follow."""
 
-    def reference(self) -> Reference | None:
-        """What the controller says of its own joints, if it does."""
-        return None
+    def look_ahead(self, path: Trajectory, time: float) -> None:
+        """Take the whole path of the drive's joints, at this path time. Not called in a brake."""
 
     def flush(self) -> None:
         """Wait until the last message has arrived; ending the node would lose it."""
 
 
 def subscribed_endpoint(graph: Graph, topic: str, type_name: str) -> Endpoint | None:
-    """The endpoint, if a node listens on this topic. A controller's node is the topic's parent."""
+    """Return the endpoint of a topic, if a node listens on it. Its parent node is preferred."""
     topic = graph.resolve(topic)
     listeners = graph.listeners(topic, type_name)
     if not listeners:

@@ -23,7 +23,7 @@ _FLUSH_SECONDS = 1.0
 
 
 def control_action(name: str) -> Any:
-    """This action type of control_msgs, or None: the ROS wheels lack them all."""
+    """Return this action type of control_msgs, or None: the ROS wheels lack them all."""
     try:
         return getattr(import_module("control_msgs.action"), name, None)
     except ImportError:
@@ -38,7 +38,7 @@ def action_endpoint(graph: Graph, action: str, type_name: str) -> Endpoint | Non
 
 
 class Goals:
-    """Only the newest goal counts. The callbacks run on the session's thread.
+    """Sends goals, of which only the newest counts. The callbacks run on the session's thread.
 
     `on_abort` gets the result of a goal that the server ended, or that someone else cancelled.
     """
@@ -63,6 +63,8 @@ class Goals:
         self._accepted: Any = None
         self._answer: Any = None  # the futures of the newest goal
         self._result: Any = None
+        self._has_ended = threading.Event()
+        self._has_ended.set()
 
     def is_ready(self) -> bool:
         return bool(self._goals.service_is_ready() and self._results.service_is_ready())
@@ -76,6 +78,7 @@ class Goals:
         request.goal_id.uuid = list(os.urandom(16))
         with self._lock:
             self._newest = request.goal_id
+            self._has_ended.clear()
             if self._result is not None:
                 self._results.remove_pending_request(self._result)
                 self._result = None
@@ -94,9 +97,15 @@ class Goals:
         while not self.is_answered and time.monotonic() < deadline:
             time.sleep(0.005)
 
+    def wait_for_result(self, seconds: float) -> None:
+        """Wait until the newest goal has ended, and its abort has been reported."""
+        self._has_ended.wait(seconds)
+
     def _take_answer(self, goal_id: Any, future: Any) -> None:
         if not future.result().accepted:
-            self._on_rejection()
+            if goal_id is self._newest:  # an older one may have expired on its way
+                self._on_rejection()
+                self._has_ended.set()
             return
         with self._lock:
             self._accepted = goal_id
@@ -108,5 +117,8 @@ class Goals:
 
     def _take_result(self, goal_id: Any, future: Any) -> None:
         response = future.result()
-        if goal_id is self._newest and response and response.status in (_ABORTED, _CANCELED):
+        if goal_id is not self._newest:
+            return
+        if response and response.status in (_ABORTED, _CANCELED):
             self._on_abort(response.result)
+        self._has_ended.set()

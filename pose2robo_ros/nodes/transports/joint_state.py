@@ -26,7 +26,7 @@ class JointStateCommands(PoseTransport):
 
     def message(self, position: Array) -> Any:
         """Positions only: a receiver may take velocities or efforts for commands of their own."""
-        names = list(self.assignment.share.joint_names)
+        names = list(self.assignment.joints.joint_names)
         message = JointState(name=names, position=doubles(position))
         message.header.stamp = time_message(self.session.stamp_ns())
         return message

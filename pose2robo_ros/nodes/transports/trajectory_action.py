@@ -56,7 +56,7 @@ class TrajectoryAction(TrajectoryTransport):
         if self._sent > 1:
             # Some controllers take no goal while one runs. There, cancelling is the only brake.
             self._goals.cancel()
-        self.fault = (
+        self.lose_controller(
             f"{self.endpoint.node} rejected the trajectory: it is inactive, or owns other joints; "
             "see its log"
         )
@@ -64,4 +64,4 @@ class TrajectoryAction(TrajectoryTransport):
     def _aborted(self, result: Any) -> None:
         said = f' ("{result.error_string}")' if result.error_string else ""
         cause = _CAUSES.get(result.error_code, _TAKEN_AWAY)
-        self.fault = f"{self.endpoint.node} aborted the trajectory{said}: {cause}"
+        self.lose_controller(f"{self.endpoint.node} aborted the trajectory{said}: {cause}")

@@ -61,7 +61,7 @@ class TrajectoryTopic(TrajectoryTransport):
     def _hear(self, message: Any) -> None:
         if message.points and _fingerprint(message) not in self._ours.copy():
             others = listing(other_publishers(self.session.node, self.endpoint.name))
-            self.fault = (
+            self.lose_controller(
                 f"another sender ({others}) has taken over {self.endpoint.name}; stop it first"
             )
 

@@ -22,6 +22,7 @@ from .splice import between, clear_of_points, shifted
 _SHORTEST_RAMP = 0.125  # s
 _HEADROOM = 1.3  # over the quickest ramp, for the jitter of a controller's clock
 _STRETCHES = (1.0, 1.5, 2.25)
+_URGENT_STRETCHES = (1.0, 1.15, 1.3, 1.6, 2.0, 2.9)
 _DELAYS = (0.0, 0.08, 0.2)  # s to go on first, where the path is at a limit already
 _PATIENCE = 0.6  # s that staying on the path may take, beyond twice the quickest stop
 _RETREAT_SPEED = 0.4  # of the speed at which the robot came
@@ -39,17 +40,19 @@ class Stop:
     time_map: TimeMap
 
 
-def stop_along(path: Trajectory, time: float, limits: Limits) -> Stop:
+def stop_along(path: Trajectory, time: float, limits: Limits, urgent: bool = False) -> Stop:
     """Brake from the state at `time`, by slowing down on the path, which must end at rest.
 
     Only the path has been checked for collisions, so the stop leaves it only if the limits do not
     allow stopping on it soon. It keeps the effort limits too wherever some stop can, and may use
-    up their margin.
+    up their margin. An `urgent` stop keeps no headroom below the limits.
     """
     state = path.state(time)
     limits = allowing(limits, state.position)
     remaining = path.times[-1] - time
-    shortest = max(_HEADROOM * cautious_length(state.velocity, limits), _SHORTEST_RAMP)
+    shortest = cautious_length(state.velocity, limits)
+    if not urgent:
+        shortest = max(_HEADROOM * shortest, _SHORTEST_RAMP)
     if remaining <= 2 * shortest:
         return _run_out(path, time)
 
@@ -58,7 +61,8 @@ def stop_along(path: Trajectory, time: float, limits: Limits) -> Stop:
         shortest = max(shortest, direct.duration / 2)
     braking = replace(limits, constraints=tuple(each.for_braking() for each in limits.constraints))
     patience = 2 * direct.duration + _PATIENCE
-    ramps = [(delay, shortest * stretch) for delay, stretch in product(_DELAYS, _STRETCHES)]
+    stretches = _URGENT_STRETCHES if urgent else _STRETCHES
+    ramps = [(delay, shortest * stretch) for delay, stretch in product(_DELAYS, stretches)]
     for delay, length in sorted(ramps, key=lambda ramp: ramp[0] + 2 * ramp[1]):
         if delay + 2 * length > min(patience, remaining):
             break

@@ -24,6 +24,12 @@ def shifted(trajectory: Trajectory, seconds: float) -> Trajectory:
     return replace(trajectory, times=trajectory.times + seconds)
 
 
+def holding(trajectory: Trajectory, joints: Array, position: Array) -> Trajectory:
+    """Return the same curve with these joints (a mask) standing at `position` throughout."""
+    points = np.where(joints, State.at_rest(position).rows[:, None], trajectory.points)
+    return Trajectory.through(trajectory.joint_names, trajectory.times, points)
+
+
 def clear_of_points(trajectory: Trajectory, time: float) -> float:
     """Return `time` or a little later, so that a cut there leaves no sliver of a span."""
     times = trajectory.times

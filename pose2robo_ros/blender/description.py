@@ -12,6 +12,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
@@ -38,19 +39,33 @@ def full_path(path: str) -> str:
     return os.path.abspath(os.path.expanduser(beside_file))
 
 
+class Source(Enum):
+    """A format that the installed command must turn into a URDF. The value is its button."""
+
+    XACRO = "Expand Xacro"
+    MJCF = "Convert MJCF"
+
+
 def robot_of(settings: Any) -> Robot | None:
-    """Read again only when the file has changed."""
+    """Load the chosen robot, or return None if there is none. It is cached until its file changes.
+
+    Raises:
+        InputError: If the file is wrong, or has yet to be turned into a URDF.
+    """
     if not settings.urdf:
         return None
     path = full_path(settings.urdf)
     found = _read(path)
     expanded = settings.expanded_urdf
-    if found is None and os.path.basename(expanded) == _expanded_name(settings):
-        found = _read(expanded) if os.path.isfile(expanded) else None
-    if found is None:
+    is_current = isinstance(found, Source) and os.path.basename(expanded) == _expanded_name(
+        settings
+    )
+    if is_current and os.path.isfile(expanded):
+        found = _read(expanded)
+    if isinstance(found, Source):
         raise InputError(
-            f"{path}: xacro or MJCF is not expanded when a .blend file opens, or after it has "
-            "changed; press Expand Xacro in the extension"
+            f"{path}: it is not turned into a URDF when a .blend file opens, or after it has "
+            f"changed; press {found.value} in the extension"
         )
     if isinstance(found, str):
         raise InputError(found)
@@ -63,26 +78,30 @@ def required_robot(settings: Any) -> Robot:
     return robot
 
 
-def is_xacro(settings: Any) -> bool:
+def source_format(settings: Any) -> Source | None:
+    """Tell whether the chosen robot is xacro or MJCF. None for a URDF or an unreadable file."""
     try:
-        return bool(settings.urdf) and _read(full_path(settings.urdf)) is None
+        found = _read(full_path(settings.urdf)) if settings.urdf else None
     except InputError:
-        return False
+        return None
+    return found if isinstance(found, Source) else None
 
 
-def _read(path: str) -> Robot | str | None:
+def _read(path: str) -> Robot | Source | str:
     with reading(path):
         status = os.stat(path)
     return _robot_or_problem(path, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=4)
-def _robot_or_problem(path: str, *_changes: int) -> Robot | str | None:
-    """None for xacro and MJCF. A problem is returned and not raised, so that it is cached too."""
+def _robot_or_problem(path: str, *_changes: int) -> Robot | Source | str:
+    """Load a URDF, or name its format. A problem is returned, so that it is cached too."""
     try:
         top = parse_xml(read_text(path, MAX_BYTES), path)
-        if is_mjcf(top) or needs_expansion(path, top):
-            return None
+        if is_mjcf(top):
+            return Source.MJCF
+        if needs_expansion(path, top):
+            return Source.XACRO
         return load_urdf(path)
     except InputError as error:
         return str(error)
@@ -95,17 +114,18 @@ def _expanded_name(settings: Any) -> str:
     return f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.urdf"
 
 
-def expand_xacro(settings: Any) -> None:
-    """Raises InputError with the command's own message."""
+def convert_to_urdf(settings: Any) -> None:
+    """Have the command turn xacro or MJCF into a URDF. Raises InputError with its message."""
     path = full_path(settings.urdf)
     command = shutil.which(os.path.expanduser(preferences().command) or "pose2robo")
     if command is None:
         raise InputError(
-            f"{path}: expanding it needs the pose2robo command, which was not found; install "
+            f"{path}: reading it needs the pose2robo command, which was not found; install "
             "it, and give its path under Command in the extension's preferences"
         )
     try:
-        arguments = [f"--xacro={each}" for each in shlex.split(settings.xacro_arguments)]
+        typed = settings.xacro_arguments if source_format(settings) is Source.XACRO else ""
+        arguments = [f"--xacro={each}" for each in shlex.split(typed)]
     except ValueError as error:
         raise InputError(f"Xacro Arguments: {error}; write them as NAME:=VALUE") from None
     folder = bpy.utils.extension_path_user(ADDON, path="expanded", create=True)
@@ -123,11 +143,11 @@ def expand_xacro(settings: Any) -> None:
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(f"{path}: {command} could not expand the xacro ({error})") from error
+        raise InputError(f"{path}: {command} could not turn it into a URDF ({error})") from error
     said = " ".join(done.stderr.split()).removeprefix("error: ").removeprefix("warning: ")
     if done.returncode:
         settings.expanded_urdf = ""
-        raise InputError(said or f"{path}: {command} could not expand the xacro")
+        raise InputError(said or f"{path}: {command} could not turn it into a URDF")
     if said:
         warn(said)
     settings.expanded_urdf = output

@@ -10,7 +10,7 @@ from ..model.errors import InputError
 from ..model.robot.model import Robot
 from ..model.robot.rig_tree import posable_joints
 from . import session
-from .description import expand_xacro, is_xacro, required_robot
+from .description import convert_to_urdf, required_robot, source_format
 from .rigging.rig_builder import build_rig
 from .scene.clip import open_clip
 from .scene.object_rest import store_rest
@@ -63,9 +63,9 @@ def _react(scene: Any, reaction: Callable[[Any], None]) -> None:
 
 
 def expand(scene: Any) -> None:
-    """Expand the robot's description if it is xacro, and match it."""
-    if is_xacro(settings_of(scene)):
-        expand_xacro(settings_of(scene))
+    """Turn the robot's description into a URDF if it is xacro or MJCF, and match it."""
+    if source_format(settings_of(scene)):
+        convert_to_urdf(settings_of(scene))
     _match_if_it_can(scene)
 
 

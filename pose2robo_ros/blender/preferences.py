@@ -15,7 +15,7 @@ class Pose2RoboRosPreferences(bpy.types.AddonPreferences):
     port: IntProperty(name="Port", default=47800, min=1, max=65535)
     command: StringProperty(
         name="Command",
-        description="The installed pose2robo command, which expands xacro. If empty, the PATH's",
+        description="The pose2robo command, which reads xacro and MJCF. If empty, the PATH's",
         subtype="FILE_PATH",
     )
 

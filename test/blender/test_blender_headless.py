@@ -91,7 +91,7 @@ def test_a_xacro_file_that_it_names_is_not_expanded(blender, scene, cli, tmp_pat
     macro += '<material name="${a}"/>'
     urdf.write_text(urdf.read_text().replace("</robot>", f"{macro}</robot>"))
     outcome = cli("solve", scene, "-o", tmp_path / "out.csv")
-    assert (outcome.status, "is not expanded" in outcome.err) == (2, True)
+    assert (outcome.status, "press Expand Xacro" in outcome.err) == (2, True)
 
 
 def test_a_driver_that_needs_a_script_is_an_error(blender, scene, cli, tmp_path):

@@ -21,7 +21,8 @@ FULL_POSE_JOINTS = 6  # with fewer, a limb cannot reach any position with any ro
 _GRIP_WORDS = re.compile("grip|finger|jaw|claw", re.IGNORECASE)
 _KNEE_WORDS = re.compile("knee|ankle|calf", re.IGNORECASE)
 _NECK_WORDS = re.compile("neck|head|tail", re.IGNORECASE)
-_MIN_JOINTS = 3
+_MIN_JOINTS = 2
+_MIN_ARM_JOINTS = 3
 _MIN_CARRYING_JOINTS = 5  # fewer, with limbs on them, are a waist
 
 
@@ -84,7 +85,7 @@ def find_limbs(
     limbs = [_limb(tree, links, run) for run in _runs_below(tree, tree.root, [], followers)]
     limbs = _with_soles(robot, limbs, links)
     limbs = [_without_gripper(tree, links, limb, outputs) for limb in limbs]
-    limbs = [each for each in limbs if len(each.axes) >= _MIN_JOINTS]
+    limbs = [each for each in limbs if len(each.axes) >= _MIN_ARM_JOINTS or each.role is Role.LEG]
     limbs = [each for each in limbs if each.length(links) > min_length]
     arms = [limb for limb in limbs if limb.role is Role.ARM]
     has_legs = any(limb.role is Role.LEG for limb in limbs)

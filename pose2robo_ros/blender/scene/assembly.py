@@ -159,7 +159,9 @@ def assemble(
     """
     forest = Forest(scene)
     tops = rig_tops(forest, chosen, bones)
-    objects = [obj for top in tops for obj in forest.parts(top, bones)]
+    # A name means the armature's bone before it means a mesh, which is often named alike.
+    named = set(bones).difference(_bone_names(tops[0]))
+    objects = [obj for top in tops for obj in forest.parts(top, named)]
     armatures = [obj for obj in forest.parts(tops[0], ()) if is_armature(obj)]
     main = armatures[0] if armatures else tops[0]
     anchor = tops[0] if is_armature(tops[0]) else tops[0].parent

@@ -12,12 +12,13 @@ CHINESE = {
     "Xacro Arguments": "Xacro 参数",
     "Each as NAME:=VALUE, with spaces between": "每项写作 NAME:=VALUE，以空格分隔",
     "Expand Xacro": "展开 Xacro",
-    "Have the pose2robo command expand the xacro file again. That runs its code": (
-        "让 pose2robo 命令重新展开 xacro 文件。这会运行其中的代码"
+    "Have the pose2robo command turn the file into a URDF again. That runs xacro's code": (
+        "让 pose2robo 命令重新把该文件转换为 URDF。这会运行 xacro 的代码"
     ),
+    "Convert MJCF": "转换 MJCF",
     "Command": "命令",
-    "The installed pose2robo command, which expands xacro. If empty, the PATH's": (
-        "用于展开 xacro 的已安装 pose2robo 命令。留空则在 PATH 中查找"
+    "The pose2robo command, which reads xacro and MJCF. If empty, the PATH's": (
+        "用于读取 xacro 和 MJCF 的 pose2robo 命令。留空则在 PATH 中查找"
     ),
     "Set Rest Pose": "设为静置姿态",
     "Take the present pose of the rig's objects as their rest pose": "把绑定中各物体的当前姿态设为静置姿态",

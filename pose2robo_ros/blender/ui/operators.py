@@ -78,7 +78,9 @@ class POSE2ROBO_ROS_OT_match(_Button, bpy.types.Operator):
 class POSE2ROBO_ROS_OT_expand_xacro(_Button, bpy.types.Operator):
     bl_idname = "pose2robo_ros.expand_xacro"
     bl_label = "Expand Xacro"
-    bl_description = "Have the pose2robo command expand the xacro file again. That runs its code"
+    bl_description = (
+        "Have the pose2robo command turn the file into a URDF again. That runs xacro's code"
+    )
 
     def run(self, scene: Any) -> None:
         matching.expand(scene)

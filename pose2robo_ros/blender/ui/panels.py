@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from .. import session
-from ..description import is_xacro
+from ..description import Source, source_format
 from ..live import link
 from ..preferences import preferences
 from ..rigging.limb_switch import limbs_of
@@ -115,9 +115,15 @@ class POSE2ROBO_ROS_PT_main(_Panel, bpy.types.Panel):
             _paragraph(layout, context, "ERROR", phrase("This file needs a newer extension"))
             return
         layout.prop(settings, "urdf")
-        if is_xacro(settings):
+        source = source_format(settings)
+        if source is Source.XACRO:
             layout.prop(settings, "xacro_arguments")
             layout.operator("pose2robo_ros.expand_xacro", icon="FILE_REFRESH")
+        elif source is Source.MJCF:
+            text = phrase("Convert MJCF")
+            layout.operator(
+                "pose2robo_ros.expand_xacro", text=text, icon="FILE_REFRESH", translate=False
+            )
         layout.prop(settings, "armature")
         row = layout.row()
         row.enabled = bool(settings.urdf)
@@ -136,6 +142,30 @@ class POSE2ROBO_ROS_PT_main(_Panel, bpy.types.Panel):
                 _paragraph(
                     box, context, "INFO", phrase("{count} more in the Info editor", count=more)
                 )
+
+
+class POSE2ROBO_ROS_PT_balance(_Section, bpy.types.Panel):
+    bl_label = "Balance"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return balance.shown(context.scene) is not None
+
+    def fill(self, layout: Any, settings: Any, context: Any) -> None:
+        found = balance.shown(context.scene)
+        if found is None:
+            return
+        layout.label(text=phrase("As of the last check"), translate=False)
+        _paragraph(layout, context, *found.verdict(found.row_at(context.scene.frame_current)))
+        tipping = found.tipping_runs()
+        if not tipping:
+            layout.label(text=phrase("It stays on its feet"), icon="CHECKMARK", translate=False)
+        column = layout.column(align=True)
+        for first, last in tipping[:_MAX_TIPPING_RUNS]:
+            text = phrase("Tips in frames {first} to {last}", first=first, last=last)
+            jump = column.operator("wm.context_set_int", text=text, icon="ERROR", translate=False)
+            jump.data_path = "scene.frame_current"
+            jump.value = first
 
 
 class POSE2ROBO_ROS_PT_limbs(_Section, bpy.types.Panel):
@@ -320,30 +350,6 @@ class POSE2ROBO_ROS_PT_clip(_Section, bpy.types.Panel):
         row.operator("pose2robo_ros.export_csv", icon="EXPORT")
         row.operator("pose2robo_ros.export_dump", icon="EXPORT")
         layout.operator("pose2robo_ros.import_csv", icon="IMPORT")
-
-
-class POSE2ROBO_ROS_PT_balance(_Section, bpy.types.Panel):
-    bl_label = "Balance"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return balance.shown(context.scene) is not None
-
-    def fill(self, layout: Any, settings: Any, context: Any) -> None:
-        found = balance.shown(context.scene)
-        if found is None:
-            return
-        layout.label(text=phrase("As of the last check"), translate=False)
-        _paragraph(layout, context, *found.verdict(found.row_at(context.scene.frame_current)))
-        tipping = found.tipping_runs()
-        if not tipping:
-            layout.label(text=phrase("It stays on its feet"), icon="CHECKMARK", translate=False)
-        column = layout.column(align=True)
-        for first, last in tipping[:_MAX_TIPPING_RUNS]:
-            text = phrase("Tips in frames {first} to {last}", first=first, last=last)
-            jump = column.operator("wm.context_set_int", text=text, icon="ERROR", translate=False)
-            jump.data_path = "scene.frame_current"
-            jump.value = first
 
 
 class POSE2ROBO_ROS_PT_live(_Section, bpy.types.Panel):

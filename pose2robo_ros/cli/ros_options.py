@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..control.drive.settings import RosSettings
 from ..model.errors import InputError, listing, needs, suggest, warn
 
 _ROS_OWN_PARAMETERS = ("qos_overrides", "start_type_description_service")
+_MISSPELT = 0.85  # the likeness of two names, from 0 to 1
 
 
 def add_sim_time_option(parser: ArgumentParser) -> None:
@@ -73,7 +75,7 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
 def _report_unknown(
     parser: ArgumentParser, parameters: Mapping[str, Any], ros_words: list[str]
 ) -> None:
-    """An error if it was typed, but a warning from a file, which may serve other nodes too."""
+    """Refuse a name that was typed or is misspelt. A file's other names may serve other nodes."""
     options = options_of(parser)
     rules = [rule for flag, rule in pairwise(ros_words) if flag in ("-p", "--param")]
     typed = {rule.partition(":=")[0].rpartition(":")[2] for rule in rules}  # [NODE:]NAME:=VALUE
@@ -81,7 +83,7 @@ def _report_unknown(
         if name in options or name.startswith(_ROS_OWN_PARAMETERS):
             continue
         problem = f'{parser.prog} has no parameter "{name}"; {suggest(name, options)}'
-        if name in typed:
+        if name in typed or get_close_matches(name, options, cutoff=_MISSPELT):
             raise InputError(problem)
         warn(problem)
 

@@ -53,12 +53,18 @@ def test_the_command_line_wins_even_after_the_ros_arguments():
 
 def test_a_file_is_read_for_the_remapped_name_and_its_strays_are_pointed_out(tmp_path):
     (tmp_path / "p.yaml").write_text(
-        "/left/arm:\n  ros__parameters: {speed: 0.25, sped: 1}\n"
+        "/left/arm:\n  ros__parameters: {speed: 0.25, wheel_radius: 1}\n"
         "/pose2robo:\n  ros__parameters: {loop: true}\n"
     )
-    with pytest.warns(Pose2RoboWarning, match='did you mean "speed"'):
+    with pytest.warns(Pose2RoboWarning, match='no parameter "wheel_radius"'):
         args = parse(f"a --ros-args -r __ns:=/left -r __node:=arm --params-file {tmp_path}/p.yaml")
     assert (args.speed, args.loop) == (0.25, False)
+
+
+def test_a_misspelt_name_in_a_file_is_refused(tmp_path):
+    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters: {limits_scale: 0.1}\n")
+    with pytest.raises(InputError, match='did you mean "limit_scale"'):
+        parse(f"a --ros-args --params-file {tmp_path}/p.yaml")
 
 
 @pytest.mark.parametrize(

@@ -147,9 +147,8 @@ class Connection:
     def _prepare(self, source: object, is_show: bool, options: object) -> tuple[int, list[str]]:
         if self._run is not None:
             self._run._raise_unseen_fault()
-        prepared: tuple[int, list[str]]
-        prepared = self._process.call("prepare", os.getcwd(), source, is_show, options)
-        return prepared
+        number, clips = self._process.call("prepare", os.getcwd(), source, is_show, options)
+        return number, clips
 
 
 class Run:

@@ -118,7 +118,7 @@ class NodeServer:
         return run.when(
             lambda: (
                 control.status.state in (PlayerState.PAUSED, PlayerState.FAILED)
-                or control.controls.wish is RequestedState.PLAY
+                or control.controls.requested is RequestedState.PLAY
             )
         )
 

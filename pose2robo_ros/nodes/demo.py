@@ -18,7 +18,7 @@ _PARAMETER_FLAGS = ("-p", "--param", "--params-file", "--log-level")
 
 
 def keep_on_this_machine() -> None:
-    """Call before ROS starts."""
+    """Restrict ROS's discovery to loopback. Call it before ROS starts."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":  # later ones warn of it
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
@@ -27,7 +27,7 @@ def keep_on_this_machine() -> None:
 
 
 def isolated(ros: RosSettings, namespace: str) -> RosSettings:
-    """The settings in a namespace that no remapping can leave. Raises InputError."""
+    """Return the settings in a namespace that no remapping can leave. Raises InputError."""
     words = iter(ros.arguments)
     for word in words:
         if word in _PARAMETER_FLAGS:
@@ -42,7 +42,7 @@ def isolated(ros: RosSettings, namespace: str) -> RosSettings:
 
 @contextmanager
 def running_standin(standin: Standin, ros: RosSettings, rate: float = 100.0) -> Iterator[None]:
-    """It outlives a signal, so that the player can brake it."""
+    """Run the stand-in on a thread. It outlives a signal, so that the player can brake it."""
     with open_session(RosSettings("standin", ros.arguments), signals=False) as session:
         thread = threading.Thread(target=StandinNode(session, standin).run, args=(rate,))
         thread.start()

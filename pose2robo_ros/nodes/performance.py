@@ -263,7 +263,7 @@ class Performance:
         link = self._link
         if link is None or not self._library.is_show:
             return True
-        if self.control.controls.wish is not RequestedState.PLAY:
+        if self.control.controls.requested is not RequestedState.PLAY:
             if player.state in (PlayerState.PAUSED, PlayerState.FAILED):
                 link.let_go()
             return False

@@ -50,10 +50,10 @@ class NodeContext:
 
     def is_stopping(self) -> bool:
         """Whether a signal or `~/stop` has come."""
-        if self.session.interrupted and self.controls.wish is not RequestedState.STOP:
+        if self.session.interrupted and self.controls.requested is not RequestedState.STOP:
             self.controls.stop()
             self.status.note = f"Stopped by {signal.Signals(self.session.interrupted).name}."
-        return self.controls.wish is RequestedState.STOP
+        return self.controls.requested is RequestedState.STOP
 
     def wait_for_page(self) -> None:
         """Wait for the viewer's page, if there is one, so that it does not miss the beginning."""

@@ -18,7 +18,7 @@ class Controls:
     """Any thread may ask; the player obeys at its next step. A stop cannot be taken back."""
 
     def __init__(self) -> None:
-        self.wish = RequestedState.PLAY
+        self.requested = RequestedState.PLAY
         self._lock = threading.Lock()
 
     def play(self) -> tuple[bool, str]:
@@ -30,9 +30,9 @@ class Controls:
     def stop(self) -> tuple[bool, str]:
         return self._ask(RequestedState.STOP)
 
-    def _ask(self, wish: RequestedState) -> tuple[bool, str]:
+    def _ask(self, requested: RequestedState) -> tuple[bool, str]:
         with self._lock:
-            if self.wish is RequestedState.STOP and wish is not RequestedState.STOP:
+            if self.requested is RequestedState.STOP and requested is not RequestedState.STOP:
                 return False, "it is stopping; start the player again"
-            self.wish = wish
-            return True, wish.value
+            self.requested = requested
+            return True, requested.value

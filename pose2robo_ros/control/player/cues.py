@@ -60,7 +60,7 @@ class Cues:
         if name not in self._clips:
             known = ", ".join(self._clips) or "none"
             return f'there is no clip "{name[:_MAX_NAME_LENGTH]}"; the clips are: {known}'
-        if self._controls.wish is not RequestedState.PLAY:
+        if self._controls.requested is not RequestedState.PLAY:
             return f'"{name}" is refused, as the show is not playing; resume it first (~/play)'
         agenda = self.agenda
         if agenda and self._clips[name] is WhenBusy.REFUSE:

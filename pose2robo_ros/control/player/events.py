@@ -22,15 +22,18 @@ Event = dict[str, Any]
 
 
 class Speaker(Protocol):
+    """Plays one sound at a time."""
+
     def play(self, sound: Path, offset: float) -> None:
         """Start this many seconds in, in place of what is playing."""
 
-    def stop(self) -> None: ...
+    def stop(self) -> None:
+        """End the sound that is playing, if any."""
 
 
 @dataclass(frozen=True, eq=False)
 class Script:
-    """All that is told of one clip. Times are those of `poses`, from its first frame.
+    """What is announced with one clip. Times are those of `poses`, from its first frame.
 
     speed: the factor by which the clip's file was sped up.
     fit_map: from the times of `poses` to those before fitting, if `poses` is a fitted motion.
@@ -50,9 +53,10 @@ class Script:
 
 
 class Announcer:
-    """Call `reach` with the robot's place while a clip plays, and `end` when it is over.
+    """Publishes a clip's events and plays its sound.
 
-    The place is the robot's own, so markers keep to their frames however it is slowed.
+    Call `reach` while the clip plays, and `end` when it is over. The times are those that the robot
+    has reached, so markers keep to their frames however it is slowed.
     """
 
     def __init__(self, publish: Callable[[Event], None], speaker: Speaker | None = None) -> None:
@@ -65,7 +69,10 @@ class Announcer:
         self._has_warned = False
 
     def reach(self, script: Script, time: float, speed: float = 1.0, silent: bool = False) -> None:
-        """`speed` is the robot's speed scaling. `silent`: it is braking, so no sound starts."""
+        """Announce all up to this time of the clip.
+
+        `speed` is the robot's speed scaling. With `silent`, as in a brake, no sound starts.
+        """
         if self._script is None:
             self._begin(script)
             if not silent:
@@ -78,7 +85,7 @@ class Announcer:
             warn(f"the robot's speed scaling is {speed:.0%}, so its sound runs ahead of it")
 
     def end(self, interrupted: bool = False) -> None:
-        """A sound may ring out after its clip, unless that was cut short."""
+        """Announce the clip's end. Its sound may ring out, unless the clip was interrupted."""
         script = self._script
         if script is None:
             return
@@ -116,7 +123,7 @@ class Announcer:
 
 
 def warn_of_drift(source: str, played: Array, authored: Array) -> None:
-    """For a clip with sound: both are each frame's seconds from the first."""
+    """Warn if retiming pulls a clip from its sound. Both arrays have each frame's time."""
     drift = played - authored
     worst = int(np.abs(drift).argmax())
     if abs(drift[worst]) > _DRIFT:

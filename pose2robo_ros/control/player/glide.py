@@ -1,4 +1,4 @@
-"""How what is only shown, such as the root, gets from one clip's pose to the next one's."""
+"""Blend what is only shown, such as the root, from one clip's pose to the next one's."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ _FROM_TO = np.array([0.0, 1.0])
 
 
 def glide(start: Array, goal: Array, part: float) -> Array:
-    """Joint positions after this part of the time, from 0 to 1."""
+    """Interpolate joint positions for this part of the time, from 0 to 1."""
     return np.asarray(start + _smoothstep(part) * (goal - start))
 
 
 def glide_root(start: Array, goal: Array, part: float) -> Array:
-    """The same for a pose of 7 numbers."""
+    """Interpolate a root pose (x, y, z, qx, qy, qz, qw) likewise."""
     return interpolate_poses(_FROM_TO, np.stack([start, goal]), _smoothstep(part))
 
 

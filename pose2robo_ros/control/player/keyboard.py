@@ -14,7 +14,7 @@ _ESCAPE = b"\x1b"  # begins what an arrow or a function key sends, which may end
 
 @contextmanager
 def keyboard() -> Iterator[Callable[[], str] | None]:
-    """A function that gives the keys pressed since its last call; None without a terminal."""
+    """Yield a function that gives the keys pressed since its last call; None without a terminal."""
     if not _is_in_front():
         yield None
         return
@@ -40,7 +40,7 @@ def keyboard() -> Iterator[Callable[[], str] | None]:
 
 
 def _is_in_front() -> bool:
-    """A background job that reads its terminal is suspended, and could then not brake."""
+    """Whether we may read the terminal. A background job would be suspended, and not brake."""
     try:
         return os.name == "posix" and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except (OSError, ValueError, AttributeError):

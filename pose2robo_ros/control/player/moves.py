@@ -45,9 +45,10 @@ class Moves:
             finding = self._violation(slowed, standing)
             if finding is None:
                 return slowed
+            problem = _in_words(finding)
             if finding.kind != BALANCE:
                 break
-        raise SafetyError(f"the move to the clip was not sent: {_in_words(finding)}")
+        raise SafetyError(f"the move to the clip was not sent: {problem}")
 
     def problem(
         self, move: Trajectory, standing: Mapping[str, float], root: Array | None = None

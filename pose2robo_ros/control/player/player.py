@@ -74,7 +74,7 @@ class Player:
     def has_ended(self) -> bool:
         """Whether the robot is at rest and will not be moved again."""
         if self.state is PlayerState.FAILED and self._library.is_show:
-            return self._controls.wish is RequestedState.STOP
+            return self._controls.requested is RequestedState.STOP
         return self.state.is_final
 
     @property
@@ -136,8 +136,8 @@ class Player:
         """Do one tick's work. Unless it `may_start`, a robot at rest is left there."""
         drive = self.drive
         stalls = drive.stalls
-        if self._controls.wish is not RequestedState.PLAY or self._is_halting():
-            self.schedule.halt(is_pause=self._controls.wish is not RequestedState.STOP)
+        if self._controls.requested is not RequestedState.PLAY or self._is_halting():
+            self.schedule.halt(is_pause=self._controls.requested is not RequestedState.STOP)
         drive.step()
         if drive.stalls > stalls:
             warn("this machine was too busy to send in time, so the robot stops and resumes")
@@ -170,7 +170,7 @@ class Player:
         return (
             is_braking
             or self._is_halting()
-            or self._controls.wish is not RequestedState.PLAY
+            or self._controls.requested is not RequestedState.PLAY
             or self.drive.fault is not None
         )
 
@@ -245,8 +245,8 @@ class Player:
             self.state = PlayerState.DONE
         elif self.drive.fault is not None:
             self._step_after_fault()
-        elif self._controls.wish is not RequestedState.PLAY:
-            self.state = PlayerState(self._controls.wish.value)
+        elif self._controls.requested is not RequestedState.PLAY:
+            self.state = PlayerState(self._controls.requested.value)
         else:
             self.state = PlayerState.WAITING
             if has_work and may_start:
@@ -268,7 +268,7 @@ class Player:
             self._controls.pause()
             self._abandon_clip()
             self._cues.finish_all(self.fault)
-        elif self._controls.wish is RequestedState.PLAY:
+        elif self._controls.requested is RequestedState.PLAY:
             self.drive.fault = None
             self._fault_place = None
             self.state = PlayerState.WAITING
@@ -287,7 +287,7 @@ class Player:
             self._give_up(agenda, error)
             return
         # Planning takes a while, in which the user may have changed their mind.
-        is_wanted = self._controls.wish is RequestedState.PLAY and self._cues.agenda == agenda
+        is_wanted = self._controls.requested is RequestedState.PLAY and self._cues.agenda == agenda
         if stretch is not None and is_wanted and schedule.start(stretch):
             self._follow()
             self.state = self._state_in_motion()

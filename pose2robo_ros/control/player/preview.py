@@ -64,7 +64,7 @@ class PreviewDrive:
     def commanded(self, now: float) -> Array:
         if not self.limits.joint_names:
             return self.path.positions[0]
-        return self.path.sample(float(now - self._began))
+        return np.asarray(self.path.sample(float(now - self._began)))
 
     def await_start_pose(self) -> Array | None:
         return self.path.positions[-1] if self.phase is Phase.IDLE else None

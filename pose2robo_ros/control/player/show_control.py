@@ -98,7 +98,7 @@ class ShowControl:
 
     def press(self, key: str) -> None:
         """Act on a key: a clip's key cues it, and the space bar pauses or resumes."""
-        if key == " " and self.controls.wish is RequestedState.PLAY:
+        if key == " " and self.controls.requested is RequestedState.PLAY:
             self.controls.pause()
         elif key == " ":
             self.controls.play()

@@ -56,7 +56,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class ShowFile:
-    """`actions` is a .blend file, each of whose actions is a clip of its own name."""
+    """A show's file as it was read. Each action of the .blend file `actions` is a clip too."""
 
     top: Field
     idle: Entry | None
@@ -65,10 +65,11 @@ class ShowFile:
 
     @property
     def entries(self) -> list[Entry]:
+        """The idle, if there is one, and then the clips."""
         return [self.idle, *self.clips] if self.idle else list(self.clips)
 
     def complete(self, actions: Iterable[str]) -> ShowFile:
-        """With a clip for each of these actions that has none, and a key for each clip."""
+        """Add a clip for each of these actions that has none, and a key for each clip."""
         clips = list(self.clips)
         if self.actions is not None:
             named = {entry.action for entry in self.entries if entry.motion == self.actions}
@@ -89,7 +90,7 @@ class ShowFile:
 
 
 def is_show_file(path: str | PathLike[str]) -> bool:
-    """Key files are YAML too, and have none of a show's sections."""
+    """Tell a show from a key file, which is YAML too but has none of a show's sections."""
     if Path(path).suffix.lower() not in (".yaml", ".yml"):
         return False
     try:
@@ -100,7 +101,7 @@ def is_show_file(path: str | PathLike[str]) -> bool:
 
 
 def read_show_file(path: str | PathLike[str]) -> ShowFile:
-    """Raises InputError."""
+    """Read a show's YAML, without loading its clips. Raises InputError."""
     top = read_yaml(path)
     if not isinstance(top.value, dict) or not top.value.keys() & {*_SECTIONS, "clip"}:
         raise top.error("a show has `clips`, an `idle` or `actions`; `play` takes a single motion")

@@ -18,7 +18,7 @@ _BUFFER_MS = 15
 
 
 def read_sound(path: Path) -> array[int]:
-    """A WAV, FLAC, MP3 or Ogg Vorbis file, as interleaved 16-bit samples. Raises InputError."""
+    """Decode WAV, FLAC, MP3 or Ogg Vorbis to interleaved 16-bit samples. Raises InputError."""
     with needs("sound", f"{path}: sound"):
         import miniaudio
 
@@ -35,7 +35,7 @@ def read_sound(path: Path) -> array[int]:
 
 
 class SoundPlayer:
-    """All sounds are decoded beforehand, so that one starts within a buffer's time.
+    """A `Speaker` that decodes all sounds beforehand, so that one starts within a buffer's time.
 
     The device takes its samples on a thread of its own; `_playing` is only ever replaced whole.
     """
@@ -51,7 +51,7 @@ class SoundPlayer:
         self._playing = None
 
     def blocks(self) -> Generator[array[int], int, None]:
-        """What the device plays. It sends the number of frames that it wants."""
+        """Generate what the device plays. The device sends the number of frames that it wants."""
         frames = yield array("h")
         while True:
             playing = self._playing
@@ -61,7 +61,7 @@ class SoundPlayer:
 
     @contextmanager
     def on_device(self) -> Iterator[None]:
-        """The device stays open, as opening it takes longer than a frame."""
+        """Keep the device open during the block, since opening it takes longer than a frame."""
         if not self._sounds:
             yield
             return

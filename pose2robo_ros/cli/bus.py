@@ -3,6 +3,7 @@ Ctrl-C. The robot then holds its pose."""
 
 from __future__ import annotations
 
+import gc
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
@@ -80,7 +81,9 @@ def run(args: Namespace) -> int:
             say(f"no servo is calibrated for {listing(without)}")
         if not args.release:
             cycle.hold()
-        BusNode(session, cycle, log).drive()
+        node = BusNode(session, cycle, log)
+        gc.freeze()  # a search of all that has been imported would delay several goals
+        node.drive()
     return 0
 
 

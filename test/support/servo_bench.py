@@ -4,6 +4,7 @@
 PYTEST_DONT_REWRITE
 """
 
+import gc
 import json
 import time
 from contextlib import ExitStack, closing
@@ -123,6 +124,8 @@ def arms(tmp_path):
     pytest.importorskip("dynamixel_sdk")
     pytest.importorskip("scservo_sdk")
     with ExitStack() as stack:
+        gc.disable()  # it would hold the emulated servos up for as long as a silent one may be
+        stack.callback(gc.enable)
         yield lambda maker, **options: Arm(tmp_path, maker, stack, **options)
 
 

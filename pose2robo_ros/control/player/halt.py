@@ -70,6 +70,8 @@ class StandingHalt:
             time = clear_of_points(drive.path, drive.earliest_change() + self._lead_time)
             if time >= drive.path.times[-1]:
                 drive.brake()  # the path ends before anything could be changed
+                if self._segments[-1].prepared.is_cycle:
+                    warn("this loop has no pose that stands, so the robot may topple as it stops")
                 return
             self._began = drive.now()
             self._planning = self._worker.submit(

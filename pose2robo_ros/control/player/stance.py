@@ -85,8 +85,8 @@ class Stance:
             if is_within(stop.trajectory, limits):
                 return stop
         end = float(path.times[-1])
-        if not time < end <= time + MAX_GOING_ON:
-            return None
+        if segments[-1].prepared.is_cycle or not time < end <= time + MAX_GOING_ON:
+            return None  # a cycle's path ends in an ordinary brake
         # The path has been checked and ends at rest, so its own last span will do.
         ends = np.array([max(time, path.times[-2]), end])
         return Stop(between(path, *ends), TimeMap.of(ends, ends, np.ones(2)))

@@ -89,21 +89,28 @@ class RemoteParameters:
     """
 
     def __init__(self, node: Any, remote: str, names: tuple[str, ...]) -> None:
-        client = node.create_client(GetParameters, f"{remote}/get_parameters")
+        self._client = node.create_client(GetParameters, f"{remote}/get_parameters")
         # One at a time: asked for any name that it lacks, a node answers with no value at all.
-        self._questions = {
-            name: Question(client, GetParameters.Request(names=[name])) for name in names
-        }
+        self._questions: dict[tuple[str, ...], Question] = {}
+        for name in names:
+            self.add((name,))
+
+    def add(self, names: tuple[str, ...]) -> None:
+        """Also ask for these, of which the node has either all or none."""
+        if names and names not in self._questions:
+            request = GetParameters.Request(names=list(names))
+            self._questions[names] = Question(self._client, request)
 
     def poll(self) -> dict[str, Any] | None:
         """Those that the node has, or None until it has answered."""
-        answers = {name: question.poll() for name, question in self._questions.items()}
+        answers = {names: question.poll() for names, question in self._questions.items()}
         if any(answer is None for answer in answers.values()):
             return None
         return {
-            name: _VALUES[answer.values[0].type](answer.values[0])
-            for name, answer in answers.items()
-            if answer.values and answer.values[0].type in _VALUES
+            name: _VALUES[value.type](value)
+            for names, answer in answers.items()
+            for name, value in zip(names, answer.values, strict=False)
+            if value.type in _VALUES
         }
 
 

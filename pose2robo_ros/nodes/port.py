@@ -17,7 +17,7 @@ _TRAJECTORY_KINDS = {"action", "topic"}
 
 
 def transports_for(wanted: str, streaming: bool) -> list[type[Transport]]:
-    """In the order of preference. `wanted` is --transport.
+    """List the transports that `wanted` (action, topic or auto) allows, the best first.
 
     A `streaming` sender changes its command a hundred times a second, which is too many goals.
     """
@@ -29,6 +29,7 @@ def transports_for(wanted: str, streaming: bool) -> list[type[Transport]]:
 def first_offered(
     graph: Graph, controller: str, choices: list[type[Transport]]
 ) -> tuple[type[Transport], Endpoint] | None:
+    """Return the first of these transports that a controller offers, with its endpoint."""
     for choice in choices:
         if endpoint := choice.find(graph, controller):
             return choice, endpoint
@@ -36,14 +37,14 @@ def first_offered(
 
 
 def controllers_seen(graph: Graph, choices: list[type[Transport]]) -> list[str]:
-    """The full names of all that offer one of these transports below their own name."""
+    """List the full names of all controllers that offer one of these transports."""
     names = [*graph.topics, *(service.partition("/_action/")[0] for service in graph.services)]
     parents = {name.rpartition("/")[0] for name in names} - {""}
     return sorted(name for name in parents if first_offered(graph, name, choices))
 
 
 class ControllerPort:
-    """The way to one controller. `poll` it until it is ready.
+    """Connects to one controller, and reads its parameters. `poll` it until it is ready.
 
     `alone` if it is the only one. Else a node that serves several is not asked for their joints.
     """
@@ -62,7 +63,7 @@ class ControllerPort:
         self._answered = False
 
     def poll(self, graph: Graph) -> bool:
-        """Whether a message would now reach it, and it has said what it is going to say."""
+        """Whether a message would now reach it, and its parameters are known or timed out."""
         found = first_offered(graph, self.controller.name, self._choices)
         if found is None:
             return False
@@ -90,6 +91,8 @@ class ControllerPort:
 
     def _ask(self, transport: Transport) -> None:
         assert self._parameters is not None
+        if (first := self._parameters.poll()) is not None:
+            self._parameters.add(transport.joint_parameters(first.get("joints", ())))
         settings = self._parameters.poll()
         if settings is None:
             return
@@ -102,7 +105,7 @@ class ControllerPort:
 
     @staticmethod
     def _servers(graph: Graph, node: str) -> list[str]:
-        """The node's own services. The graph's list has those that we are a client of, too."""
+        """List the node's own services. The graph also lists those that only have a client."""
         namespace, _, name = node.rpartition("/")
         if (name, namespace or "/") not in graph.node.get_node_names_and_namespaces():
             return []

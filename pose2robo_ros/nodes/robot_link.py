@@ -34,7 +34,7 @@ _CLOCK_TOPIC_LAG = 0.5  # s that /clock may be behind a simulator's joint states
 
 
 class RobotLink:
-    """A `DriveLink`, once `connect` has returned True.
+    """Implements `DriveLink` over ROS, once `connect` has returned True.
 
     Its joints are all that the controllers own, so a sender holds those that it has no use for.
     A `streaming` sender changes its command at every tick.
@@ -78,7 +78,7 @@ class RobotLink:
 
     @property
     def measured(self) -> Measured | None:
-        """Of every joint of the robot. None if it sends no joint states."""
+        """The newest state of every joint of the robot. None if it sends no joint states."""
         return self._feedback.reading.measured if self._assumed is None else None
 
     def connect(
@@ -122,7 +122,7 @@ class RobotLink:
         return is_settled
 
     def standing(self) -> dict[str, float]:
-        """Where the joints that we do not drive are, as far as the robot says."""
+        """Return the positions of the joints that we do not drive, as far as the robot says."""
         measured = self.measured
         if measured is None:
             return {}
@@ -130,6 +130,7 @@ class RobotLink:
         return {name: value for name, value in positions if name not in self.limits.joint_names}
 
     def describe(self) -> str:
+        """Say which controller gets which joints, and by which transport."""
         return "; ".join(
             f'"{port.controller.name}" gets {listing(each.assignment.joints.joint_names)} '
             f"by {each.kind}"
@@ -150,14 +151,14 @@ class RobotLink:
         return True
 
     def advice(self) -> str:
-        """What to add to a fault, if we had to guess which joints a controller owns."""
+        """Return what to add to a fault if a controller's joints were guessed; else empty."""
         for port in self._search.ports:
             if port.controller.joints is None:
                 return f', and list its joints: `controller="{port.controller.name}=JOINT,JOINT"`'
         return ""
 
     def flush(self) -> None:
-        """Call before ending, so that the last command is not lost with the node."""
+        """Wait until the last command has arrived. Ending the node would lose it."""
         for transport in self._transports:
             transport.flush()
         self._session.flush(self._copies)
@@ -243,7 +244,7 @@ class RobotLink:
         self._feedback.add(now, message.name, message.position, message.velocity, stamp, own_offset)
 
     def _assume(self) -> None:
-        """Without joint states, the robot is taken to be where it was told to be."""
+        """Without joint states, take the commanded pose for the measured one."""
         if self._assumed is not None:
             self._feedback.add(self.now(), self._all_limits.joint_names, self._assumed.tolist())
 

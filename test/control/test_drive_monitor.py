@@ -134,6 +134,12 @@ def test_stopping_short_is_not_arrival():
     failed(bench, 'did not arrive: "wrist" is 0.05 rad off')
 
 
+def test_a_controllers_own_goal_tolerance_allows_for_its_sag():
+    bench = PlayBench(robot={"goal_tolerances": 0.06}).play_for(2.0)
+    bench.robot.body = lambda reference: reference + np.array([0, 0, 0.05, 0])
+    bench.run().assert_arrived()
+
+
 def test_stale_states_brake_the_robot():
     bench = PlayBench(limits=FULL_LIMITS).play_for(1.3)
     bench.robot.from_robot.cut, began = True, bench.now

@@ -155,6 +155,7 @@ class MadeUpRobot:
         reports_time=True,
         relative=True,
         split=None,
+        goal_tolerances=0.0,
         stamped=True,
         velocities=False,
         sampled=False,
@@ -171,7 +172,9 @@ class MadeUpRobot:
         self.controller = self.controllers[0]
         self._states = [None] * len(masks)
         obstacle = "" if relative else "set its parameters"
-        traits = ControllerTraits("arm", rules == "lyrical", CYCLE, lambda: obstacle)
+        traits = ControllerTraits(
+            "arm", rules == "lyrical", CYCLE, lambda: obstacle, 0.0, goal_tolerances
+        )
         self.channels = [
             Channel(traits, mask, self.clock, partial(self._states.__getitem__, index))
             for index, mask in enumerate(masks * (not sampled))

@@ -67,7 +67,7 @@ class Report:
         return bool((np.abs(self.velocities) > 0).any())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ControllerTraits:
     """What a controller's version and parameters allow.
 
@@ -75,6 +75,7 @@ class ControllerTraits:
     period: its exact control period in seconds, or 0 if that is unknown.
     relative_obstacle: returns what would let it take `Handover.RELATIVE`; empty if it can.
     latency: the seconds that a small message takes at least to reach it.
+    goal_tolerances: its own, over the drive's joints; 0 where it has none.
     """
 
     name: str
@@ -82,6 +83,7 @@ class ControllerTraits:
     period: float = 0.0
     relative_obstacle: Callable[[], str] = str
     latency: float = 0.0
+    goal_tolerances: Array | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

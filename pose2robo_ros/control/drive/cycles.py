@@ -1,4 +1,4 @@
-"""When a controller's cycles fall, as the times of its reports show it."""
+"""Estimate when a controller's control cycles fall, from the stamps of its reports."""
 
 from __future__ import annotations
 
@@ -13,23 +13,24 @@ _LONGEST_PERIOD = 0.05  # s: rarer reports are not one for each cycle
 
 
 class Cycles:
-    """One thread may `add` while another asks."""
+    """The period and phase of a control loop. One thread may `add` while another asks."""
 
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=_KEPT)
 
     def add(self, time: float) -> None:
+        """Take the stamp of a report, in seconds."""
         self._times.append(time)
 
     @property
     def period(self) -> float:
-        """0 while it is unknown."""
+        """The median time between cycles, in seconds; 0 while it is unknown."""
         gaps = [later - earlier for earlier, later in pairwise(self._times.copy())]
         period = median(gaps) if gaps else 0.0
         return period if 0 < period < _LONGEST_PERIOD else 0.0
 
     def first_after(self, time: float) -> float:
-        """The first cycle from this time on; the time itself while the cycles are unknown."""
+        """Return the first cycle from this time on, or the time itself if cycles are unknown."""
         period = self.period
         if not period:
             return time

@@ -73,7 +73,7 @@ class Drive:
         self._timing = timing or Timing()
         self._arrives = arrives
         self.limits = link.limits
-        self.monitor = TrackingMonitor(link.limits, settings, link.monitored)
+        self.monitor = TrackingMonitor(link, settings)
         self.phase = Phase.IDLE
         self.fault: Fault | None = None
         self.arrived = False

@@ -1,7 +1,7 @@
-"""Every joint state that arrives, and what their sequence shows.
+"""Take in every joint state, and note which joints move, stand still or jump.
 
-This sees each message, where the watch sees only the newest at each tick. So a false state between
-two true ones is not missed.
+This sees each message, where the monitor sees only the newest at each tick. So a false state
+between two true ones is not missed.
 """
 
 from __future__ import annotations
@@ -45,9 +45,11 @@ class Reading:
 
     @property
     def moving(self) -> Array:
+        """A mask of the joints that have not been seen still for `STILL_SECONDS`."""
         return np.asarray(~(self.measured.times >= self.moved_at + STILL_SECONDS))
 
     def select(self, joint_names: Sequence[str]) -> Reading:
+        """Return the reading of these joints, in this order."""
         if tuple(joint_names) == self.measured.joint_names:
             return self
         rows = [self.measured.joint_names.index(name) for name in joint_names]
@@ -56,7 +58,10 @@ class Reading:
 
 
 class Feedback:
-    """`reading` is replaced, never changed, so another thread may read it."""
+    """Turns joint states into a `Reading`, and their stamps into the robot's `clock`.
+
+    `reading` is replaced, never changed, so another thread may read it.
+    """
 
     def __init__(self, limits: Limits, settings: NodeSettings) -> None:
         self.merger = JointStateMerger(limits.joint_names)
@@ -133,5 +138,5 @@ class Feedback:
         )
 
     def _distance(self, positions: Array, origin: Array) -> Array:
-        """Some drivers wrap a continuous joint's angle."""
+        """Return signed distances, the short way round for a continuous joint."""
         return np.asarray(nearest_turn(positions - origin, 0.0, self._continuous))

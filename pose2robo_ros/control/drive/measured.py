@@ -1,4 +1,4 @@
-"""What the robot last said of its joints."""
+"""The newest state of each joint, merged from JointState messages."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _MAX_OTHER_NAMES = 100
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """Each array is (joints,). A joint never heard of has position NaN and time -inf.
+    """The newest joint states, as arrays (joints,). A missing joint has NaN, and time -inf.
 
     velocities: the driver's, or else from differences of positions.
     times: when each value was true, on this node's clock.
@@ -28,6 +28,7 @@ class Measured:
     times: Array
 
     def select(self, joint_names: Sequence[str]) -> Measured:
+        """Return the states of these joints, in this order."""
         if tuple(joint_names) == self.joint_names:
             return self
         rows = [self.joint_names.index(name) for name in joint_names]
@@ -36,7 +37,7 @@ class Measured:
         )
 
     def older_than(self, seconds: float, now: float) -> list[str]:
-        """The joints whose state is stale or missing."""
+        """Name the joints whose state is stale or missing."""
         return [self.joint_names[row] for row in np.flatnonzero(now - self.times > seconds)]
 
 
@@ -68,7 +69,7 @@ class JointStateMerger:
         velocities: Sequence[float] = (),
         stamp: float = 0.0,
     ) -> Array:
-        """Take a message that was true at `when`. Returns, for each joint, whether it was news."""
+        """Take a message that was true at `when`. Returns a mask of the joints that it updates."""
         position = self._in_our_order(names, positions)
         reported = self._in_our_order(names, velocities)
         reported[~np.isfinite(reported)] = 0.0
@@ -90,7 +91,7 @@ class JointStateMerger:
         return np.asarray(fresh)
 
     def _in_our_order(self, names: Sequence[str], values: Sequence[float]) -> Array:
-        """NaN for each joint that has no value."""
+        """Sort a message's values into our order of joints, with NaN for those that it lacks."""
         ordered = np.full(len(self._rows), np.nan)
         if len(values) != len(names):
             return ordered

@@ -11,10 +11,10 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.errors import listing
 from ...model.geometry.turns import nearest_turn
-from ...model.robot.limits import Limits
 from ...trajectory.curve.trajectory import Trajectory
 from .channel import Channel, Report
 from .feedback import Reading
+from .link import DriveLink
 from .measured import Measured
 from .path_clock import PathClock
 from .progress import NOTICEABLE, Progress
@@ -67,17 +67,23 @@ class TrackingMonitor:
         monitored: A mask of the joints that have to follow.
         tracking: Each joint's tolerance in motion.
         goal: Each joint's tolerance at rest.
+        arrival: The same at a motion's end, where a controller may allow more for its servos' sag.
         errors: The newest signed tracking errors; NaN where a joint was not checked.
         worst: The largest error so far, in rad.
         unmoved: A mask of the joints that have never moved.
     """
 
-    def __init__(self, limits: Limits, settings: NodeSettings, monitored: Array) -> None:
+    def __init__(self, link: DriveLink, settings: NodeSettings) -> None:
+        limits = link.limits
+        monitored = link.monitored
         self.limits = limits
         self._stale_after = settings.stale_after
         self.monitored = monitored
         self.tracking = settings.tracking_tolerance * limits.per_radian
         self.goal = settings.goal_tolerance * limits.per_radian
+        self.arrival = self.goal
+        for channel in link.channels:
+            self.arrival = np.maximum(self.arrival, channel.traits.goal_tolerances)
         self.errors = np.full(len(monitored), np.nan)
         self.worst = 0.0
         self.unmoved = monitored.copy()

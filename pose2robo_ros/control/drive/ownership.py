@@ -1,4 +1,4 @@
-"""Which controller gets which joints. A controller rejects a message with any more, or fewer."""
+"""Assign joints to controllers. A controller rejects a message with any more, or fewer."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Layout = dict[str, tuple[str, ...]]
 
 
 def check_owners(robot: Robot, controllers: Sequence[Controller]) -> dict[str, str]:
-    """Each joint's controller, as far as they are known. Raises InputError."""
+    """Map each joint to its controller, as far as known. Raises InputError if two own one."""
     owners: dict[str, str] = {}
     for controller in controllers:
         robot.check_joint_names(controller.joints or (), f'controller "{controller.name}"')
@@ -38,10 +38,10 @@ def layouts(
     wanted: Sequence[str],
     measured: Collection[str],
 ) -> list[Layout]:
-    """The ways that the joints may be shared, likeliest first: one, if every controller has said.
+    """List the possible assignments, likeliest first: one, if every controller lists its joints.
 
-    A controller that has not owns the `wanted` joints that are left, or all `measured` ones that
-    are left, or those and their mimic joints.
+    A controller that lists none may own the `wanted` joints that are left, or all `measured` ones
+    that are left, or those and their mimic joints. Raises InputError.
     """
     owners = check_owners(robot, controllers)
     known = {each.name: each.joints for each in controllers if each.joints is not None}
@@ -83,6 +83,7 @@ class JointAssignment:
         self._offsets = np.array([axis.offset for axis in axes])
 
     def positions(self, commanded: Array) -> Array:
+        """Return the controller's positions for these of the drive's joints."""
         return np.asarray(commanded[..., self.columns] * self._multipliers + self._offsets)
 
     def leader_values(self, values: Array, count: int, order: int = 0) -> Array:
@@ -96,6 +97,7 @@ class JointAssignment:
         return leaders
 
     def trajectory(self, commanded: Trajectory) -> Trajectory:
+        """Return the controller's part of a trajectory of the drive's joints."""
         return Trajectory(
             self.joint_names,
             commanded.times,

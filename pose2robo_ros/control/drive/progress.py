@@ -1,4 +1,4 @@
-"""How far along its command the robot is, judged from its joint states alone.
+"""Estimate how far along its command the robot is, from its joint states alone.
 
 This is needed where the controller does not report its speed scaling. A teach pendant may then
 slow the robot, and only the joints show it.
@@ -37,8 +37,9 @@ _LATE_SECONDS = 0.15  # a joint that was measured this long before the others is
 
 
 class Progress:
-    """`time` is the time of the command that the robot was at, at the moment `at`.
+    """An estimate of the robot's path time and speed scaling.
 
+    time: the path time that the robot was at, at the node time `at`.
     speed: the robot's speed scaling, as seen.
     due: where it would be at least, had it kept that speed since it last moved.
     """
@@ -54,10 +55,11 @@ class Progress:
 
     @property
     def advancing(self) -> bool:
+        """Whether the robot has lately moved along its path."""
         return self.has_started and self.at - self._moved_at < _STALL_SECONDS
 
     def update(self, command: Trajectory, latest: float, measured: Measured, used: Array) -> None:
-        """The robot cannot be past the time `latest`. Only the joints that are `used` count."""
+        """Match the `used` joints (a mask) to the command, up to the path time `latest`."""
         when = float(measured.times.max())
         if when < self.at + _UPDATE_SECONDS:
             return
@@ -77,7 +79,7 @@ class Progress:
     def _match(
         self, command: Trajectory, position: Array, weights: Array, expected: float, latest: float
     ) -> tuple[float, Array]:
-        """The best time, and the position on the command's turn."""
+        """Return the path time that fits best, and the position unwrapped to the command."""
         earliest = min(self._furthest - _MAX_SLIP, latest)
         grid = expected + np.arange(-_BEHIND, _AHEAD, _GRID)
         times = np.clip(grid, earliest, latest)

@@ -32,10 +32,10 @@ class Rest:
 def set_point(
     monitor: TrackingMonitor, reading: Reading, reports: Sequence[Report], rest: Rest | None
 ) -> Array:
-    """The controller's set-point, as far as we can know it. Raises SafetyError if implausible.
+    """Estimate the pose that the controllers hold. Raises SafetyError if it is implausible.
 
     Starting from the measured pose instead would step the set-point by the servo's error. Best is
-    the controller's own word, then the end of our last command, and last the joint states.
+    a controller's own report, then the end of our last command, and last the joint states.
     """
     position = reading.resting
     if rest is not None:
@@ -58,29 +58,29 @@ def set_point(
 
 
 def is_still(sender: Sender, reading: Reading) -> bool:
-    """By joint states from after the command's end."""
+    """Whether joint states from after the command's end show the robot at rest."""
     measured_at = sender.clock.time_at(float(reading.measured.times.min()))
     return bool(measured_at >= sender.sent.command.times[-1] and not reading.moving.any())
 
 
 def has_arrived(monitor: TrackingMonitor, sender: Sender, reading: Reading) -> bool:
-    """A robot that never moved has not arrived, even if the clip ends where it began."""
+    """Whether the robot is at rest at the command's end, and did move to get there."""
     command = sender.sent.command
-    is_there = (monitor.gaps(reading.resting, command.positions[-1]) <= monitor.goal).all()
+    is_there = (monitor.gaps(reading.resting, command.positions[-1]) <= monitor.arrival).all()
     return bool(is_there and is_still(sender, reading) and not monitor.never_moved(command).any())
 
 
 def arrival_fault(
-    monitor: TrackingMonitor, sender: Sender, reading: Reading, place: float
+    monitor: TrackingMonitor, sender: Sender, reading: Reading, path_time: float
 ) -> Fault:
-    """Why a robot has not arrived."""
+    """Return the fault that says why the robot has not arrived."""
     command = sender.sent.command
     unmoved = monitor.never_moved(command)
     if unmoved.any():
-        return monitor.not_moving(unmoved, place)
+        return monitor.not_moving(unmoved, path_time)
     gaps = monitor.gaps(reading.resting, command.positions[-1])
-    if (gaps > monitor.goal).any():
-        problem = monitor.worst_of(gaps, monitor.goal)
+    if (gaps > monitor.arrival).any():
+        problem = monitor.worst_of(gaps, monitor.arrival)
     else:
         problem = f"{monitor.names(reading.moving)} will not settle"
     return Fault("the robot did not arrive", f"{problem}; check it, or raise `goal_tolerance=`")

@@ -146,6 +146,10 @@ class StandinNode:
             allow_integration_in_goal_trajectories=rules.allow_integration_in_goal_trajectories,
             update_rate=round(self._standin.rate),
             **rules.distro.parameters,
+            **{
+                f"constraints.{joint}.goal": rules.tolerances.goal.get(joint, 0.0)
+                for joint in spec.joints
+            },
         )
         self._listen(node, spec, JointTrajectory, "~/joint_trajectory", "a trajectory", take)
         if self._settings.actions and find_spec("control_msgs"):

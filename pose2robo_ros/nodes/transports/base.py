@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -77,6 +77,10 @@ class Transport:
     def joints(self) -> tuple[str, ...] | None:
         """Return the joints that the controller says that it owns."""
         return tuple(self.settings.get("joints", ())) or None
+
+    def joint_parameters(self, joints: Sequence[str]) -> tuple[str, ...]:
+        """Name further parameters to put in `settings`, once the controller's joints are known."""
+        return ()
 
     def rejection_reason(self, claimed_interfaces: tuple[str, ...]) -> str:
         """Say why it must not be driven, given the interfaces that it claims; else empty."""

@@ -29,6 +29,7 @@ _RATE = "update_rate"
 _HAS_SCALING = "speed_scaling.initial_scaling_factor"
 _FOR_RELATIVE = ("interpolate_from_desired_state", "allow_integration_in_goal_trajectories")
 PARAMETERS = (_QUEUES, _RATE, _HAS_SCALING, *_FOR_RELATIVE)
+GOAL_TOLERANCE = "constraints.{}.goal"  # of a joint
 _REPORT_LASTS = 0.25  # s
 _MIN_TIMED_CYCLES = 8
 
@@ -76,12 +77,18 @@ class ControllerState:
         self._converted = (None, None)
         self._reports_scaling |= _HAS_SCALING in settings
         rate = settings.get(_RATE)
+        names = assignment.joints.joint_names
+        tolerances = np.zeros(len(assignment.driven))
+        tolerances[assignment.joints.columns] = [
+            settings.get(GOAL_TOLERANCE.format(name), 0.0) for name in names
+        ]
         traits = ControllerTraits(
             self._name,
             queues=bool(settings.get(_QUEUES)),
             period=1 / rate if rate else 0.0,
             relative_obstacle=self._relative_obstacle,
             latency=self._latency,
+            goal_tolerances=tolerances,
         )
         return Channel(traits, assignment.driven, assignment.clock, self._report)
 

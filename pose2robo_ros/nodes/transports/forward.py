@@ -16,6 +16,8 @@ from .poses import PoseTransport
 
 
 class ForwardPositions(PoseTransport):
+    """Publishes poses as `Float64MultiArray`, once the controller is known to take positions."""
+
     kind = "forward commands"
     parameters = ("joints", "interface_name")
     message_type = Float64MultiArray

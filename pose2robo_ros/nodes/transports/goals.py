@@ -31,6 +31,7 @@ def control_action(name: str) -> Any:
 
 
 def action_endpoint(graph: Graph, action: str, type_name: str) -> Endpoint | None:
+    """Return the endpoint of an action, if it is served and its type is installed."""
     action = graph.resolve(action)
     if not graph.has_action(action, f"control_msgs/action/{type_name}"):
         return None
@@ -67,6 +68,7 @@ class Goals:
         self._has_ended.set()
 
     def is_ready(self) -> bool:
+        """Whether a goal would now reach the server."""
         return bool(self._goals.service_is_ready() and self._results.service_is_ready())
 
     @property
@@ -74,6 +76,7 @@ class Goals:
         return self._answer is None or bool(self._answer.done())
 
     def send(self, goal: Any) -> None:
+        """Send a goal, without waiting for the answer."""
         request = self._types.SendGoalService.Request(goal=goal)
         request.goal_id.uuid = list(os.urandom(16))
         with self._lock:
@@ -93,6 +96,7 @@ class Goals:
             self._cancels.call_async(request)
 
     def flush(self) -> None:
+        """Wait until the newest goal has been accepted or rejected, for a second at most."""
         deadline = time.monotonic() + _FLUSH_SECONDS
         while not self.is_answered and time.monotonic() < deadline:
             time.sleep(0.005)

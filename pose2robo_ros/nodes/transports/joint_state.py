@@ -17,6 +17,8 @@ from .poses import PoseTransport
 
 
 class JointStateCommands(PoseTransport):
+    """Publishes poses as `JointState`."""
+
     kind = "JointState commands"
     message_type = JointState
 
@@ -25,7 +27,7 @@ class JointStateCommands(PoseTransport):
         return subscribed_endpoint(graph, controller, "sensor_msgs/msg/JointState")
 
     def message(self, position: Array) -> Any:
-        """Positions only: a receiver may take velocities or efforts for commands of their own."""
+        """Build a message of positions only: a receiver may take other fields for commands too."""
         names = list(self.assignment.joints.joint_names)
         message = JointState(name=names, position=doubles(position))
         message.header.stamp = time_message(self.session.stamp_ns())

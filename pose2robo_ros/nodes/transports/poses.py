@@ -13,11 +13,11 @@ from ...model.arrays import Array
 from ..session import Session
 from .base import Endpoint, Transport
 
-_LONGEST_TICK = 0.05  # s: after a longer one, a joint catches up no faster than it may move
+_MAX_TICK = 0.05  # s: after a longer one, a joint catches up no faster than it may move
 
 
 class PoseTransport(Transport):
-    """A subclass names its `message_type`, and fills a `message`."""
+    """Publishes the present pose at each tick. A subclass defines `message_type` and `message`."""
 
     message_type: ClassVar[Any]
 
@@ -28,6 +28,7 @@ class PoseTransport(Transport):
         self._sent_at = 0.0
 
     def message(self, position: Array) -> Any:
+        """Build the message for a pose of the controller's joints."""
         raise NotImplementedError
 
     def is_matched(self) -> bool:
@@ -46,7 +47,7 @@ class PoseTransport(Transport):
 
     def stream(self, position: Array, is_final: bool) -> None:
         now = self.session.now()
-        reach = self.assignment.limits.velocity * np.clip(now - self._sent_at, 1e-3, _LONGEST_TICK)
+        reach = self.assignment.limits.velocity * np.clip(now - self._sent_at, 1e-3, _MAX_TICK)
         self._position = np.clip(position, self._position - reach, self._position + reach)
         self._sent_at = now
         self._publisher.publish(self.message(self._position))

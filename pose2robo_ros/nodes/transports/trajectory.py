@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from ...control.drive.channel import Channel, Command
@@ -13,7 +13,7 @@ from ...control.drive.link import TransportProperties
 from ..messages import time_message, trajectory_message
 from ..session import Session
 from .base import Assignment, Endpoint, Transport
-from .controller_state import PARAMETERS, ControllerState
+from .controller_state import GOAL_TOLERANCE, PARAMETERS, ControllerState
 
 _QUEUE_LEAD_TIME = 0.03  # s: a stamp must still be in the future at the controller's next cycle
 _ENOUGH_OF_CYCLE = 0.8
@@ -36,6 +36,9 @@ class TrajectoryTransport(Transport):
     def deliver(self, message: Any) -> None:
         """Send a JointTrajectory."""
         raise NotImplementedError
+
+    def joint_parameters(self, joints: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(GOAL_TOLERANCE.format, joints))
 
     def assign(self, assignment: Assignment) -> None:
         super().assign(assignment)

@@ -23,6 +23,8 @@ _TAKEN_AWAY = "another sender took it over, or it was deactivated"
 
 
 class TrajectoryAction(TrajectoryTransport):
+    """Sends trajectories as goals of `NAME/follow_joint_trajectory`."""
+
     kind = "action"
     max_bytes = 400_000  # a larger goal arrives too, but only after parts of it are sent again
     lossy = False

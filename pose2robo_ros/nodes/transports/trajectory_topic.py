@@ -19,6 +19,8 @@ _LOOK_AROUND_SECONDS = 0.2
 
 
 class TrajectoryTopic(TrajectoryTransport):
+    """Publishes trajectories on `NAME/joint_trajectory`, and notices other senders there."""
+
     kind = "topic"
     max_bytes = 100_000  # Fast DDS loses most messages above 512 KiB, and a socket holds 208 KiB
     lossy = True
@@ -51,7 +53,7 @@ class TrajectoryTopic(TrajectoryTransport):
         self.session.flush(self._publisher)
 
     def _look_around(self) -> None:
-        """Listen in once there is another publisher; until then we would only hear ourselves."""
+        """Subscribe to the topic once it has another publisher."""
         node = self.session.node
         if node.count_publishers(self.endpoint.name) > 1:
             self._lookout.cancel()

@@ -85,6 +85,6 @@ def run(args: Namespace) -> int:
     if done.body_names:
         print(f"quaternions are {args.quaternion_order or 'wxyz'}", file=report)
     for what, names in (("joints", done.joint_names), ("bodies", done.body_names)):
-        if names:
+        if names and args.format != "pwm":  # which goes by the servos' IDs
             print(f"{len(names)} {what}, in this order: {', '.join(names)}", file=report)
     return 0

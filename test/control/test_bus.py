@@ -88,6 +88,18 @@ def test_a_dangerous_trajectory_is_rejected_by_name(arm):
     assert [len(set(arm.goals(joint))) for joint in JOINTS] == [1] * 6
 
 
+def test_a_trajectory_that_begins_where_a_joint_sags_does_not_step_its_goal(arms):
+    arm = arms("feetech").start()
+    arm.servos["elbow_flex"].sag = 30
+    arm.run(0.05)
+    measured = [arm.pose()[joint] for joint in JOINTS]
+    still = [Point(time, measured, [0.0] * 6) for time in (0.0, 3.0)]
+    assert arm.offer(Goal(JOINTS, still, start=arm.time - 1)) == ""
+    arm.run(0.8)
+    goals = arm.goals("elbow_flex")
+    assert (goals[0] - goals[-1], np.abs(np.diff(goals)).max()) == (30, 2)
+
+
 def test_a_curve_that_overshoots_between_its_points_stays_in_the_range_and_the_speed(arm):
     arm.start()
     here = [arm.pose()[joint] for joint in JOINTS]

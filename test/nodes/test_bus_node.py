@@ -49,6 +49,7 @@ def test_the_walk_throughs_emulated_arm_serves_the_bus(ros, arms, cli):
 
 def test_it_plays_a_clip_with_only_the_standalone_install_and_holds_on_exit(ros, arms):
     arm = arms("feetech")
+    arm.servos["elbow_flex"].sag = 30  # 0.046 rad, over twice the player's own tolerance
     standalone = {"env": ros.without("control_msgs")}
     bus = start_bus(ros, arm, **standalone)
     player = play(

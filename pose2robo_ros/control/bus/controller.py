@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...model.arrays import Array
@@ -9,12 +11,14 @@ from ...model.robot.limits import Limits
 from ...trajectory.curve.trajectory import State, Trajectory
 from ...trajectory.safety.moves import brake
 from ...trajectory.safety.splice import shifted
-from ..standin import Goal, Point, Rules, TrajectoryController
+from ..standin import Goal, Point, Rules, Tolerances, TrajectoryController
 from ..standin.trajectory import RunningTrajectory, in_order
 
 _RANGE_SLACK = 0.005  # rad, or three ticks: a goal this far outside the range is clamped to it
 _MAX_STEP = 0.1  # rad that a trajectory may be ahead of the speed limit, as after a late message
 _SPEED_SLACK = 1.05
+_MAX_SAG = 0.06  # rad that a loaded hobby servo may stand off its goal, and still have arrived
+_FADE_SECONDS = 0.15  # the time constant with which a step of the set-point is passed on
 
 
 class ServoController(TrajectoryController):
@@ -31,21 +35,35 @@ class ServoController(TrajectoryController):
 
     def __init__(self, limits: Limits, positions: Array, cycle: float) -> None:
         # Under load a servo sags, so a trajectory that began at the measured state would step.
-        rules = Rules(interpolate_from_desired_state=True)
+        sag = dict(zip(limits.joint_names, (_MAX_SAG * limits.per_radian).tolist(), strict=True))
+        rules = Rules(interpolate_from_desired_state=True, tolerances=Tolerances(goal=sag))
         super().__init__(limits.joint_names, positions, cycle, rules=rules)
         self.limits = limits
         self.refusal = ""
         self._time = 0.0  # of the last cycle
         self._brake: Trajectory | None = None
+        self._step_left = np.zeros(len(positions))
+
+    def update(self, now: float, period: float, measured: Array, speeds: Array) -> None:
+        """Run one cycle, and note a step of a set-point at rest.
+
+        A player that cannot see the set-point begins at the measured pose, which sags below it.
+        """
+        before = self.positions
+        was_at_rest = not self.velocities.any()
+        super().update(now, period, measured, speeds)
+        if was_at_rest and not self.velocities.any():
+            self._step_left = self._step_left + before - self.positions
 
     def command(self, now: float) -> Array:
         """Return the positions to send in the cycle at this time."""
+        self._step_left = self._step_left * math.exp(min(self._time - now, 0.0) / _FADE_SECONDS)
         self._time = now
         if self._brake is not None:
             self.positions = self._brake.sample(now)
             if now >= self._brake.times[-1]:
                 self._brake = None
-        return self.positions
+        return np.asarray(self.positions + self._step_left)
 
     def is_busy(self) -> bool:
         return self._brake is not None or super().is_busy()
@@ -67,6 +85,7 @@ class ServoController(TrajectoryController):
         """Drop the trajectory and any brake, for servos that stand at these positions."""
         super().deactivate()
         self._brake = None
+        self._step_left = np.zeros(len(positions))
         self.positions = positions
         self.activate(positions)
 

@@ -238,3 +238,27 @@ def test_ik_keeps_a_range_that_excludes_zero(blender, tmp_path):
     robot = load_urdf(urdf)
     calf = exported(tmp_path / "out.csv", robot)[0]["FL_calf_joint"]
     np.testing.assert_allclose(calf, robot.axes["FL_calf_joint"].limits.upper, atol=1e-4)
+
+
+def test_a_geared_joint_is_posed_itself_and_its_pinion_is_exported(blender, tmp_path):
+    urdf = duck(tmp_path)
+    pinion = (
+        '<link name="pinion"/><joint name="pinion" type="revolute"><parent link="left_hip_yaw"/>'
+        '<child link="pinion"/><origin xyz="0.02 0 0"/><axis xyz="0 0 1"/>'
+        '<limit lower="-5" upper="5" velocity="90" effort="1"/></joint></robot>'
+    )
+    mimic = '<child link="left_hip_yaw"/><mimic joint="pinion" multiplier="-0.1"/>'
+    text = urdf.read_text().replace('<child link="left_hip_yaw"/>', mimic)
+    urdf.write_text(text.replace("</robot>", pinion))
+
+    @blender.run
+    def _():
+        foot = build(urdf, ik=True).pose.bones["IK.left_ankle"]
+        for frame, yaw in {1: 0.4, 5: 0.3}.items():
+            foot.rotation_euler.z = yaw
+            foot.keyframe_insert("rotation_euler", frame=frame)
+        export(tmp_path / "out.csv")
+        assert not said("WARNING")
+
+    columns, _ = exported(tmp_path / "out.csv", load_urdf(urdf))
+    np.testing.assert_allclose(columns["pinion"][[0, -1]], [-4, -3], atol=5e-3)

@@ -147,3 +147,32 @@ def test_a_missing_mesh_is_named(arm):
 def test_no_output_replaces_an_included_file(cli, arm):
     assert cli("urdf", "--urdf", arm, "-o", arm.parent / "defaults.xml").status == 2
     assert (arm.parent / "defaults.xml").read_text() == DEFAULTS
+
+
+@pytest.mark.parametrize(
+    ("tie", "limited"),
+    [
+        ('<equality><tendon tendon1="sum"/><tendon tendon1="difference"/></equality>', ""),
+        ("", 'range="-0.03 0.03"'),
+    ],
+    ids=["equality", "backlash"],
+)
+def test_tendons_make_a_differential(tmp_path, tie, limited):
+    def body(name, axis, inside=""):
+        return f'<body><joint name="{name}" axis="{axis}"/><geom size="0.01"/>{inside}</body>'
+
+    def tendon(name, joint, sign):
+        motors = f'<joint joint="left" coef="-0.25"/><joint joint="right" coef="{-0.25 * sign}"/>'
+        return f'<fixed name="{name}" {limited}>{motors}<joint joint="{joint}" coef="1"/></fixed>'
+
+    motors = body("left", "1 0 0") + body("right", "1 0 0")
+    path = tmp_path / "waist.xml"
+    path.write_text(
+        f"<mujoco><worldbody>{body('yaw', '0 0 1', body('roll', '1 0 0', motors))}</worldbody>"
+        f"<tendon>{tendon('sum', 'yaw', 1)}{tendon('difference', 'roll', -1)}</tendon>{tie}"
+        '<actuator><motor joint="left"/><motor joint="right"/></actuator></mujoco>'
+    )
+    robot = load_urdf(path)
+    values = dict(zip(robot.axes, robot.axis_values([1.0, 0.2]), strict=True))
+    assert robot.joint_names == ("left", "right")
+    np.testing.assert_allclose([values["yaw"], values["roll"]], [0.3, 0.2], atol=1e-6)

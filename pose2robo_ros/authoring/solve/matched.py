@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import listing, warn
-from ...model.geometry.turns import wrapped
+from ...model.geometry.turns import TURN, wrapped
 from ...model.mapping import HeldJoint, ProjectedJoint, PropertyJoint, RigMapping
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
@@ -23,6 +23,8 @@ from .residuals import Residuals
 from .rig_extras import property_index
 from .root import RootTracker
 from .skeleton import Skeleton
+
+_GEAR_TOLERANCE = 0.01  # of a turn
 
 
 class _Follower(NamedTuple):
@@ -76,6 +78,7 @@ class MatchedRig:
         root_bone = self.pairing.root_bone
         self.root = RootTracker.of_robot(original, root_bone, self.placement, travel_scale)
         self._prepare_columns()
+        self._turns: Array | None = None
         self._labels = tuple(
             "+".join(axis.name for axis in group.axes) or robot.joint_above[group.link].name
             for group in self.exact.groups
@@ -139,6 +142,26 @@ class MatchedRig:
                 parts["properties"] += frames.values.T
         return parts
 
+    def reset(self) -> None:
+        """Forget the frames so far."""
+        self.exact.reset()
+        self._turns = None
+
+    def _geared_turns(self, solved: Array, positions: Array) -> Array:
+        """Find each column's whole turns on one frame, from the slower joints that mimic it.
+
+        A pinion's own pose does not tell them.
+        """
+        turns = np.zeros((len(positions), 1))
+        for axis, _, solved_row, column in self._followers:
+            is_hinge = not self.robot.axes[self.joint_names[column]].slides
+            if is_hinge and 0 < abs(axis.multiplier) < 1:
+                leader = (solved[solved_row] - axis.offset) / axis.multiplier
+                missing = (leader - positions[column]) / TURN
+                if abs(missing - round(missing)) < _GEAR_TOLERANCE:
+                    turns[column] = round(missing)
+        return turns
+
     def finish(self, parts: dict[str, Array]) -> tuple[Array, Residuals]:
         """Positions (joints, frames), from what `measure` gave."""
         solved = self.exact.positions(parts.pop("exact"), parts.get("hints"))
@@ -147,6 +170,10 @@ class MatchedRig:
         positions = solved[self._sources]
         positions *= self._factors
         positions += self._constants
+        if self._turns is None:
+            self._turns = self._geared_turns(solved[:, 0], positions[:, 0])
+        if self._turns.any():
+            positions += TURN * self._turns
         misses = parts["misses"]
         for axis, group_row, solved_row, column in self._followers:
             error = solved[solved_row] - (axis.multiplier * positions[column] + axis.offset)

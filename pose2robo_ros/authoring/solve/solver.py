@@ -133,7 +133,7 @@ class Solver:
         if self._projector:
             self._projector.reset()
         if self.matched:
-            self.matched.exact.reset()
+            self.matched.reset()
         if self._linkages:
             self._linkages.reset()
 

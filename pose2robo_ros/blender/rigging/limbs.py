@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -13,8 +13,9 @@ from ...formats.description.solids import hull_points, load_solids
 from ...model.arrays import Array
 from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Axis, Robot
-from ...model.robot.rig_tree import rig_tree
+from ...model.robot.parts import Joint
 from ...trajectory.balance.body import Leg, find_feet, find_legs
+from .gears import joints_below
 
 FULL_POSE_JOINTS = 6  # with fewer, a limb cannot reach any position with any rotation
 
@@ -69,21 +70,25 @@ class Limb:
 
 
 def find_limbs(
-    robot: Robot, outputs: Collection[str], followers: Collection[str], min_length: float
+    robot: Robot,
+    tree: Robot,
+    outputs: Collection[str],
+    followers: Collection[str],
+    min_length: float,
 ) -> list[Limb]:
-    """Find the limbs of a robot's `rig_tree`.
+    """Find the limbs of a robot.
 
     Args:
         robot: The robot, with its linkages.
+        tree: The tree of joints that its rig has.
         outputs: The joints by which its linkages are posed.
-        followers: The linkages' other joints, which no handle may move.
+        followers: The joints that linkages and gears move, and that no handle may.
         min_length: In m. A shorter chain is one ball joint, which a handle could not lead.
     """
-    tree = rig_tree(robot).robot
     at_zero = link_poses(tree, np.zeros(len(tree.joint_names))).matrices()[0]
     links = dict(zip(tree.link_names, at_zero, strict=True))
     limbs = [_limb(tree, links, run) for run in _runs_below(tree, tree.root, [], followers)]
-    limbs = _with_soles(robot, limbs, links)
+    limbs = _with_soles(robot, tree, limbs, links)
     limbs = [_without_gripper(tree, links, limb, outputs) for limb in limbs]
     limbs = [each for each in limbs if len(each.axes) >= _MIN_ARM_JOINTS or each.role is Role.LEG]
     limbs = [each for each in limbs if each.length(links) > min_length]
@@ -103,7 +108,7 @@ def _runs_below(
             joint
             for end in tree.merged_links(link)
             for joint in tree.joints_below[end]
-            if joint.kind != "fixed" and not set(_joints_from(tree, joint.name)) <= set(followers)
+            if joint.kind != "fixed" and not _only_follows(tree, joint, followers)
         ]
         hinges = [
             joint
@@ -126,13 +131,9 @@ def _runs_below(
     return [run, *below]
 
 
-def _joints_from(tree: Robot, name: str) -> Iterator[str]:
-    """List a joint and all below it, but for the fixed ones."""
-    joint = tree.joints[name]
-    if joint.kind != "fixed":
-        yield name
-    for below in tree.joints_below[joint.child]:
-        yield from _joints_from(tree, below.name)
+def _only_follows(tree: Robot, joint: Joint, followers: Collection[str]) -> bool:
+    """Whether a joint and all that it carries are followers, as a motor and its rod are."""
+    return all(each.name in followers for each in (joint, *joints_below(tree, joint)))
 
 
 def _limb(tree: Robot, links: dict[str, Array], axes: list[Axis]) -> Limb:
@@ -157,7 +158,9 @@ def _without_gripper(
     return _limb(tree, links, list(limb.axes[:-1]))
 
 
-def _with_soles(robot: Robot, limbs: list[Limb], links: dict[str, Array]) -> list[Limb]:
+def _with_soles(
+    robot: Robot, tree: Robot, limbs: list[Limb], links: dict[str, Array]
+) -> list[Limb]:
     """Make a leg of each limb that the robot stands on, and end it at the sole."""
     feet = find_feet(robot)
     hulls = hull_points(load_solids(robot)[0]) if feet else {}
@@ -165,7 +168,6 @@ def _with_soles(robot: Robot, limbs: list[Limb], links: dict[str, Array]) -> lis
     if feet and set(feet) <= hulls.keys():
         height = max(np.linalg.norm(links[foot][:3, 3]) for foot in feet)
         soles = {leg.foot: leg for leg in find_legs(robot, hulls, feet, float(height))}
-    tree = rig_tree(robot).robot
     found = []
     for limb in limbs:
         foot = next((foot for foot in feet if limb.axes[0].joint in tree.chain(foot)), None)

@@ -25,7 +25,8 @@ from ...model.robot.rig_tree import rig_tree
 from ..scene.sampling import meters_per_unit
 from ..settings import TURNS_MARK
 from .drivers import channel_of, follow_joint
-from .ik_handles import LimbHandle
+from .gears import with_pinions_following
+from .ik_handles import LimbHandle, hide_mechanism
 from .limbs import Role, find_limbs
 from .loops import LoopRig
 from .shapes import attach_shapes, widget
@@ -56,14 +57,17 @@ def build_rig(
         ik: Give its limbs handles too, and stand a legged robot on the floor.
         knees: As for `plan_stance`.
     """
-    tree = rig_tree(robot).robot
+    loops = LoopRig(robot)
+    described = rig_tree(robot).robot
+    tree, pinions = with_pinions_following(described, loops.leaders | loops.followers)
     scale = 1 / meters_per_unit(bpy.context.scene)
     at_rest = _link_matrices(tree, np.zeros(len(tree.joint_names)), scale)
     reach = np.ptp([matrix[:3, 3] for matrix in at_rest.values()], axis=0).max()
     length = max(_BONE_PER_REACH * reach, _SHORTEST_BONE_METRES * scale)
-    loops = LoopRig(robot)
-    limbs = find_limbs(robot, loops.leaders, loops.followers, length / scale) if ik else []
-    neutral = rig_tree(robot).poses(robot.neutral()[None])[0]
+    followers = loops.followers | pinions
+    limbs = find_limbs(robot, tree, loops.leaders, followers, length / scale) if ik else []
+    at_neutral = described.axis_values(rig_tree(robot).poses(robot.neutral()[None])[0])
+    neutral = at_neutral[[list(described.axes).index(name) for name in tree.joint_names]]
     stance, setups = plan_stance(tree, limbs, neutral, knees)
     in_stance = _link_matrices(tree, stance, scale)
     has_legs = any(limb.role is Role.LEG for limb in limbs)
@@ -84,6 +88,8 @@ def build_rig(
     root.lock_scale = (True,) * 3
     _pose_joints(armature, tree, bones, stance, scale)
     loops.constrain(armature, carriers, scale)
+    if pinions:
+        hide_mechanism(armature, [armature.pose.bones[bones[name]] for name in pinions])
     for handle in handles:
         handle.constrain(stance)
     if has_legs:

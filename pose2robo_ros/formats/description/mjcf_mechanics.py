@@ -22,6 +22,7 @@ _SITE = 6
 _ON_JOINT = (0, 1)
 _ON_TENDON = 3
 _WRAP_JOINT = 1
+_MAX_BACKLASH = 0.1  # rad: a fixed tendon that is limited to less stands for a gear train
 _AT_REST = 1e-9  # rad or m
 
 
@@ -47,6 +48,8 @@ class Mechanism:
                 self._add_joint_equality(equality)
             elif model.eq_type[equality] == _TENDON_EQUALITY:
                 self._add_tendon_equality(equality)
+        for tendon in np.flatnonzero(model.tendon_limited).tolist():
+            self._add_tight_tendon(tendon)
 
     def _driven_by(self, actuator: int) -> list[tuple[int, float]]:
         """List the joints that an actuator pushes, each with its gear ratio."""
@@ -204,10 +207,25 @@ class Mechanism:
                 )
             for joint, share in self._tendon_joints(tendon):
                 weights[joint] = weights.get(joint, 0.0) + factor * share
+        constant += sum(weight * self._reference(joint) for joint, weight in weights.items())
+        self._add_sum(weights, constant)
+
+    def _add_tight_tendon(self, tendon: int) -> None:
+        """Add a fixed tendon that ties motors to a passive joint by a range of next to nothing.
+
+        That is how MJCF writes a differential with backlash, such as ToddlerBot's waist.
+        """
+        weights = dict(self._tendon_joints(tendon))
+        lower, upper = self._model.tendon_range[tendon]
+        has_motor = {joint in self._efforts for joint in weights}
+        if upper - lower <= _MAX_BACKLASH and has_motor == {True, False}:
+            self._add_sum(weights, float(lower + upper) / 2)
+
+    def _add_sum(self, weights: dict[int, float], constant: float) -> None:
+        """Add the coupling that the weighted sum of these joints' positions is a constant."""
         weights = {joint: weight for joint, weight in weights.items() if weight}
         if not weights or not weights.keys() <= self._links.axes_of.keys():
             return
-        constant += sum(weight * self._reference(joint) for joint, weight in weights.items())
         first = next(iter(weights))
         own = weights.pop(first)
         terms = [(self._name(joint), (0.0, -weight / own)) for joint, weight in weights.items()]

@@ -130,8 +130,11 @@ def read_retargeting(path: File, robot: Robot | None, options: ReadOptions) -> R
 def _limits(options: ReadOptions, robot: Robot | None) -> Limits | None:
     from ..formats.description.limits import load_limits
 
+    if options.limits is None:
+        return None
     if not isinstance(options.limits, str | os.PathLike):
-        return options.limits
+        # The scale is there to slow a motion. A reader that kept it would change the path.
+        return options.limits.scaled(1 / options.limits.scale)
     if robot is None:
         warn(f"{options.limits}: `limits=` has no effect without `robot=`")
         return None
@@ -147,9 +150,6 @@ def read_motion(path: File, robot: Robot | None, options: ReadOptions) -> Motion
 
 def _read(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
     reader = reader_for(path)
-    if options.limits is not None and not isinstance(options.limits, str | os.PathLike):
-        # The scale is there to slow a motion. A reader that kept it would change the path.
-        options = replace(options, limits=options.limits.scaled(1 / options.limits.scale))
     if retargets(path, options):
         retargeting = read_retargeting(path, robot, options)
         if retargeting.score.poor:

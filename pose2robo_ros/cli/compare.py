@@ -6,7 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ..analysis.compare.motions import compare_motions
-from ..model.errors import as_flags, warn
+from ..model.errors import InputError, as_flags
 from .inputs import Inputs
 from .options import Options, add_motion_options, positive
 
@@ -49,7 +49,10 @@ def run(args: Namespace) -> int:
     inputs = Inputs(args)
     motion = inputs.motion()
     if args.run is None and motion.measured is None:
-        warn(f"{args.motion} has no measured columns beside its commands, so nothing can differ")
+        raise InputError(
+            f"{args.motion}: has no measured columns to compare its commands with; name a run "
+            "after it, or record one with `play --controller NAME --log FILE`"
+        )
     result = compare_motions(
         motion,
         inputs.run(args.run or args.motion),

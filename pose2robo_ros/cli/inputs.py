@@ -20,6 +20,7 @@ from ..model.errors import InputError, warn
 from .progress import progress_bar
 
 if TYPE_CHECKING:
+    from ..authoring.retarget.report import FitReport
     from ..authoring.solve.clip import Solution
     from ..model.motion import Motion
     from ..model.robot.limits import Limits
@@ -157,6 +158,15 @@ class Inputs:
     def motion(self, path: File | None = None, **changes: Any) -> Motion:
         """Read the command's motion, or `path`. `changes` are fields of `ReadOptions`."""
         return self._read(path or self._clips[0], replace(self.options, **changes))
+
+    def motion_and_person(self) -> tuple[Motion, FitReport | None]:
+        """Read the command's motion, and the person whom it follows if it was retargeted."""
+        from ..api.retarget import read_motion_and_person
+
+        path = self._clips[0]
+        with progress_bar(Path(path).name) as progress:
+            options = replace(self.options, progress=progress)
+            return read_motion_and_person(path, self.robot, options)
 
     def run(self, path: File) -> Motion:
         """Read a recording of the motion, as `load_motion(measured=True)` does."""

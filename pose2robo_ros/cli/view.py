@@ -8,9 +8,11 @@ from contextlib import suppress
 
 from ..api.load import has_measurements
 from ..model.errors import warn
+from ..model.motion import Motion
 from ..view.recording import DEFAULT_TOLERANCE, align_run
 from ..view.review import Review
 from ..view.viewer import DEFAULT_PORT, Viewer
+from .compare import add_timing_options
 from .inputs import Inputs
 from .options import add_motion_options, positive
 from .progress import progress_bar
@@ -20,52 +22,52 @@ _RUN_OPTIONS = ("offset", "speed", "tolerance")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the command's options."""
     add_motion_options(parser, urdf_required=True)
     add_safety_options(parser)
-    parser.add_argument(
-        "--measured", metavar="RUN", help="a log or rosbag of this motion, to show beside it"
-    )
-    parser.add_argument(
-        "--offset", type=float, metavar="S", help="when the clip starts in the run (default: found)"
-    )
-    parser.add_argument(
-        "--speed", type=positive, metavar="X", help="at which the run played the clip (default 1)"
-    )
-    parser.add_argument(
+    beside = parser.add_argument_group("a run beside the clip")
+    beside.add_argument("--measured", metavar="RUN", help="a log or rosbag of this motion")
+    add_timing_options(beside)
+    beside.add_argument(
         "--tolerance",
         type=positive,
         metavar="RAD",
         help=f"mark where the run is further from the clip (default {DEFAULT_TOLERANCE:g})",
     )
-    parser.add_argument(
+    page = parser.add_argument_group("the page")
+    page.add_argument(
         "--rehearse", action="store_true", help="also mark the faults that a rehearsal finds"
     )
-    parser.add_argument(
+    page.add_argument(
         "--port",
         type=int,
         default=DEFAULT_PORT,
         help=f"on 127.0.0.1 (default {DEFAULT_PORT}); if it is 0 or taken, any free one",
     )
-    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    page.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
 def run(args: Namespace) -> int:
+    """Run the command, and return its exit status."""
     inputs = Inputs(args, rehearses=args.rehearse)
-    motion = inputs.motion()
+    motion, person = inputs.motion_and_person()
     preparation = preparation_from(args, inputs.required_robot)
-    review = Review.of_check(motion, preparation.check(motion))
-    review = _with_run(review, args, inputs)
+    review = _with_run(Review.of_check(motion, preparation, person), args, inputs)
     if args.rehearse:
-        review = _with_rehearsal(review, args, inputs)
+        review = _with_rehearsal(review, motion, args, inputs)
     for warning in review.warnings:
         warn(warning)
     handler_before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         viewer = Viewer(
-            inputs.required_robot, port=args.port, limits=preparation.limits, review=review
+            inputs.required_robot,
+            port=args.port,
+            limits=preparation.limits,
+            review=review,
+            obstacles=args.obstacles,
         )
         with viewer, suppress(KeyboardInterrupt):
-            print(f"{motion.source}: {review.verdict}")
+            print(f"{motion.source}: {viewer.verdict}")
             print(f"Showing it at {viewer.url} until Ctrl-C.", flush=True)
             if not args.no_browser:
                 viewer.open_browser()
@@ -76,32 +78,24 @@ def run(args: Namespace) -> int:
 
 
 def _with_run(review: Review, args: Namespace, inputs: Inputs) -> Review:
+    """Add the run of `--measured`, or else the measurements in the motion's own file."""
     options = {name: getattr(args, name) for name in _RUN_OPTIONS}
     given = {name: value for name, value in options.items() if value is not None}
-    if not args.measured:
+    measured = inputs.run(args.measured) if args.measured else review.motion.measured
+    if measured is None:
         for name in given:
             warn(f"--{name} has no effect without --measured")
         return review
-    recording = align_run(review.motion, inputs.run(args.measured), inputs.required_robot, **given)
-    if has_measurements(args.measured):
-        return review.with_recording(recording)
-    if recording.repeats_the_clip():
-        return review.with_warning(
-            f"{args.measured} holds no measurements, only the clip's own values, as the log of a "
-            "preview does. No measured robot is shown; record one with `play --controller --log`."
-        )
-    return review.with_recording(recording).with_warning(
-        f'{args.measured} has no "measured" columns, so its joint columns are shown. If it is the '
-        "log of a preview, these are commands, and no robot was measured."
-    )
+    recording = align_run(review.motion, measured, inputs.required_robot, **given)
+    return review.with_recording(recording, has_measurements(args.measured or args.motion))
 
 
-def _with_rehearsal(review: Review, args: Namespace, inputs: Inputs) -> Review:
+def _with_rehearsal(review: Review, motion: Motion, args: Namespace, inputs: Inputs) -> Review:
     from ..analysis.sim.rehearsal.rehearse import rehearse
 
     with progress_bar("rehearsing") as progress:
         rehearsal = rehearse(
-            review.motion,
+            motion,
             loaded_robot(args, inputs.required_robot),
             inputs.limits,
             srdf=args.srdf,

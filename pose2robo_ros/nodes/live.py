@@ -36,7 +36,8 @@ def run_live(
     with ExitStack() as stack:
         listener = stack.enter_context(listen(live.host, live.port, live.token))
         session = stack.enter_context(open_session(ros))
-        stage = stack.enter_context(open_stage(session, robot, settings, limits))
+        obstacles = preparation.options.obstacles if preparation else None
+        stage = stack.enter_context(open_stage(session, robot, settings, limits, None, obstacles))
         if viewer := stage.outputs.viewer:
             say(f"watch at {viewer.url}")
             viewer.open_browser()

@@ -126,12 +126,13 @@ class Performance:
         session = self._session
         session.take_signals()
         stack.enter_context(session.scope())
-        robot = limits = None
+        robot = limits = obstacles = None
         if self._moves is not None:
             robot = self._moves.preparation.robot
             limits = self._moves.preparation.limits
+            obstacles = self._moves.preparation.options.obstacles
         self._stage = stack.enter_context(
-            open_stage(session, robot, self._settings, limits, self.control.controls)
+            open_stage(session, robot, self._settings, limits, self.control, obstacles)
         )
         self._announcer = stack.enter_context(open_announcer(session, self._sounds))
         serve_controls(session, self.control, self._library.entries)

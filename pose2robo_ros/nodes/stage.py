@@ -13,6 +13,8 @@ from ..control.drive.controls import Controls, RequestedState
 from ..control.drive.drive import Phase
 from ..control.drive.log import CsvLog
 from ..control.drive.settings import NodeSettings
+from ..control.player.show_control import ShowControl
+from ..formats.base.options import File
 from ..model.errors import InputError, needs
 from ..model.robot.limits import Limits
 from ..model.robot.model import Robot
@@ -95,9 +97,10 @@ def open_stage(
     robot: Robot | None,
     settings: NodeSettings,
     limits: Limits | None = None,
-    controls: Controls | None = None,
+    player: ShowControl | None = None,
+    obstacles: File | None = None,
 ) -> Iterator[NodeContext]:
-    """Open a node's outputs, its log and its page.
+    """Open a node's outputs, its log and its page, which operates the `player` if there is one.
 
     An error that ends the block is published on `diagnostics` and shown on the page.
     """
@@ -107,13 +110,16 @@ def open_stage(
             with needs("view", "`view=True`"):
                 from ..view.viewer import Viewer
 
-                viewer = stack.enter_context(Viewer(robot, limits=limits))
+                viewer = stack.enter_context(
+                    Viewer(robot, limits=limits, obstacles=obstacles, control=player)
+                )
         status = Status(session, robot.name if robot else "", viewer)
         stack.enter_context(status.reporting_errors())
         log = stack.enter_context(_open_log(settings.log)) if settings.log else None
         outputs = Outputs(session, robot, settings, log, viewer)
         stack.callback(outputs.close)
-        yield NodeContext(session, settings, outputs, status, controls or Controls())
+        controls = Controls() if player is None else player.controls
+        yield NodeContext(session, settings, outputs, status, controls)
 
 
 @contextmanager

@@ -6,43 +6,38 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
+from ..model.errors import as_flags
 from ..trajectory.safety.finding import Finding
 from ..trajectory.safety.summary import Problem, summarise
 from .controls import Later, when_used
-from .markup import DIM, GREEN, RED, TEXT, WHITE, block, coloured, mark, sentences, steady, track
+from .markup import AMBER, DIM, GREEN, RED, SLATE, TEXT, block, coloured, sentences, steady
 from .playhead import Playhead
 from .review import Review
+from .timeline import COLUMNS, Timeline, strip
 
 _DIRECTIONS = {"Previous": -1, "Next": 1}
 _OPEN_PROBLEMS = 3  # of each kind; the others are in a closed folder, so every kind is in sight
-_BUTTON_COLOUR = (66, 71, 82)
 
 
 class PresentFinding:
-    """Where in the clip the findings lie, and the one at the playhead with its cure."""
+    """Shows where in the clip the findings lie, and the one at the playhead with its cure."""
 
     def __init__(self, gui: Any, review: Review, playhead: Playhead, later: Later) -> None:
         self._playhead = playhead
-        frames = review.motion.frame_numbers
-        self._first_frame = float(frames[0])
-        self._frame_span = float(frames[-1] - frames[0]) or 1.0
-        runs = {
-            (round(self._place(each.first_frame), 2), round(self._place(each.last_frame), 2))
-            for each in review.findings
-        }
-        self._marks = "".join(mark(start, end, RED) for start, end in sorted(runs))
         texts = ["\n".join([each.title, *_explanation(each)]) for each in review.findings]
         # The box is as tall as its longest text can get, with a count of others beside the title.
         self._longest = max(texts, key=len).replace("\n", " (and 99 more here)\n", 1)
-        self._timeline = gui.add_html("")
+        self._timeline = Timeline(gui, _strip(review), playhead, later, playhead.jump_near)
         self._box = gui.add_html("")
         jump = gui.add_button_group("Jump to", tuple(_DIRECTIONS))
         when_used(jump.on_click, later, lambda name: playhead.jump_along(_DIRECTIONS[name]))
 
     def draw(self) -> None:
+        """Show the finding at the playhead."""
         active = self._playhead.active()
-        here = self._place(self._playhead.frame)
-        self._timeline.content = block(track(self._marks + mark(here, here, WHITE)))
+        self._timeline.draw()
         inside = coloured("Nothing at this frame.", DIM)
         if active:
             inside = coloured(active[0].title, RED, "b")
@@ -51,20 +46,21 @@ class PresentFinding:
             inside += "".join(f"<div>{escape(line)}</div>" for line in _explanation(active[0]))
         self._box.content = block(steady(inside, self._longest))
 
-    def _place(self, frame: float) -> float:
-        return (frame - self._first_frame) / self._frame_span
-
 
 def verdict(review: Review) -> str:
-    return block(coloured(review.verdict.capitalize(), RED if review.findings else GREEN, "b"))
+    """Return the headline. It is green only if all was checked, and nothing is wrong."""
+    colour = GREEN if review.is_clean else AMBER
+    if review.findings:
+        colour = RED
+    return block(coloured(review.verdict.capitalize(), colour, "b"))
 
 
 def add_summary(gui: Any, review: Review, playhead: Playhead, later: Later) -> None:
-    """For each kind its cure, and a button to the worst moment of each joint or pair."""
+    """Add each kind's cure, and a button to the worst moment of each joint or pair."""
 
     def add_problem(problem: Problem) -> None:
         worst = problem.worst
-        button = gui.add_button(f"{worst.title}, frame {worst.frame:.10g}", color=_BUTTON_COLOUR)
+        button = gui.add_button(f"{worst.title}, frame {worst.frame:.10g}", color=SLATE)
         when_used(button.on_click, later, lambda _: playhead.jump_to(worst))
         how_bad = worst.amount() if len(problem.findings) == 1 else f"at worst {worst.amount()}"
         facts = [problem.how_often, how_bad, *problem.other_causes()]
@@ -80,11 +76,27 @@ def add_summary(gui: Any, review: Review, playhead: Playhead, later: Later) -> N
                 with gui.add_folder(f"{len(others)} more", expand_by_default=False):
                     for problem in others:
                         add_problem(problem)
-            gui.add_html(sentences(dict.fromkeys(f"Cure: {each.cure}" for each in findings)))
-    gui.add_html(sentences(review.notes))
+            gui.add_html(sentences(dict.fromkeys(_cure(each) for each in findings)))
+    gui.add_html(sentences(map(as_flags, review.notes)))
+
+
+def _strip(review: Review) -> str:
+    motion = review.motion
+    places = (motion.times - motion.times[0]) / (motion.duration or 1.0)
+    is_wrong = np.zeros(COLUMNS, bool)
+    for finding in review.findings:
+        ends = np.interp([finding.first_frame, finding.last_frame], motion.frame_numbers, places)
+        first, last = np.minimum(ends * COLUMNS, COLUMNS - 1).astype(int)
+        is_wrong[first : last + 1] = True
+    return strip("violations over time", [(is_wrong, RED)])
 
 
 def _explanation(finding: Finding) -> list[str]:
+    description = as_flags(finding.description())
     if finding.cause:  # its description ends with the cure for that cause
-        return [finding.description()]
-    return [finding.description(), f"Cure: {finding.cure}"]
+        return [description]
+    return [description, _cure(finding)]
+
+
+def _cure(finding: Finding) -> str:
+    return f"Cure: {as_flags(finding.cure)}"

@@ -28,7 +28,7 @@ _GAP_PER_SIZE = 0.6
 
 
 class Framing:
-    """Measured once, from the clip or else from the neutral pose. Lengths are in metres.
+    """Measures the robot's room, in m, from the clip or else from the neutral pose.
 
     standing: the root pose that stands a robot on the floor, for when it is given none.
     middle, travel: the middle (x, y) and the length of the root's way.
@@ -37,10 +37,14 @@ class Framing:
     gap: how far to the right a second robot must stand to be clear of the first.
     """
 
-    def __init__(self, robot: Robot, surfaces: Surfaces, motion: Motion | None) -> None:
+    def __init__(
+        self, robot: Robot, surfaces: Surfaces, motion: Motion | None, floor_level: float = 0.0
+    ) -> None:
+        """`floor_level` is the z of the obstacles' lowest point, in the root's frame."""
         poses, roots = _sample_poses(robot, motion)
         first_boxes = surfaces.bounds(robot, poses[0])[0]
-        self.standing = np.array([0, 0, _standing_height(first_boxes), 0, 0, 0, 1.0])
+        height = max(_standing_height(first_boxes), -floor_level)
+        self.standing = np.array([0, 0, height, 0, 0, 0, 1.0])
         if roots is None:
             roots = np.tile(self.standing, (len(poses), 1))
         self.middle = (roots[:, :2].min(axis=0) + roots[:, :2].max(axis=0)) / 2
@@ -63,7 +67,7 @@ class Framing:
         self.gap = max(_GAP_PER_WIDTH * seen_width, _GAP_PER_SIZE * self.size)
 
     def camera_position(self, aspect: float, extra_width: float) -> Array:
-        """From where a picture of this width per height, aimed at `centre`, holds everything.
+        """Find from where a picture of this width per height, aimed at `centre`, holds all.
 
         A point that is `depth` nearer than the centre and `across` to its side is in the picture
         from the distance depth + across / tan(half the angle of view) on; likewise for its height.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,8 @@ _SETTLE_SECONDS = 0.3  # after the last touch of the slider, when a drag is take
 
 
 class PlaybackPanel:
+    """Adds the controls, and keeps them in step with the playhead."""
+
     def __init__(self, gui: Any, motion: Motion, playhead: Playhead, later: Later) -> None:
         self._duration = motion.duration
         self._playhead = playhead
@@ -32,17 +35,21 @@ class PlaybackPanel:
         self._slider = gui.add_slider(
             "Frame", first, last, self._step, first, disabled=len(frames) == 1
         )
+        self._frame_box = gui.add_text("Go to frame", "")
+        self._frame_box_text = ""
         steps = gui.add_button_group("Step", tuple(_STEPS))
         speed = gui.add_dropdown("Speed", tuple(_SPEEDS), initial_value="1x")
         loop = gui.add_checkbox("Loop", playhead.looping)
         self._clock = gui.add_html("")
         when_used(self._toggle.on_click, later, lambda _: playhead.toggle())
         when_used(self._slider.on_update, later, self._seek)
+        when_used(self._frame_box.on_update, later, self._seek_typed)
         when_used(steps.on_click, later, lambda name: playhead.step(_STEPS[name]))
         when_used(speed.on_update, later, lambda name: setattr(playhead, "speed", _SPEEDS[name]))
         when_used(loop.on_update, later, partial(setattr, playhead, "looping"))
 
     def draw(self) -> None:
+        """Show where the playhead is."""
         playhead = self._playhead
         if playhead.playing:
             self._toggle.label = "Pause"
@@ -56,12 +63,28 @@ class PlaybackPanel:
             self._slider.value = frame + self._step
             self._resend_at = math.inf
         self._slider.value = frame
-        self._clock.content = sentences([f"{playhead.time:.2f} s of {self._duration:.2f} s"])
+        if self._standing_frame() != self._frame_box_text:
+            self._frame_box.value = self._frame_box_text = self._standing_frame()
+        clock = f"Frame {frame:.10g}, {playhead.time:.2f} s of {self._duration:.2f} s"
+        self._clock.content = sentences([clock])
+
+    def _standing_frame(self) -> str:
+        """Return the frame for the box, which stays empty in play so that a person can type."""
+        if self._playhead.playing:
+            return ""
+        return f"{round(self._playhead.frame / self._step) * self._step:.10g}"
+
+    def _seek_typed(self, text: str) -> None:
+        """Follow each keystroke, and leave the text alone: it may be only half of a number."""
+        with suppress(ValueError):
+            if math.isfinite(frame := float(text)):
+                self._playhead.seek(frame)
+                self._frame_box_text = self._standing_frame()
 
     def _seek(self, frame: float) -> None:
-        """Frames that we sent before the click reach the browser after it, and overwrite it.
+        """Follow the slider, and send its frame back once the person has let go.
 
-        So once the person has let go, the frame is sent back to the browser that it came from.
+        Frames that we sent before the click reach the browser after it, and overwrite it.
         """
         self._playhead.seek(frame)
         self._resend_at = time.monotonic() + _SETTLE_SECONDS

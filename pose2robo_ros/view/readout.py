@@ -1,4 +1,4 @@
-"""The joints' values as HTML. Each array has a value for each joint of the limits, or NaN."""
+"""Write the joints' values as HTML. Each array has a value for each joint, or NaN."""
 
 from __future__ import annotations
 
@@ -12,15 +12,24 @@ from ..model.robot.limits import Limits
 from .markup import DIM, ONE_LINE, RED, TEAL, TEXT, WHITE, block, coloured, mark, sentences, track
 
 _MIN_RANGE = 1e-9  # of a joint whose two limits are the same
+_RESOLUTION = 1e-4  # rad or m: no sensor tells less
+
+
+def distance(size: float, unit: str) -> str:
+    """Write a difference with three digits at most, and with no exponent."""
+    if size < _RESOLUTION:
+        return f"under {_RESOLUTION:.4f} {unit}"
+    digits = np.format_float_positional(round(size, 4), 3, fractional=False, trim="-")
+    return f"{digits} {unit}"
 
 
 def joint_table(limits: Limits, pose: Array, measured: Array, wrong: Collection[str]) -> str:
-    """Each joint's value, and its place between its limits with a tick for the measured one."""
+    """List each joint's value and its place between its limits, with a tick for the measured."""
     places = _places(limits, pose)
     measured_places = _places(limits, measured)
     cells = []
     for row, name in enumerate(limits.joint_names):
-        marks = mark(places[row], places[row], RED if name in wrong else TEAL, least_pixels=8)
+        marks = mark(places[row], places[row], RED if name in wrong else TEAL, min_pixels=8)
         if np.isfinite(measured[row]):
             marks += mark(measured_places[row], measured_places[row], WHITE)
         colour = RED if name in wrong else TEXT
@@ -35,7 +44,7 @@ def joint_table(limits: Limits, pose: Array, measured: Array, wrong: Collection[
 
 
 def present_difference(limits: Limits, measured: Array, differences: Array) -> str:
-    """The joint that is furthest from its command just now, and those that are not measured."""
+    """Name the joint that is furthest from its command now, and those that are not measured."""
     known = np.isfinite(measured)
     if not known.any():
         return sentences(["Now: not measured"])

@@ -29,7 +29,12 @@ class _Mesh:
 
 
 class RobotFigure:
-    """`place` sets `link_positions` (each link's origin) and `bottoms` (each one's least z)."""
+    """Draws a robot under the node `path`.
+
+    Attributes:
+        link_positions: Each link's origin, as of the last `place`.
+        bottoms: The least z of each link that has parts.
+    """
 
     def __init__(self, scene: Any, path: str, robot: Robot, surfaces: Surfaces) -> None:
         self._robot = robot
@@ -61,6 +66,7 @@ class RobotFigure:
         self.paint({})
 
     def place(self, pose: Array, root: Array) -> None:
+        """Move it to a pose vector and a root pose. Its linkages are closed."""
         state = (pose.tobytes(), root.tobytes())
         if state == self._placed_as:
             return
@@ -75,11 +81,12 @@ class RobotFigure:
             frame.wxyz = quats_wxyz[row]
 
     def hide(self, links: Collection[str]) -> None:
-        """These links, and no others."""
+        """Hide these links, and show all others."""
         for link, frame in self._frames.items():
             frame.visible = link not in links
 
     def paint(self, tints: Mapping[str, Tint], opacity: float = 1.0) -> None:
+        """Tint these links, and give all others their own colours."""
         look = (dict(tints), opacity)
         if look == self._painted_as:
             return

@@ -1,4 +1,4 @@
-"""The 3D scene: floor, light, camera, and the commanded and the measured robot."""
+"""The 3D scene: floor, light and camera, the robot, and all that stands beside it."""
 
 from __future__ import annotations
 
@@ -11,22 +11,27 @@ from typing import Any
 import numpy as np
 
 from ..model.arrays import Array
-from ..model.motion import Motion
 from ..model.robot.model import Robot
+from ..trajectory.collision.checker import OBSTACLE_SUFFIX
+from .balance import BalanceMarks
+from .floor import MAX_SINKING
 from .framing import FIELD_OF_VIEW, UP, Framing
 from .markup import AMBER, BLUE, RED, VIOLET
+from .person import Skeleton
+from .review import Review
 from .robot_figure import RobotFigure, Tint
-from .subjects import Moment
-from .surfaces import Surfaces
+from .subjects import Flag, Moment
+from .surfaces import Surfaces, robot_surfaces
 
 _USUAL_ASPECT = 4 / 3  # until a browser tells its own
 _OPEN_FLOOR_WIDTH = 200.0  # m, for a run, whose way is not known beforehand
-_MIN_SINKING = 0.02  # m: as in a rehearsal, a foot less far under the floor stands on it
 _GHOST_OPACITY = 0.4
+_OBSTACLE_OPACITY = 0.6
 _SETTLING_SECONDS = 3.0  # after a tab reconnects, in which its camera is put back if it moves
 
 _WRONG_NOW: Tint = (RED, 0.9)
 _WRONG_ELSEWHERE: Tint = (AMBER, 0.7)
+_OBSTACLE_HIT: Tint = (RED, 0.4)
 _UNDER_THE_FLOOR: Tint = (VIOLET, 0.9)
 
 # These are parts of the robot's size.
@@ -38,7 +43,7 @@ _SAME_PLACE = 0.01  # for a camera
 
 
 class Arrangement(Enum):
-    """Where the measured robot is, against the commanded one."""
+    """Where the measured robot or the person is, against the commanded robot."""
 
     BESIDE = "Beside"
     OVERLAID = "Overlaid"
@@ -46,20 +51,35 @@ class Arrangement(Enum):
 
 
 class Scene:
-    """Set `arrangement` and `following` at will, and call `draw`.
+    """Draws each `Moment` that it is given.
 
-    following: the floor moves under the robot, which so stays in the picture.
+    Attributes:
+        arrangement, person_arrangement: Where the measured robot and the person stand.
+        following: Whether the floor moves under the robot, which so stays in the picture.
+        problems: A line for each mesh that could not be read.
     """
 
     def __init__(
-        self, server: Any, robot: Robot, surfaces: Surfaces, motion: Motion | None
+        self,
+        server: Any,
+        robot: Robot,
+        surfaces: Surfaces,
+        review: Review | None,
+        obstacles: Robot | None,
     ) -> None:
+        motion = None if review is None else review.motion
         self._server = server
         self._robot = robot
         self._surfaces = surfaces
         self._showing = cache(partial(surfaces.showing, robot))
-        self._framing = Framing(robot, surfaces, motion)
+        self.problems = list(surfaces.problems)
         self.arrangement = Arrangement.BESIDE
+        self.person_arrangement = Arrangement.BESIDE
+        around = None if obstacles is None else robot_surfaces(obstacles, as_obstacles=True)
+        floor_level = 0.0
+        if obstacles is not None and around is not None:
+            floor_level = float(around.bounds(obstacles, obstacles.neutral())[..., 2].min())
+        self._framing = Framing(robot, surfaces, motion, floor_level)
         self.following = motion is None or self._framing.travel > self._framing.size / 2
         self._world = server.scene.add_frame("/world", show_axes=False)
         self._add_lights()
@@ -69,6 +89,14 @@ class Scene:
             self._add_floor(2 * self._framing.travel + _FLOOR_WIDTH * self._framing.size)
         self._commanded = RobotFigure(server.scene, "/world/commanded", robot, surfaces)
         self._measured: RobotFigure | None = None
+        self._obstacles: RobotFigure | None = None
+        if obstacles is not None and around is not None:
+            self._obstacles = RobotFigure(server.scene, "/world/obstacles", obstacles, around)
+            self.problems += around.problems
+        self._person: Skeleton | None = None
+        self._balance: BalanceMarks | None = None
+        if review is not None:
+            self._add_review(review)
         self._tag = server.scene.add_label("/world/tag", "", visible=False)
         self._captions: list[Any] = []
         self._aimed_for: dict[int, tuple[float, float]] = {}
@@ -81,52 +109,80 @@ class Scene:
         return bool(self._framing.standing[2])
 
     def draw(self, moment: Moment, flagged_elsewhere: Iterable[str]) -> None:
+        """Draw a moment. `flagged_elsewhere` are the links that are wrong at other frames."""
         root = self._framing.standing if moment.root is None else moment.root
         self._commanded.place(moment.commanded, root)
-        flagged: dict[str, str] = {}
-        for flag in moment.flags:
-            for link in flag.links:
-                flagged.setdefault(link, flag.title)
+        flagged = _titles_by_link(moment.flags)
         # Only a root pose says where the floor is.
         sunk = {} if moment.root is None else self._links_under_the_floor()
+        wrong = [link for flag in moment.flags if flag.kind != "sink" for link in flag.links]
         self._commanded.paint(
             self._tints(flagged_elsewhere, _WRONG_ELSEWHERE)
             | self._tints(sunk, _UNDER_THE_FLOOR)
-            | self._tints(flagged, _WRONG_NOW)
+            | self._tints(wrong, _WRONG_NOW),
+            _GHOST_OPACITY if self.person_arrangement is Arrangement.OVERLAID else 1.0,
         )
-        gap = 0.0
+        if self._obstacles is not None:
+            self._draw_obstacles(self._obstacles, root, flagged)
+        if self._balance is not None:
+            self._balance.draw(moment.time, root)
+        to_the_right = to_the_left = 0.0
         if moment.measured is not None:
-            if self.arrangement is Arrangement.BESIDE:
-                gap = self._framing.gap
-            self._draw_measured(moment, moment.measured, root, gap)
-        if self.following or moment.root is None:
-            middle = root[:2]
-            extra_width = gap
-        else:
+            to_the_right = self._gap(self.arrangement)
+            self._draw_measured(moment, moment.measured, root, to_the_right)
+        if self._person is not None:
+            to_the_left = self._gap(self.person_arrangement)
+            self._person.node.visible = self.person_arrangement is not Arrangement.HIDDEN
+            self._person.node.position = -self._framing.right * to_the_left
+            self._person.draw(moment.time)
+        middle = root[:2]
+        extra_width = to_the_left + to_the_right
+        if not self.following and moment.root is not None:
             middle = self._framing.middle
-            extra_width = gap + self._framing.travel
-        self._world.position = -np.append(middle, 0.0) - self._framing.right * gap / 2
-        self._draw_tag(flagged or sunk)
+            extra_width += self._framing.travel
+        aside = self._framing.right * (to_the_right - to_the_left) / 2
+        self._world.position = -np.append(middle, 0.0) - aside
+        pointed_at = _titles_by_link([moment.pointer] if moment.pointer else [])
+        self._draw_tag(pointed_at or flagged or sunk)
         self._aim_cameras(extra_width)
 
+    def _add_review(self, review: Review) -> None:
+        scene = self._server.scene
+        size = self._framing.size
+        if review.person is not None:
+            self._person = Skeleton(scene, "/world/person", review.person, review.motion, size)
+        if review.balance is not None:
+            self._balance = BalanceMarks(scene, "/world/balance", review.balance, size)
+
+    def _gap(self, arrangement: Arrangement) -> float:
+        return self._framing.gap if arrangement is Arrangement.BESIDE else 0.0
+
     def _tints(self, links: Iterable[str], tint: Tint) -> dict[str, Tint]:
-        return {shown: tint for link in links for shown in self._showing(link)}
+        own = [link for link in links if link in self._robot.links]
+        return {shown: tint for link in own for shown in self._showing(link)}
+
+    def _draw_obstacles(self, figure: RobotFigure, root: Array, flagged: Iterable[str]) -> None:
+        names = [name for name in flagged if name not in self._robot.links]
+        hit = [name.removesuffix(OBSTACLE_SUFFIX) for name in names]
+        figure.place(np.zeros(0), root)
+        figure.paint(dict.fromkeys(hit, _OBSTACLE_HIT), _OBSTACLE_OPACITY)
 
     def _links_under_the_floor(self) -> dict[str, str]:
-        """Each with its depth in words, deepest first."""
+        """Find them, each with its depth in words, deepest first."""
         depths = -self._commanded.bottoms
         links = list(self._surfaces.parts)
         return {
             links[row]: f"{links[row]}: {depths[row] * 1000:.0f} mm under the floor"
             for row in np.argsort(-depths)
-            if depths[row] > _MIN_SINKING
+            if depths[row] > MAX_SINKING
         }
 
     def _draw_tag(self, words_by_link: Mapping[str, str]) -> None:
-        """Only the first link gets its words: several would cover each other, and the robot."""
-        self._tag.visible = bool(words_by_link)
-        if words_by_link:
-            link, self._tag.text = next(iter(words_by_link.items()))
+        """Label the first link only: several labels would cover each other, and the robot."""
+        link = next((name for name in words_by_link if name in self._robot.links), None)
+        self._tag.visible = link is not None
+        if link is not None:
+            self._tag.text = words_by_link[link]
             spot = self._commanded.link_positions[self._robot.link_index(link)]
             # The words run towards the middle of the picture, so that its edge does not cut them.
             across = (spot + self._world.position) @ self._framing.right / self._framing.size
@@ -137,7 +193,7 @@ class Scene:
             self._tag.position = spot - UP * _TAG_DROP * self._framing.size
 
     def _draw_measured(self, moment: Moment, measured: Array, root: Array, gap: float) -> None:
-        """Joint states hold no root pose, so it shares the commanded one."""
+        """Draw the measured robot at the commanded root pose, since joint states hold none."""
         figure = self._measured or self._add_measured()
         beside = self.arrangement is Arrangement.BESIDE
         known = np.isfinite(measured)
@@ -177,7 +233,7 @@ class Scene:
         return hidden
 
     def _aim_cameras(self, extra_width: float) -> None:
-        """For each browser that is new, or whose window or whose robots have changed shape.
+        """Aim the camera of each browser that is new, or whose window or scene has a new shape.
 
         A tab that an earlier viewer left open connects as a new browser, with its old camera.
         """
@@ -203,7 +259,7 @@ class Scene:
         camera.look_at = self._framing.centre
 
     def _add_lights(self) -> None:
-        """Plain lights and no shadows, since many ROS machines draw without a graphics card."""
+        """Add lights with no shadows, since many ROS machines draw without a graphics card."""
         scene = self._server.scene
         scene.configure_environment_map(None)
         scene.configure_default_lights(False, cast_shadow=False)
@@ -220,7 +276,7 @@ class Scene:
         scene.set_background_image(backdrop.astype(np.uint8), format="png")
 
     def _add_floor(self, width: float) -> None:
-        """It is partly opaque, so that it veils what lies under it."""
+        """Add a floor that is partly opaque, so that it veils what lies under it."""
         cell = 10.0 ** np.round(np.log10(self._framing.size / 10))
         section = 5 * cell
         middle_on_a_line = np.round(self._framing.middle / section) * section
@@ -241,3 +297,11 @@ class Scene:
             plane_color=(52, 60, 76),
             plane_opacity=0.7,
         )
+
+
+def _titles_by_link(flags: Iterable[Flag]) -> dict[str, str]:
+    titles: dict[str, str] = {}
+    for flag in flags:
+        for link in flag.links:
+            titles.setdefault(link, flag.title)
+    return titles

@@ -1,4 +1,4 @@
-"""The viewer's own process: serves the page until the command ends. See `messages`."""
+"""Serve the page until the command ends. This is the viewer's own process; see `messages`."""
 
 from __future__ import annotations
 
@@ -15,9 +15,17 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..model.errors import Pose2RoboError, needs
-from .messages import FRAME_SECONDS, BrowserConnected, Serving, Setup
+from .messages import (
+    FAREWELL_SECONDS,
+    FRAME_SECONDS,
+    BrowserArriving,
+    BrowserConnected,
+    Serving,
+    Setup,
+)
 
 if TYPE_CHECKING:
+    from .listener import Listener
     from .page import Page
 
 _MIN_PAUSE_SECONDS = 0.002  # between drawings, so that viser's threads get their turn
@@ -31,6 +39,7 @@ Task = Callable[[], None]
 
 
 def main() -> None:
+    """Take the command's messages from standard input, and answer on standard output."""
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # viser prints a banner, whatever it is told
 
@@ -51,19 +60,28 @@ def _serve(from_command: BinaryIO, answer: Callable[[object], None]) -> None:
     except (EOFError, pickle.UnpicklingError):
         return
     with needs("view", "the viewer"):
-        from .listener import HOST, listen
+        from .floor import sink_findings
+        from .listener import HOST, Listener
         from .page import Page
         from .surfaces import robot_surfaces
     surfaces = robot_surfaces(setup.robot)
-    server = listen(setup.port)
+    verdict = ""
+    if setup.review is not None:
+        review = setup.review.with_sinks(sink_findings(setup.robot, surfaces, setup.review.motion))
+        setup = replace(setup, review=review)
+        verdict = review.verdict
     # The page is touched by this thread alone. Other threads hand it their work as tasks.
     tasks: SimpleQueue[Task] = SimpleQueue()
-    page = Page(server, setup, surfaces, tasks.put)
+    report_a_visit = partial(tasks.put, partial(answer, BrowserArriving()))
+    listener = Listener(setup.port, setup.key, report_a_visit)
+    server = listener.server
+    page = Page(server, setup, surfaces, tasks.put, answer)
     page.draw(0.0)
     threading.Thread(target=_receive, args=(from_command, page, tasks), daemon=True).start()
-    answer(Serving(f"http://{HOST}:{server.get_port()}", surfaces.problems))
+    answer(Serving(f"http://{HOST}:{server.get_port()}", page.problems, verdict))
     server.on_client_connect(lambda _: answer(BrowserConnected()))
     _draw_until_the_end(server, page, tasks)
+    _deliver_the_ending(listener, page)
 
 
 def _receive(from_command: BinaryIO, page: Page, tasks: SimpleQueue[Task]) -> None:
@@ -88,5 +106,12 @@ def _draw_until_the_end(server: Any, page: Page, tasks: SimpleQueue[Task]) -> No
             page.draw(now - before)
         before = now
         time.sleep(max(_MIN_PAUSE_SECONDS, now + FRAME_SECONDS - time.monotonic()))
-    server.flush()
+
+
+def _deliver_the_ending(listener: Listener, page: Page) -> None:
+    page.draw(0.0)  # a browser that is still loading is no client yet, but will be sent this
+    deadline = time.monotonic() + FAREWELL_SECONDS
+    while listener.is_page_loading and time.monotonic() < deadline:
+        time.sleep(FRAME_SECONDS)
+    listener.server.flush()
     time.sleep(_DELIVERY_SECONDS)

@@ -51,7 +51,7 @@ class Surfaces:
         return np.array(outermost)
 
     def bounds(self, robot: Robot, poses: Array, root: Array | None = None) -> Array:
-        """(frames, links with parts, 2, 3): the lowest and highest corner, in the world."""
+        """Return each link's lowest and highest corner in the world: (frames, links, 2, 3)."""
         links = link_poses(robot, poses, root)
         boxes = []
         for link, points in zip(self.parts, self._outermost, strict=True):
@@ -61,13 +61,13 @@ class Surfaces:
         return np.stack(boxes, axis=1)
 
     def bottoms(self, robot: Robot, rotations: Array, positions: Array) -> Array:
-        """The least z of each link with parts, from one rotation and position for every link."""
+        """Return the least z of each link with parts, given every link's pose."""
         rows = [robot.link_index(link) for link in self.parts]
         heights = np.einsum("lpk,lk->lp", self._outermost, rotations[rows, 2])
         return np.asarray(heights.min(axis=1) + positions[rows, 2])
 
     def showing(self, robot: Robot, link: str) -> set[str]:
-        """The link, or if it has nothing to see (inside a hip), the nearest that have."""
+        """Find the link, or if it has no shape (as inside a hip), the nearest that have one."""
         found = set()
         waiting = [link]
         while waiting:
@@ -80,8 +80,12 @@ class Surfaces:
         return found or set(above[-1:])
 
 
-def robot_surfaces(robot: Robot) -> Surfaces:
-    """A link whose visual cannot be read is drawn by its collision shapes, or else as a stick."""
+def robot_surfaces(robot: Robot, as_obstacles: bool = False) -> Surfaces:
+    """Load what to draw for each link.
+
+    A link whose visual cannot be read is drawn by its collision shapes, or else as a stick.
+    With `as_obstacles`, each link is drawn by the shapes that the collision check tests.
+    """
     loaded: dict[tuple[str, tuple[float, ...], str], list[MeshPart]] = {}
     problems: dict[str, None] = {}  # a set that keeps its order
 
@@ -105,7 +109,10 @@ def robot_surfaces(robot: Robot) -> Surfaces:
     thickness = _STICK_RADIUS * (float(np.linalg.norm(np.ptp(origins, axis=0))) or 1.0)
     surfaces = {}
     for name, link in robot.links.items():
-        if link.visuals or not has_visuals:
+        if as_obstacles:
+            if parts := drawn(link.collisions or link.visuals):
+                surfaces[name] = _joined_by_colour(parts)
+        elif link.visuals or not has_visuals:
             parts = drawn(link.visuals) or drawn(link.collisions) or _stick(robot, name, thickness)
             surfaces[name] = _joined_by_colour(parts)
     return Surfaces(surfaces, list(problems))

@@ -1,4 +1,4 @@
-"""A robot in a browser, on loopback.
+"""Show a robot in a browser, on loopback.
 
 The page is served by a process of its own. Whoever drives a robot so shares no interpreter lock
 with it, and carries on if it hangs or dies.
@@ -6,42 +6,73 @@ with it, and carries on if it hangs or dies.
 
 from __future__ import annotations
 
-import os
 import pickle
+import secrets
 import subprocess
 import sys
 import threading
-import webbrowser
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..formats.base.options import File
+from ..formats.description.urdf import load_urdf
 from ..model.arrays import Array
 from ..model.errors import InputError, Pose2RoboError, warn
 from ..model.robot.limits import Limits, robot_limits
 from ..model.robot.model import Robot
-from .messages import FRAME_SECONDS, CommandedPose, MeasuredPose, RunStatus, Serving, Setup, Update
+from .browser import has_desktop, open_address, write_redirect
+from .messages import (
+    FAREWELL_SECONDS,
+    FRAME_SECONDS,
+    OPERATOR_PATH,
+    Action,
+    BrowserConnected,
+    CommandedPose,
+    MeasuredPose,
+    OperatorRequest,
+    RunStatus,
+    Serving,
+    Setup,
+    Update,
+)
 
 if TYPE_CHECKING:
+    from ..control.player.show_control import ShowControl
     from .review import Review
 
 DEFAULT_PORT = 8780
 _BROWSER_SECONDS = 20.0  # that a run waits for its page to be opened
-_FAREWELL_SECONDS = 3.0  # that the page may take to show the ending, before it is killed
+_EXIT_SECONDS = FAREWELL_SECONDS + 2.0  # after which the page's process is killed
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.server import main; main()"
 _PIPE_ERRORS = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class Viewer:
-    """Serves from construction until `close`, at `url`; a taken port gives way to a free one.
+    """Serves a page from construction until `close`.
 
-    With a `review` the page plays that clip. Without, it shows a run: what the `show` methods were
-    last given. They return at once, and never raise because of the page.
-    A mesh that cannot be read is warned of.
+    The `show` methods return at once, and never raise because of the page.
+
+    Args:
+        robot: What to draw. A mesh that cannot be read is warned of.
+        port: If it is 0 or taken, any free port is used.
+        limits: In place of the URDF's.
+        review: A clip to play. Without one, the page shows what the `show` methods are given.
+        obstacles: A URDF of fixed shapes, in the frame of the robot's root link.
+        control: A player that the page operates, and whose cues it shows.
+
+    Attributes:
+        url: Where any user of this machine can watch.
+        operator_url: The secret address of the page with the buttons of `control`, or None.
+        verdict: The review's, with what the page found under the floor.
+
+    Raises:
+        Pose2RoboError: If the page cannot be served.
     """
 
     def __init__(
@@ -51,14 +82,29 @@ class Viewer:
         port: int = DEFAULT_PORT,
         limits: Limits | None = None,
         review: Review | None = None,
+        obstacles: File | None = None,
+        control: ShowControl | None = None,
     ) -> None:
         if not 0 <= port <= 65535:
             raise InputError(f"port {port} does not exist; choose one up to 65535, or 0 for any")
+        setup = Setup(
+            robot,
+            limits or robot_limits(robot),
+            review,
+            port,
+            obstacles=None if obstacles is None else load_urdf(obstacles),
+            cues=None if control is None else control.keys,
+            key=secrets.token_urlsafe(16),
+        )
         self._shows_a_run = review is None
+        self._control = control
+        self._stop_note = ""
+        self._redirect: Path | None = None
         self._status = RunStatus()
         self._unsent: dict[object, Update] = {}
         self._unsent_lock = threading.Lock()  # never held across input or output
         self._closing = threading.Event()
+        self._was_visited = False
         self._browser_came = threading.Event()
         self._process_ended = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -73,12 +119,14 @@ class Viewer:
         self._to_page = self._process.stdin
         self._from_page = self._process.stdout
         try:
-            serving = self._start(Setup(robot, limits or robot_limits(robot), review, port))
+            serving = self._start(setup)
             _warn_of_meshes(serving.problems)
         except BaseException:
             self.close()
             raise
         self.url = serving.url
+        self.operator_url = None if control is None else f"{self.url}{OPERATOR_PATH}{setup.key}"
+        self.verdict = serving.verdict
         for work in (self._forward_updates, self._listen_to_page):
             self._threads.append(threading.Thread(target=work, name="viewer", daemon=True))
             self._threads[-1].start()
@@ -86,7 +134,7 @@ class Viewer:
     def show(
         self, joint_names: Sequence[str], positions: ArrayLike, root: ArrayLike | None = None
     ) -> None:
-        """The commanded pose, in rad or m; root: x, y, z, qx, qy, qz, qw.
+        """Show the commanded pose, in rad or m; root: x, y, z, qx, qy, qz, qw.
 
         Joints left out keep their values; unknown names and NaN are ignored.
         """
@@ -97,7 +145,7 @@ class Viewer:
     def show_measured(
         self, joint_names: Sequence[str], positions: ArrayLike, expected: ArrayLike | None = None
     ) -> None:
-        """As `show`, for a second robot beside the first.
+        """Show the measured pose, as a second robot beside the first.
 
         expected: what these joints had been told at the instant of the measurement. Without it the
         page compares with the latest command, and so counts the time in transit as an error.
@@ -119,13 +167,15 @@ class Viewer:
         speed_scaling: float | None = None,
         **_other_diagnostics: object,
     ) -> None:
-        """See `RunStatus`. A figure that is left out keeps its last value, so an ending has it."""
+        """Show a `RunStatus`. A figure that is left out keeps its value, so an ending has it."""
         last = self._status
+        if fault and last.fault:  # the robot may back off, but the fault stays where it was
+            frame = progress = None
         self._status = RunStatus(
             state,
             fault,
             warning,
-            note,
+            note or self._stop_note,
             frame=last.frame if frame is None else frame,
             progress=last.progress if progress is None else progress,
             tracking_error=last.tracking_error if tracking_error is None else tracking_error,
@@ -133,14 +183,16 @@ class Viewer:
         )
         self._queue("status", self._status)
 
-    def open_browser(self) -> bool:
+    def open_browser(self) -> None:
         """Open the page, if a person is at this terminal and has a desktop to show it on."""
-        desktop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-        if not (desktop and sys.stdout.isatty()):
-            return False
-        # Some browsers keep the caller waiting until they are closed.
-        threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
-        return True
+        if not has_desktop():
+            return
+        address = self.url
+        if self.operator_url is not None:
+            with suppress(OSError):  # the page then only watches
+                self._redirect = write_redirect(self.operator_url)
+                address = self._redirect.as_uri()
+        open_address(address)
 
     def wait_for_page(
         self, wait_until: Callable[[Callable[[], bool], float], object], say: Callable[[str], None]
@@ -150,6 +202,9 @@ class Viewer:
         wait_until(condition, seconds) is the caller's own way to wait, which heeds its signals.
         """
         self.open_browser()
+        if self.operator_url is not None:
+            with suppress(OSError, ValueError):  # not with `say`, which the whole network can hear
+                print(f"operate it at {self.operator_url} (keep this to yourself)", flush=True)
         say(f"watch at {self.url}")
         say(f"starting when the page is open, or in {_BROWSER_SECONDS:g} s")
         wait_until(
@@ -168,9 +223,10 @@ class Viewer:
         self._queue("status", replace(self._status, ended=True))
         self._closing.set()
         try:
-            if self._browser_came.is_set():
-                self._process_ended.wait(_FAREWELL_SECONDS)
+            if self._was_visited:
+                self._process_ended.wait(_EXIT_SECONDS)
         finally:
+            self._remove_redirect()
             self._process.kill()
             self._process.wait()
         for thread in self._threads:
@@ -203,7 +259,7 @@ class Viewer:
         return answer
 
     def _queue(self, subject: object, update: Update) -> None:
-        """Only the newest update on each subject is kept, so a slow page makes no backlog."""
+        """Keep only the newest update on each subject, so that a slow page makes no backlog."""
         with self._unsent_lock:
             self._unsent.pop(subject, None)  # the newest goes last, and wins
             self._unsent[subject] = update
@@ -217,6 +273,8 @@ class Viewer:
         with suppress(OSError):
             while not closing:
                 closing = self._closing.wait(FRAME_SECONDS)
+                if self._control is not None and self._control.keys:
+                    self._queue("show", self._control.status)
                 with self._unsent_lock:
                     updates = list(self._unsent.values())
                     self._unsent.clear()
@@ -226,11 +284,32 @@ class Viewer:
     def _listen_to_page(self) -> None:
         with suppress(*_PIPE_ERRORS):
             while True:
-                pickle.load(self._from_page)  # always a BrowserConnected
-                self._browser_came.set()
+                answer = pickle.load(self._from_page)
+                self._was_visited = True
+                if isinstance(answer, OperatorRequest):
+                    self._obey(answer)
+                elif isinstance(answer, BrowserConnected):
+                    self._browser_came.set()
         self._process_ended.set()
         if self._shows_a_run and not self._closing.is_set():
             warn(f"the page at {self.url} has died; the run goes on without it")
+
+    def _obey(self, request: OperatorRequest) -> None:
+        assert self._control is not None
+        controls = self._control.controls
+        if request.action is Action.STOP:
+            self._stop_note = "Stopped from the page."
+            controls.stop()
+        elif request.action is Action.PAUSE:
+            controls.pause()
+        elif request.action is Action.RESUME:
+            controls.play()
+        else:
+            self._control.try_cue(request.clip)
+
+    def _remove_redirect(self) -> None:
+        if self._redirect is not None:
+            self._redirect.unlink(missing_ok=True)
 
 
 def _copied(values: ArrayLike) -> Array:

@@ -118,7 +118,7 @@ def test_a_log_against_itself_gives_the_tracking_error_of_a_slowed_run(cli, tmp_
     assert json.loads(cli("compare", log, "--json").out) == result
     assert json.loads(cli("compare", log, "--json", log).out) == result
     write_csv(CLIP, tmp_path / "clip.csv")
-    assert "nothing can differ" in cli("compare", tmp_path / "clip.csv").err
+    assert cli("compare", tmp_path / "clip.csv", "--tolerance", 1).status == 2
 
 
 def compared_with_log(cli, folder, knots, places, *options, lag=0.04, blocked=None, shift=0.0):

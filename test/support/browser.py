@@ -44,10 +44,10 @@ def visit(browser, url, sharpness=0.5, width=800, height=640):
     page.set_default_timeout(PATIENCE_SECONDS * 1000)
     page.add_init_script(_FEWER_FRAMES)
     page.on("pageerror", lambda error: faults.append(error))
-    local = (url, "blob:", "data:")
+    local = ("http://127.0.0.1:", "blob:", "data:")
     page.on("request", lambda asked: asked.url.startswith(local) or faults.append(asked.url))
     try:
-        page.goto(f"{url}/?fixedDpr={sharpness}")
+        page.goto(f"{url}?fixedDpr={sharpness}")
         page.get_by_text("■").first.wait_for()  # the key to the colours
         for notice in page.locator(".mantine-Notification-closeButton").all():
             notice.dispatch_event("click")  # it says that there is no graphics card

@@ -55,6 +55,7 @@ def pixels(page, colour):
         "amber": (red > blue + 70) & (abs(red - green) < 45),
         "blue": (blue > red + 45) & (blue > 130) & (green > red),
         "violet": (blue > green + 35) & (red > green + 15),
+        "pink": (red > green + 25) & (red < green + 90) & (abs(green - blue) < 25),
         "white": (red > 150) & (green > 150) & (blue > 150),
     }[colour]
 
@@ -94,7 +95,19 @@ def open_tab(page, name):
 
 
 def frame_box(page):
-    return page.locator(".mantine-NumberInput-input").first
+    return page.locator(".mantine-TextInput-input:visible")
+
+
+def click_on(page, picture_name, place):
+    """Click a timeline with the mouse, at this part of its width."""
+    timeline = page.get_by_role("img", name=picture_name)
+    timeline.evaluate("(element) => element.scrollIntoView({block: 'nearest'})")
+    box = timeline.bounding_box()
+    page.mouse.click(box["x"] + place * box["width"], box["y"] + box["height"] / 2)
+
+
+def text_colour(text):
+    return text.evaluate("(element) => getComputedStyle(element).color")
 
 
 def is_whole(text):

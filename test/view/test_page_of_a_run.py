@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -94,46 +94,12 @@ def test_the_page_and_the_terminal_both_say_when_the_pages_process_dies(browser)
         expect(alarm).to_be_visible()
 
 
-@contextmanager
-def watched(folder, *words):
-    """A command with --view: yields its process and its page's address, once it waits for that."""
-    pytest.importorskip("rclpy")
-    command = [sys.executable, "-m", "pose2robo_ros", *map(str, words), "--view"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as process:
-        try:
-            said = ""
-            while "starting when the page is open" not in said:
-                line = process.stdout.readline()
-                assert line, said
-                said += line
-            assert "playing" not in said
-            yield process, re.search(r"http://\S+", said)[0]
-        finally:
-            process.kill()
-
-
-def test_the_demos_page_ends_with_the_figure_that_its_terminal_gives(browser, tmp_path):
-    with watched(tmp_path, "demo") as (process, url), visit(browser, url, sharpness=0.2) as page:
-        expect(page.get_by_role("status")).to_have_text("Playing")
-        seen = []
-        while process.poll() is None:
-            seen += re.findall(r"Now: ([\d.]+) ", page.get_by_text("Now:").inner_text())
-            page.wait_for_timeout(300)
-        in_the_terminal = float(re.search(r"within (\S+) rad", process.stdout.read())[1])
+def test_a_page_that_is_still_loading_when_the_run_ends_gets_the_ending(browser):
+    with Viewer(ROBOT, port=0) as viewer, closing(browser.new_page()) as page:
+        viewer.show_status("done", progress=1.0)
+        page.goto(f"{viewer.url}?fixedDpr=0.2", wait_until="commit")
+        eventually(lambda: viewer._was_visited)
+        assert not viewer._browser_came.is_set()
+        viewer.close()
         expect(page.get_by_role("status")).to_have_text("Finished")
-        expect(page.get_by_text("100% of the clip")).to_be_visible()
-        on_the_page = float(page.get_by_text("of the run:").inner_text().split()[-2])
-        # The terminal gives one digit, and "Now" three decimals.
-        assert on_the_page == pytest.approx(in_the_terminal, rel=0.51)
-        assert max(float(size) for size in seen) <= 1.5 * on_the_page + 0.0005
-
-
-def test_play_waits_for_its_page_and_leaves_ctrl_c_on_it(browser, tmp_path):
-    (tmp_path / "robot.urdf").write_text(metronome())
-    (tmp_path / "clip.csv").write_text("time,swing\n0,0\n300,0.5\n")
-    command = watched(tmp_path, "play", "clip.csv", "--urdf", "robot.urdf")
-    with command as (process, url), visit(browser, url, sharpness=0.2) as page:
-        expect(page.get_by_role("status")).to_have_text("Playing")
-        process.send_signal(signal.SIGINT)
-        expect(page.get_by_role("status")).to_have_text("Stopped")
-        expect(page.get_by_text(re.compile("Ctrl-C|SIGINT"))).to_be_visible()
+        assert page.get_by_text("Out of touch").count() == 0

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from browser import visit
 from viewer_page import (
+    click_on,
     frame_box,
     metronome,
     open_tab,
@@ -23,6 +24,7 @@ from pose2robo_ros.formats.description.urdf import load_urdf
 from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.model.resources import demo_urdf
 from pose2robo_ros.model.robot.limits import robot_limits
+from pose2robo_ros.trajectory.safety.finding import Finding
 from pose2robo_ros.view.recording import align_run
 from pose2robo_ros.view.review import Review
 from pose2robo_ros.view.subjects import ClipSubject
@@ -78,6 +80,21 @@ def test_nothing_is_measured_in_a_gap_after_the_end_or_of_a_joint_that_the_run_l
         assert [*np.array(ARM.joint_names)[known]] == measured
 
 
+@pytest.mark.parametrize("error", [0.01, 0.4])
+def test_the_largest_difference_is_named_on_its_own_joint(error):
+    """Another joint breaks a limit at that frame, and the difference may be no finding at all."""
+    times = np.arange(1500) / 100
+    recording = align_run(CLIP, run_of(times, error * (times == 7.03)), ARM, speed=0.5)
+    other = Finding("wrist_roll", "velocity", 76, 2.5, 9.0, 1.0, 1, 181)
+    review = Review(CLIP, (other,)).with_recording(recording)
+    subject = ClipSubject(ARM, robot_limits(ARM), review)
+    subject.playhead.jump_to(recording.worst())
+    assert subject.moment().pointer.title == "elbow: difference"
+    assert len(subject.moment().flags) == len(review.findings)
+    subject.playhead.jump_along(1)
+    assert subject.playhead.chosen == other
+
+
 def test_an_angle_that_wraps_does_not_swing_through_zero():
     angles = (2.0 + SECONDS + np.pi) % (2 * np.pi) - np.pi
     clip = replace(CLIP, positions=np.c_[0 * SECONDS, angles])
@@ -107,7 +124,6 @@ def test_the_page_shows_the_error_of_a_slow_run_that_was_stopped(browser, clip_o
         expect(page.get_by_text("nothing was measured in frames 124 to 181")).to_be_in_viewport()
         graph = page.get_by_role("img", name="difference over time")
         expect(graph).to_be_in_viewport()
-        # The graph is drawn anew as the clip plays, and one that was just replaced has no box.
         bars = graph.locator("path[fill='rgb(250, 60, 60)']").get_attribute("d")
         columns = [int(column) for column in re.findall(r"M(\d+)", bars)]
         spike = (min(columns) + max(columns) + 1) / 2 / 200
@@ -117,7 +133,7 @@ def test_the_page_shows_the_error_of_a_slow_run_that_was_stopped(browser, clip_o
         expect(frame_box(page)).to_have_value("61")
         expect(page.get_by_text("Now: 0.400 rad off, at swing")).to_be_visible()
         see(page, "red")
-        frame_box(page).fill("100")
+        click_on(page, "difference over time", 0.55)
         see_none(page, "red")
         see(page, "blue", lambda column: column > 0.2)
         frame_box(page).fill("150")

@@ -8,8 +8,8 @@ from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.model.resources import demo_urdf
 from pose2robo_ros.model.robot.limits import robot_limits
 from pose2robo_ros.trajectory.safety.check import check_motion
-from pose2robo_ros.view.messages import MeasuredPose
-from pose2robo_ros.view.readout import present_difference
+from pose2robo_ros.view.messages import CommandedPose, MeasuredPose, RunStatus
+from pose2robo_ros.view.readout import distance, present_difference
 from pose2robo_ros.view.review import Review
 from pose2robo_ros.view.subjects import ClipSubject, RunSubject
 
@@ -19,7 +19,7 @@ LIMITS = robot_limits(ARM)
 
 def test_a_violation_is_put_on_the_link_that_its_joint_moves():
     motion = Motion(("elbow",), np.arange(5.0, 8), np.array([[0], [1.3], [0]]))
-    subject = ClipSubject(ARM, LIMITS, Review.of_check(motion, check_motion(motion, LIMITS)))
+    subject = ClipSubject(ARM, LIMITS, Review(motion, check_motion(motion, LIMITS).violations))
     assert subject.flagged_links == {"elbow_link"}
     assert subject.moment().flags == []
     subject.playhead.jump_along(1)
@@ -42,6 +42,24 @@ def test_joints_that_a_robot_does_not_report_are_named():
     moment = subject.moment()
     html = present_difference(LIMITS.select(ARM.joint_names), moment.measured, moment.differences)
     assert "not drawn: &quot;gripper&quot;<" in html
+
+
+def test_a_joint_stays_flagged_while_its_fault_stands():
+    subject = RunSubject(ARM, LIMITS)
+    for told in (0.15, 0.6, 0.0):  # the fault, the end of the brake, and the way back
+        subject.take_commanded(CommandedPose(("elbow",), np.array([told]), None))
+        subject.take_measured(MeasuredPose(("elbow",), np.zeros(1), np.array([told])))
+        subject.take_status(RunStatus("braking", fault="tracking error"))
+    assert [flag.title for flag in subject.moment().flags] == ["elbow was up to 0.6 rad off"]
+    subject.take_status(RunStatus("playing"))
+    assert subject.moment().flags == []
+    subject.take_measured(MeasuredPose(("elbow",), np.array([0.3]), np.array([np.nan])))
+    assert np.nanmax(subject.moment().differences) == 0.3  # at rest, against the last command
+
+
+def test_a_difference_has_no_exponent():
+    texts = [distance(size, "rad") for size in (1.2e-15, 0.00024, 0.57275, 1234.5)]
+    assert texts == ["under 0.0001 rad", "0.0002 rad", "0.573 rad", "1230 rad"]
 
 
 def test_pairs_that_a_rehearsal_never_tested_are_named():

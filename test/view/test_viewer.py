@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
@@ -55,6 +56,33 @@ def test_only_its_own_page_may_connect_also_through_a_forwarded_port():
             assert handshake_status(port, own, other) == 403
         renamed = f"other.example:{port}"
         assert handshake_status(port, renamed, f"http://{renamed}") == 403
+
+
+def test_nothing_is_served_if_viser_gets_round_the_check_of_origins(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import types, websockets, websockets.asyncio.server, viser.infra._infra as infra\n"
+        "copy = lambda module, **own: types.SimpleNamespace(**{**vars(module), **own})\n"
+        "asyncio = copy(websockets.asyncio, server=copy(websockets.asyncio.server))\n"
+        "infra.websockets = copy(websockets, asyncio=asyncio)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(Pose2RoboError, match="would let other web sites connect"):
+        Viewer(parse_urdf(metronome()), port=0)
+
+
+def test_the_operators_address_is_on_no_command_line(tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("pose2robo_ros.view.viewer.has_desktop", lambda: True)
+    monkeypatch.setattr("pose2robo_ros.view.viewer.open_address", opened.append)
+    with Viewer(parse_urdf(metronome()), port=0, control=SimpleNamespace(keys={})) as viewer:
+        viewer.open_browser()
+        (redirect,) = tmp_path.glob("*.html")
+        assert opened == [redirect.as_uri()]
+        assert viewer.operator_url in redirect.read_text()
+        assert redirect.stat().st_mode & 0o077 == 0
+        assert viewer.operator_url.rpartition("/")[2] not in " ".join(viewer._process.args)
+    assert not redirect.exists()
 
 
 @linux_only

@@ -23,6 +23,8 @@ from .path import along_curve, along_lines, pose_vectors
 from .rules import GRAZE, ContactRules
 from .scene import Scene
 
+OBSTACLE_SUFFIX = " (obstacle)"  # on the name of one that is called like a link of the robot
+
 
 class CollisionChecker:
     """Tests a robot's shapes, triangle by triangle, against each other and against obstacles.
@@ -170,6 +172,6 @@ def _load_obstacles(path: str | PathLike[str], robot: Robot) -> list[Solid]:
     placed = []
     for solid in solids:
         frame = root_from_link[world.link_index(solid.link)] @ solid.shape.link_from_shape
-        name = f"{solid.link} (obstacle)" if solid.link in robot.links else solid.link
+        name = solid.link + OBSTACLE_SUFFIX if solid.link in robot.links else solid.link
         placed.append(replace(solid, link=name, shape=replace(solid.shape, link_from_shape=frame)))
     return placed

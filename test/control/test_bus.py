@@ -268,6 +268,16 @@ def test_a_dynamixel_in_position_mode_is_never_sent_through_its_wrap(arms):
         arm.start()
 
 
+def test_a_dynamixel_whose_position_resets_with_the_torque_is_released_again(arms):
+    arm = arms("dynamixel")
+    arm.servos["wrist_flex"].set(dynamixel.MODE, 1, 3)
+    arm.servos["wrist_flex"].blocked = True
+    arm.put("wrist_flex", 3200)  # with its offset of -930, just past the shaft's wrap
+    with pytest.raises(SafetyError, match=r"wrist_flex.* jumped as the torque came on"):
+        arm.start()
+    assert "wrist_flex" not in arm.stiff
+
+
 def test_the_baud_rate_is_found_and_sets_the_rate(arms):
     arm = arms("dynamixel", baud=115_200).start()
     assert (arm.bus.protocol.port.baud, arm.cycle.rate) == (115_200, 37)

@@ -78,7 +78,8 @@ class ControllerPort:
             self._ask(transport)
         can_answer = f"{endpoint.node}/get_parameters" in self._servers(graph, endpoint.node)
         patience = _ANSWER_SECONDS if can_answer else LATE_MATCH_SECONDS
-        return waited > (_SETTLE_SECONDS if self._answered else patience)
+        is_known = self._answered and transport.is_heard()
+        return waited > (_SETTLE_SECONDS if is_known else patience)
 
     def _open(self, choice: type[Transport], endpoint: Endpoint) -> Transport:
         node = self._session.node

@@ -63,6 +63,27 @@ def test_a_stop_at_a_scaling_of_zero_holds_when_the_scaling_returns(relative, ze
     np.testing.assert_allclose(bench.trace[-1], held, atol=1e-9)
 
 
+@pytest.mark.parametrize("aborts", [True, False], ids=["by action", "by topic"])
+def test_a_controller_that_is_deactivated_at_a_scaling_of_zero_does_not_hang_the_stop(aborts):
+    bench = playing(1.0)
+    robot = bench.robot
+    robot.controller.speed = 0.0
+    bench.wait(0.3)
+    robot.deactivate()
+    if aborts:
+        robot.problem, robot.channels[0].is_taken_away = "aborted", True
+    else:
+        bench.controls.stop()
+    assert bench.run(most=5.0).state == ("failed" if aborts else "stopped")
+
+
+def test_live_says_why_it_does_not_start_at_a_scaling_that_would_jolt():
+    pytest.importorskip("ruckig")
+    bench = LiveBench(robot={"reports": True, "relative": False, "speed": 0.5})
+    bench.run(2.2, [1, 0])
+    assert "set its parameters" in bench.control.fault and not bench.robot.sent
+
+
 def test_two_controllers_keep_to_one_path_if_only_one_is_scaled():
     motion = wave(1.5)
     bench = PlayBench(motion, motion.positions[0], FULL_LIMITS, {"reports": True, "split": 2})

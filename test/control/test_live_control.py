@@ -154,6 +154,23 @@ def test_changes_that_came_too_late_leave_no_jump_and_a_brake_is_tried_again():
     bench.robot.assert_within_limits()
 
 
+def test_a_collision_check_that_takes_50_ms_adds_lag_but_no_stutter():
+    def check_slowly(move, clearance):
+        for _ in range(5):
+            bench.robot.advance()
+
+    bench = LiveBench(collision=check_slowly)
+    robot, control = bench.robot, bench.control
+    for frame in range(100):
+        while robot.now() < bench.began + frame / 25:
+            robot.advance()
+            control.step(quiet=0.0)
+        elapsed = robot.now() - bench.began
+        control.aim(elapsed * 25, ["elbow"], np.array([max(elapsed - 1, 0) * 0.5]))
+    speeds = np.diff(np.array(robot.trace)[-100:, 0]) / CYCLE
+    assert 0.35 < speeds.min() < speeds.max() < 0.65
+
+
 def test_a_machine_that_needs_50_ms_for_every_change_still_gets_there():
     bench = LiveBench()
     bench.run(0.3, [0, 0])

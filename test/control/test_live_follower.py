@@ -62,8 +62,11 @@ def test_a_sine_is_followed_closely(jitter):
 @pytest.mark.parametrize("jitter", [0.0, 0.008])
 @pytest.mark.parametrize(("amplitude", "pace"), [(0.5, np.pi), (0.2, 2 * np.pi), (0.8, 1.0)])
 def test_a_smooth_sine_is_followed_without_chatter(amplitude, pace, jitter):
+    limits = limits_of(
+        acceleration=180.0 if amplitude > 0.5 else 20.0
+    )  # a humanoid's, and an arm's
     times, positions = run_by_controller(
-        follow(lambda time: amplitude * np.sin(pace * time), limits_of(), 4.0, jitter)
+        follow(lambda time: amplitude * np.sin(pace * time), limits, 4.0, jitter)
     )
     accelerations = np.diff(positions[(times >= 1.5) & (times < 3.9), 0], 2) / TICK**2
     needed = amplitude * pace**2

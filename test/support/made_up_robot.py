@@ -223,6 +223,11 @@ class MadeUpRobot:
         stamp_ns = controller.stamp_ns if self._reports_time else None
         return Report(at, *own, controller.speed, stamp_ns, controller.time)
 
+    def deactivate(self):
+        """The controllers take and report nothing more."""
+        self._reports, self.to_robot.cut = False, True
+        self._states[:] = [None] * len(self._states)
+
     def peak(self, order):
         return np.abs(np.diff(self.trace, order, axis=0)).max(axis=0) / CYCLE**order
 

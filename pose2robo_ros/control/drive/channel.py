@@ -124,6 +124,7 @@ class Channel:
         self.report = report
         self._robot_clock = robot_clock
         self._stamps: deque[int] = deque(maxlen=_REMEMBERED_STAMPS)
+        self._has_reported_time = False
         self.begin(PathClock(0.0, 0.0), pace=1.0)
 
     def begin(self, clock: PathClock, pace: float) -> None:
@@ -138,7 +139,7 @@ class Channel:
         self._copies: list[_Sent] = []  # the newest message, and those that it only repeats
         self._start_origin: float | None = None
         self.is_confirmed = False
-        self.is_starting = self.reports_time
+        self.is_starting = self._reads_clock(self.report())
         self._start_deadline = clock.at + START_TIMEOUT
 
     @property
@@ -159,7 +160,8 @@ class Channel:
     @property
     def reports_time(self) -> bool:
         """Whether its reports say which message it runs, and how far along it is."""
-        return self._reads_clock(self.report())
+        self._has_reported_time |= self._reads_clock(self.report())
+        return self._has_reported_time
 
     @property
     def seems_lost(self) -> bool:
@@ -291,7 +293,7 @@ class Channel:
         if handover is Handover.BLEND:  # it starts from its own state, so even a repeat jolts
             return not whole.state(self.clock.time_at(now)).velocity.any()
         is_harmless = handover in (Handover.JOIN, Handover.QUEUE) and not self.jolts
-        return is_harmless or not self.reports_time or self.seems_lost
+        return is_harmless or not self._reads_clock(self.report()) or self.seems_lost
 
     def _is_running(self, sent: _Sent, report: Report) -> bool:
         if sent.stamp_ns:

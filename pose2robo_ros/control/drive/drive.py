@@ -214,7 +214,7 @@ class Drive:
 
     def brake(self) -> None:
         """Come to rest on the path. The drive is idle once the robot is still."""
-        self._waiting_since = self._refused_since = np.inf
+        self._waiting_since = np.inf
         if self._sender is not None and self.phase is Phase.DRIVING:
             self.phase = Phase.BRAKING
             self._timekeeper.prepare_for_brake()

@@ -115,7 +115,12 @@ class Timekeeper:
         on_path: False in a brake, where one that was lost would look like a fast clock.
         """
         for channel in self._link.channels:
-            report = channel.report()
+            report = None if channel.is_taken_away else channel.report()
+            if report is None and not on_path and channel.scaling <= STANDING_SCALING:
+                # A protective stop may zero the scaling and then deactivate the controller. Its
+                # clock must not keep the brake from ending.
+                now = self._link.now()
+                channel.clock = PathClock(now, channel.clock.time_at(now), channel.pace)
             if report is None or report.scaling is None:
                 channel.is_starting = False  # it may have started unseen
                 continue

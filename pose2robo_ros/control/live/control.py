@@ -226,7 +226,9 @@ class LiveControl:
         if plan is not None and not guard.allows(plan):
             follower.withdraw()
         elif plan is None or drive.change(plan):
-            drive.extra_lead_time *= _LEAD_TIME_DECAY
+            # Checks of torque and collisions can take several ticks, and will again.
+            needed = min(drive.now() - now - _TIMING.latency, _MAX_EXTRA_LEAD_TIME)
+            drive.extra_lead_time = max(drive.extra_lead_time * _LEAD_TIME_DECAY, needed)
             self.late_changes = 0
         else:
             # Without more lead time, a machine that is always this slow would never move the robot.

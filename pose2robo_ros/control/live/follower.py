@@ -26,7 +26,7 @@ from .pace import LONGEST_STOP, STEP, Pace
 from .target import Target
 
 REACH = 0.06  # a trajectory ends within this many seconds at full speed of the shortest stop
-_TRACKED_STEPS = 4
+_TRACKED_SHARE = 2 / 3  # of a plan's reach in time, so that it has room to stop
 _MOVING_FOR = 0.15  # s that a target counts as moving after it had a velocity, as at a reversal
 _KEPT_LAG = 0.02  # s: predicting all of the lag away only adds overshoot
 _PAST_STEPS = 4  # control points that are kept before a new plan
@@ -156,18 +156,19 @@ class Follower:
         self._target_moved_at[np.abs(target.velocities) > 0] = earliest
         if step <= self._spline.plan_step or np.abs(goal - last_goal).max() < _SAME_GOAL:
             return None
-        now = self._spline.state(step)[None]
-        stop = self._plan(now, pace)
+        start = self._spline.state(step)[None]
+        stop = self._plan(start, pace)
         if stop is None:
             return None
         distance = pace.velocity * reach
         lower, upper = np.clip([stop.end - distance, stop.end + distance], *self._bounds(step))
         goal = np.clip(goal, lower, upper)
-        quickest = self._plan(now, pace, goal)
+        quickest = self._plan(start, pace, goal)
         if quickest is not None and target.trend is not None:
             is_moving = earliest < self._target_moved_at + _MOVING_FOR
             aim = _extrapolated(target, ahead, is_moving)
-            if self._adopt(self._smoothed(quickest, aim, pace, (lower, upper)), step):
+            steps = math.ceil(_TRACKED_SHARE * reach / STEP - _SAME_STEP)
+            if self._adopt(self._smoothed(quickest, aim, steps, pace, (lower, upper)), step):
                 return self._trajectory(step - 1)
         return self._trajectory(step - 1) if self._adopt(quickest, step) else None
 
@@ -209,18 +210,18 @@ class Follower:
         return np.minimum(self._limits.lower, here), np.maximum(self._limits.upper, here)
 
     def _smoothed(
-        self, quickest: _Plan, aim: Array, pace: Pace, bounds: tuple[Array, Array]
+        self, quickest: _Plan, aim: Array, steps: int, pace: Pace, bounds: tuple[Array, Array]
     ) -> _Plan | None:
         """Let the linear tracker take each joint that it can, and leave the others on `quickest`.
 
         aim: (3, joints), the target's state at the plan's start; NaN where it is not to be tracked.
-        bounds: between which poses the plan must end.
+        steps: for how many it is tracked. bounds: between which poses the plan must end.
         """
-        tracked, is_smooth = pace.track(quickest.head[0], aim, _TRACKED_STEPS)
+        tracked, is_smooth = pace.track(quickest.head[0], aim, steps)
         if not is_smooth.any():
             return None
         at_goal = State.at_rest(quickest.end).rows
-        states = [quickest.state(step) for step in range(_TRACKED_STEPS + 1)]
+        states = [quickest.state(step) for step in range(steps + 1)]
         head = np.array([at_goal if state is None else state for state in states])
         stop = self._plan(np.where(is_smooth, tracked, head), pace)
         if stop is None:

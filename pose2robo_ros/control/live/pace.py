@@ -9,7 +9,7 @@ from ...model.arrays import Array
 STEP = 0.01  # s between a plan's samples
 LONGEST_STOP = 2.0  # s: a joint is kept slow enough for this, so that trajectories are short
 _HEADROOM = 0.995  # for times rounded to nanoseconds
-_MAX_BANDWIDTH = 15.0  # rad/s: a faster tracker would follow the steps between frames
+_BANDWIDTH = 15.0  # rad/s: a faster tracker would follow the steps between frames
 _MAX_JERK_DEMAND = 2.0  # times the limit: beyond that, the error is too large for a linear tracker
 
 
@@ -50,8 +50,7 @@ class Pace:
         Returns:
             The states (steps + 1, 3, joints), and a mask of the joints that stay within the limits.
         """
-        bandwidth = np.minimum(2 * self.jerk / self.acceleration, _MAX_BANDWIDTH)
-        gains = np.stack([bandwidth**3, 3 * bandwidth**2, 3 * bandwidth])
+        gains = np.array([[_BANDWIDTH**3], [3 * _BANDWIDTH**2], [3 * _BANDWIDTH]])
         coast = np.array([[1, STEP, STEP**2 / 2], [0, 1, STEP], [0, 0, 1]])
         by_jerk = np.array([[STEP**3 / 6], [STEP**2 / 2], [STEP]])
         is_near = np.abs((gains * (target - state)).sum(axis=0)) <= _MAX_JERK_DEMAND * self.jerk

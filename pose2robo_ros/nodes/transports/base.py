@@ -74,6 +74,10 @@ class Transport:
         """Whether a message would now leave for the controller."""
         raise NotImplementedError
 
+    def is_heard(self) -> bool:
+        """Whether the controller's first report has come, if it sends any."""
+        return True
+
     def joints(self) -> tuple[str, ...] | None:
         """Return the joints that the controller says that it owns."""
         return tuple(self.settings.get("joints", ())) or None

@@ -58,17 +58,24 @@ class ControllerState:
         self._reports_time = False
         self._reports = 0
         self._keeps_its_rate = False
+        self._topic = ""
         self._description = ""
         self._continuous: tuple[str, list[str]] | None = None  # with the text that it was read from
         if JointTrajectoryControllerState is None:
             return
         controller = endpoint.name.rpartition("/")[0]
         qos = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
-        topic = f"{controller}/controller_state"
-        session.listen(JointTrajectoryControllerState, topic, self._take_state, qos)
+        self._topic = f"{controller}/controller_state"
+        session.listen(JointTrajectoryControllerState, self._topic, self._take_state, qos)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         topic = f"{controller.rpartition('/')[0]}/robot_description"
         session.node.create_subscription(String, topic, self._take_description, latched)
+
+    def is_heard(self) -> bool:
+        """Whether a state has come, or none is to be expected."""
+        if self._newest is not None or not self._topic:
+            return True
+        return not self._session.node.count_publishers(self._topic)
 
     def open_channel(self, assignment: Assignment, settings: Mapping[str, Any]) -> Channel:
         """Return a channel for these joints. `settings` are the controller's `PARAMETERS`."""

@@ -37,6 +37,9 @@ class TrajectoryTransport(Transport):
         """Send a JointTrajectory."""
         raise NotImplementedError
 
+    def is_heard(self) -> bool:
+        return self._state.is_heard()
+
     def joint_parameters(self, joints: Sequence[str]) -> tuple[str, ...]:
         return tuple(map(GOAL_TOLERANCE.format, joints))
 

@@ -82,6 +82,8 @@ def test_a_dangerous_trajectory_is_rejected_by_name(arm):
     assert '"shoulder_pan" would jump' in arm.offer(Goal(JOINTS, creeping))
     joined = Goal(JOINTS, [Point(0.0, far), Point(5.0, far)], start=arm.time - 1)
     assert '"shoulder_pan" would jump' in arm.offer(joined)
+    checked_slowly = arm.cycle.controller.rejection_reason(Goal(JOINTS, [Point(2.0, far)]), -1.0)
+    assert checked_slowly == ""
     assert "twice" in arm.offer(Goal(JOINTS[:5] + JOINTS[:1], [Point(2.0, here)]))
     assert "without velocities" in arm.offer(Goal(JOINTS, [Point(2.0, here, (), [0.0] * 6)]))
     arm.run(0.1)

@@ -40,7 +40,7 @@ class ServoController(TrajectoryController):
         super().__init__(limits.joint_names, positions, cycle, rules=rules)
         self.limits = limits
         self.refusal = ""
-        self._time = 0.0  # of the last cycle
+        self._last = Point(0.0, self.positions, self.velocities)  # the last cycle's set-point
         self._brake: Trajectory | None = None
         self._step_left = np.zeros(len(positions))
 
@@ -57,12 +57,13 @@ class ServoController(TrajectoryController):
 
     def command(self, now: float) -> Array:
         """Return the positions to send in the cycle at this time."""
-        self._step_left = self._step_left * math.exp(min(self._time - now, 0.0) / _FADE_SECONDS)
-        self._time = now
+        elapsed = max(now - self._last.time, 0.0)
+        self._step_left = self._step_left * math.exp(-elapsed / _FADE_SECONDS)
         if self._brake is not None:
             self.positions = self._brake.sample(now)
             if now >= self._brake.times[-1]:
                 self._brake = None
+        self._last = Point(now, self.positions, self.velocities)
         return np.asarray(self.positions + self._step_left)
 
     def is_busy(self) -> bool:
@@ -73,7 +74,7 @@ class ServoController(TrajectoryController):
         if self.active and self.velocities.any():
             accelerations = np.asarray(self.reference.accelerations) * self.speed**2
             state = State(self.positions, self.velocities, accelerations)
-            self._brake = shifted(brake(self.joint_names, state, self.limits), self._time)
+            self._brake = shifted(brake(self.joint_names, state, self.limits), self._last.time)
         super().deactivate()
 
     def activate(self, measured: Array) -> None:
@@ -87,6 +88,7 @@ class ServoController(TrajectoryController):
         self._brake = None
         self._step_left = np.zeros(len(positions))
         self.positions = positions
+        self._last = Point(self._last.time, positions, self.velocities)
         self.activate(positions)
 
     def rejection_reason(self, goal: Goal, now: float) -> str:
@@ -103,14 +105,16 @@ class ServoController(TrajectoryController):
         if any(len(each.accelerations) and not len(each.velocities) for each in points):
             return "it has accelerations without velocities"
 
+        # An action's goal is checked on another thread, so cycles may have run since `now`.
+        before = self._last
+        now = max(now, before.time)
         start = now if goal.start is None else goal.start
         times = start + np.array([each.time for each in points])
-        before = Point(self._time, self.positions, self.velocities)
         first = np.asarray(RunningTrajectory(points, start, before).sample(now).positions)
         # A gripper that holds something is far from its set-point, and may start from either.
-        present = np.clip(first, *np.sort([self.positions, self.measured], axis=0))
+        present = np.clip(first, *np.sort([before.positions, self.measured], axis=0))
         is_ahead = times > now
-        times = np.concatenate([[self._time, now], times[is_ahead]])
+        times = np.concatenate([[before.time, now], times[is_ahead]])
         positions = np.concatenate([[present, first], positions[is_ahead]])
         return self._range_problem(positions[1:]) or self._speed_problem(times, positions)
 

@@ -19,7 +19,6 @@ from .markup import (
     block,
     coloured,
     mark,
-    sentences,
     track,
 )
 from .messages import RunStatus
@@ -74,12 +73,6 @@ def _run_status(status: RunStatus, show: ShowStatus | None, peak: str) -> str:
         texts.append(("The run is over. This page keeps its last moment.", DIM))
     lines += [coloured(text, text_colour, "div") for text, text_colour in texts if text]
     return _card("".join(lines), colour, status.ended)
-
-
-def cue_queue(show: ShowStatus) -> str:
-    """Say which cues are waiting, and why the latest was refused."""
-    waiting = [f"Waiting: {', '.join(show.waiting)}"] if show.waiting else []
-    return sentences(waiting, TEXT) + sentences([show.refused] if show.refused else [], AMBER)
 
 
 def _place(status: RunStatus, show: ShowStatus | None) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from ..control.player.show_control import ShowStatus
 from . import markup, readout
 from .balance import BalancePanel
-from .banner import Banner, cue_queue
+from .banner import Banner
 from .controls import Later, when_used
 from .findings_panel import PresentFinding, add_summary, verdict
 from .messages import CommandedPose, OperatorRequest, RunStatus, Setup, Update
@@ -72,12 +72,11 @@ class Page:
             brand_color=markup.TEAL,
         )
         gui.set_panel_label(Path(review.motion.source).name if review else setup.robot.name)
-        gui.add_html(markup.STYLE_SHEET)
+        top = gui.add_html(markup.STYLE_SHEET).order
         self._banner = Banner(gui, shows_a_run=review is None)
         if review is None:
             if setup.cues is not None:
-                OperatorPanel(server, setup.cues, send)
-            self._queue = gui.add_html("")  # below the buttons, which so hold still
+                self._operator = OperatorPanel(server, top, setup.cues, send)
             self._key = gui.add_html("")
             self._add_measured_controls(gui, later)
             self._add_joints(gui, later)
@@ -176,7 +175,7 @@ class Page:
     def _draw_panel(self, moment: Moment) -> None:
         self._banner.draw(self.status, self._show, self._run.peak())
         if self._show is not None:
-            self._queue.content = cue_queue(self._show)
+            self._operator.draw(self._show)
         for panel in self._clip_panels:
             panel.draw()
         self._key.content = self._colour_key(moment)

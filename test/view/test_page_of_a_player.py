@@ -58,7 +58,11 @@ def test_only_its_operator_runs_a_show_from_the_page(ros, browser):
         expect(state).to_have_text("Paused")
         press(page, "nod [n]")
         expect(page.get_by_text('"nod" is refused, as the show is not playing')).to_be_in_viewport()
+        assert (
+            page.get_by_role("button", name="Stop").bounding_box()["y"] < state.bounding_box()["y"]
+        )
         press(page, "Resume")
+        expect(state).to_have_text('Playing "wave"')
         press(page, "wave [w]")
         expect(page.get_by_text("Waiting: wave")).to_be_in_viewport()
         expect(page.get_by_text("is refused")).to_have_count(0)

@@ -1,4 +1,6 @@
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -6,7 +8,9 @@ import pytest
 from pose2robo_ros.formats.description.urdf import load_urdf
 from pose2robo_ros.model.motion import Motion
 from pose2robo_ros.model.resources import demo_urdf
+from pose2robo_ros.model.robot.kinematics import link_poses
 from pose2robo_ros.model.robot.limits import robot_limits
+from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.check import check_motion
 from pose2robo_ros.view.messages import CommandedPose, MeasuredPose, RunStatus
 from pose2robo_ros.view.readout import distance, present_difference
@@ -55,6 +59,27 @@ def test_a_joint_stays_flagged_while_its_fault_stands():
     assert subject.moment().flags == []
     subject.take_measured(MeasuredPose(("elbow",), np.array([0.3]), np.array([np.nan])))
     assert np.nanmax(subject.moment().differences) == 0.3  # at rest, against the last command
+
+
+@pytest.mark.parametrize("joints", [("jaw_motor",), ("jaw_motor", "passive_jaw")])
+def test_a_linkage_is_drawn_closed(joints):
+    pytest.importorskip("trimesh")
+    from pose2robo_ros.view.robot_figure import RobotFigure
+    from pose2robo_ros.view.surfaces import robot_surfaces
+
+    robot = load_urdf(Path(__file__).parents[1] / "cases" / "four_bar" / "fourbar.urdf")
+    angles = np.array([[0.0, 0.0], [0.6, 0.0]])[:, : len(joints)]  # the jaw's column is wrong
+    preparation = Preparation(robot)
+    review = Review.of_check(Motion(joints, np.array([0.0, 2.0]), angles), preparation)
+    subject = ClipSubject(robot, preparation.limits, review)
+    subject.playhead.stop_at(1.7)
+    figure = RobotFigure(MagicMock(), "/robot", robot, robot_surfaces(robot))
+    figure.place(subject.moment().commanded, np.array([0, 0, 0, 0, 0, 0, 1.0]))
+    rod, jaw = (figure.link_positions[robot.link_index(f"closing_jaw_{end}")] for end in (1, 2))
+    at_rest = link_poses(robot, robot.neutral()).positions[0, robot.link_index("closing_jaw_2")]
+    assert np.linalg.norm(rod - jaw) < 1e-6 < 0.005 < np.linalg.norm(jaw - at_rest)
+    assert [flag.kind for flag in subject.moment().flags] == ["loop"] * (len(joints) - 1)
+    assert subject.flagged_links <= set(robot.links)
 
 
 def test_a_difference_has_no_exponent():

@@ -61,8 +61,9 @@ def measure(folder, maker):
             for process in (play, bus):
                 process.terminate()
                 process.wait()
-    report(f"{SERVOS} {maker} servos, goals a second", rate, at_least=98)
-    report(f"{SERVOS} {maker} servos, share of a core", share, at_most=0.25)
+    # A busy machine drops cycles, which must not flatter the figure.
+    what = f"{SERVOS} {maker} servos, share of a core for 100 goals a second"
+    report(what, share * 100 / rate, at_most=0.25, detail=f"{rate:.1f} were sent")
 
 
 def main():

@@ -14,11 +14,12 @@ from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Axis, Robot
 from ...model.robot.rig_tree import rig_tree
+from .baked_links import BakedLinks, find_baked_links
 from .found_mapping import complete_mapping, properties_by_name
 from .linkages import without_followers
 from .match.matching import match_rig
 from .match_summary import describe_left_out, describe_match
-from .pivots import find_pivots
+from .pivots import Pivots, find_pivots
 from .residuals import Residuals
 from .rig_extras import property_index
 from .root import RootTracker
@@ -49,14 +50,19 @@ class MatchedRig:
         force: bool,
     ) -> None:
         original = rig
-        self._pivots = find_pivots(rig, sample)
-        if self._pivots and sample is not None:
-            rig, sample = self._pivots.rig, self._pivots.moved(sample)
-        self.rig = rig
         self.linked_robot = robot
         self.robot = robot = rig_tree(robot).robot
+        expected = Skeleton(robot, given.rest or {})
+        self._parts: BakedLinks | Pivots | None = None
+        if baked := find_baked_links(rig, expected, given, sample):
+            self._parts, given = baked, baked.mapping
+        elif pivots := find_pivots(rig, sample):
+            self._parts, expected = pivots, Skeleton(robot, given.rest or {}, by_axes=True)
+        if self._parts:
+            rig = self._parts.rig
+            sample = None if sample is None else self._parts.moved(sample)
+        self.rig = rig
         properties = properties_by_name(rig, robot)
-        expected = Skeleton(robot, given.rest or {}, by_axes=self._pivots is not None)
         trial, unused_bones = match_rig(rig, expected, given, limits, sample, force, properties)
         match = trial.candidate
         if match.crooked:  # it was forced, or a mapping vouches for it
@@ -128,11 +134,12 @@ class MatchedRig:
 
     def on_joints(self, frames: BoneFrames) -> BoneFrames:
         """Return the file's frames as those of `rig`, whose heads may have been moved."""
-        return self._pivots.moved(frames) if self._pivots else frames
+        return self._parts.moved(frames) if self._parts else frames
 
     def measure(self, frames: BoneFrames) -> dict[str, Array]:
         """All that needs no other frame. Frames are last, so that parts can be joined."""
-        values, misses = self.exact.measure(self.on_joints(frames))
+        frames = self.on_joints(frames)
+        values, misses = self.exact.measure(frames)
         parts = {"exact": values, "misses": misses}
         if frames.turn_hints is not None:
             parts["hints"] = self.exact.hinted_steps(frames)

@@ -198,6 +198,9 @@ def _moving_objects(forest: Forest, least_joints: int) -> list[Any]:
     tops.sort(key=lambda top: (-joints[top], top not in _active(forest, [top])))
     if not tops or joints[tops[0]] < least_joints:
         return []
+    if any(map(_is_baked, tops)):  # the links that hold still, such as the base, belong too
+        tops += [top for top in forest.object_tops() if top not in joints and _is_baked(top)]
+        joints = dict.fromkeys(tops, 1) | joints
     first, *others = tops
     for top in list(others):
         tree = forest.tree(top)
@@ -207,6 +210,12 @@ def _moving_objects(forest: Forest, least_joints: int) -> list[Any]:
         if staging:
             others.remove(top)
     return [first, *others]
+
+
+def _is_baked(obj: Any) -> bool:
+    """Return whether a mesh has keys on both its location and its rotation, as a bake makes."""
+    paths = {curve.data_path for curve in transform_curves(obj)}
+    return obj.type == "MESH" and "location" in paths and not paths.isdisjoint(ROTATION_PATHS)
 
 
 def _stems(tree: list[Any]) -> list[str]:

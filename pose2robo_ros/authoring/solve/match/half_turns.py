@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..groups import BoneGroup
+from ..groups import BoneGroup, Pairing
 from ..skeleton import Skeleton
 from .candidate import Candidate
 from .cost import LIMIT_SLACK, TriedMatch
@@ -68,6 +68,34 @@ def upright_twin(evidence: Evidence, candidate: Candidate) -> dict[str, float]:
     name = seconds[0].axes[0].name
     rest = candidate.skeleton.rest[name]
     return {name: rest - np.copysign(np.pi, rest)}
+
+
+def turned_round(skeleton: Skeleton, pairing: Pairing) -> list[dict[str, int]]:
+    """Return the matches with front and back exchanged, if the robot looks the same from both.
+
+    A search at a bent rest pose may find either of the two, so the other must be weighed too.
+    """
+    links = [group.link for group in pairing.groups if group.axes]
+    points = np.array([skeleton.origin[link] for link in links])
+    turned = points.copy()
+    turned[:, :2] = 2 * points[:, :2].mean(axis=0) - points[:, :2]
+    depths = np.array([len(skeleton.axes_between(None, link)) for link in links])
+    misses = np.linalg.norm(turned[:, None] - points, axis=2)
+    misses[depths[:, None] != depths] = np.inf
+    twins = misses.argmin(axis=1)
+    if misses.min(axis=1).max() > skeleton.tolerance or len(set(twins)) < len(links):
+        return []
+    bones = [group.bone for group in pairing.groups if group.axes]
+    matches = {links[twin]: bone for twin, bone in zip(twins, bones, strict=True)}
+    for group in pairing.groups:  # feet and other tips go with their limbs
+        if not group.axes and group.base_link in links:
+            twin = links[twins[links.index(group.base_link)]]
+            own, theirs = (skeleton.robot.merged_links(each) for each in (group.base_link, twin))
+            if group.link in own and len(own) == len(theirs):
+                matches[theirs[own.index(group.link)]] = group.bone
+    if pairing.root_link:
+        matches[pairing.root_link] = pairing.root_bone
+    return [matches]
 
 
 def _following(candidate: Candidate, group: BoneGroup) -> list[BoneGroup]:

@@ -15,14 +15,14 @@ import numpy as np
 from ....model.arrays import Array
 from ....model.geometry.rotations import matrix_to_rotvec, rotvec_to_matrix
 from ....model.rig import RestSource
-from ..bones import rest_frames
+from ..bones import bone_ancestors, rest_frames
 from ..groups import BoneGroup, Pairing
 from ..placement import is_right_angle
 from .evidence import EXACT_HEAD, Evidence
 
 _SAME_ROTATION = 1e-4  # rad
 # A glTF exporter turns each object's own axes from Z up to Y up. The second matrix undoes that.
-_LOCAL_AXES = (np.eye(3), rotvec_to_matrix([-np.pi / 2, 0.0, 0.0]))
+LOCAL_AXES = (np.eye(3), rotvec_to_matrix([-np.pi / 2, 0.0, 0.0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def rest_from_frames(
     matched = {group.link: group.bone for group in groups}
     named = {group.link: _link_bone(evidence, group) for group in groups}
     for bone_of in [named] if named == matched else [named, matched]:
-        for local_axes in _LOCAL_AXES:
+        for local_axes in LOCAL_AXES:
             if found := _Frames(evidence, pairing, bone_of, local_axes).read(groups, stated):
                 return found
     return None
@@ -70,6 +70,16 @@ def _link_bone(evidence: Evidence, group: BoneGroup) -> int:
     return group.bone
 
 
+def _root_frame(evidence: Evidence, pairing: Pairing) -> tuple[str | None, int]:
+    """Return a link of the base and its bone, which may be above the one that was matched."""
+    if not pairing.root_link:
+        robot, rig = evidence.skeleton.robot, evidence.rig
+        for bone in bone_ancestors(rig, pairing.root_bone)[:-1]:
+            if rig.bone_names[bone] in robot.merged_links(robot.root):
+                return rig.bone_names[bone], bone
+    return pairing.root_link, pairing.root_bone
+
+
 class _Frames:
     """Compares the rig's frames with the robot's. `bone_of` gives each link's bone."""
 
@@ -80,8 +90,9 @@ class _Frames:
         self._skeleton = evidence.skeleton
         self._pairing = pairing
         self._bone_of = dict(bone_of)
-        if pairing.root_link:
-            self._bone_of[pairing.root_link] = pairing.root_bone
+        self._root_link, self._root_bone = _root_frame(evidence, pairing)
+        if self._root_link:
+            self._bone_of[self._root_link] = self._root_bone
         frames = rest_frames(evidence.rig)
         self._axes = frames[..., :3] @ local_axes
         self._heads = frames[..., 3]
@@ -125,13 +136,13 @@ class _Frames:
     def _base_of(self, group: BoneGroup) -> str | None:
         """Return the nearest link above with a bone for a joint, or else the root's link."""
         above = (link for link in self._skeleton.above[group.link] if link in self._bone_of)
-        return next(above, self._pairing.root_link)
+        return next(above, self._root_link)
 
     def _base_is_trusted(self, bend: float) -> bool:
         """An unnamed root bone may keep the world's axes in a rig that faces another way."""
-        evidence, pairing = self._evidence, self._pairing
-        is_named = evidence.names.rank(pairing.root_bone, pairing.root_link or "") is not None
-        is_object = evidence.rig.clues_of(pairing.root_bone).source is not RestSource.BONE
+        evidence = self._evidence
+        is_named = evidence.names.rank(self._root_bone, self._root_link or "") is not None
+        is_object = evidence.rig.clues_of(self._root_bone).source is not RestSource.BONE
         return is_named or is_object or not is_right_angle(bend)
 
     def _in_rig(self, base: str, link: str) -> tuple[Array, Array]:

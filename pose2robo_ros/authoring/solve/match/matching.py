@@ -28,6 +28,7 @@ from .cost import (
     try_candidate,
 )
 from .evidence import EXACT_HEAD, Evidence
+from .half_turns import turned_round
 from .leftovers import bones_without_joints
 from .movement import Movement, with_detached_bones
 from .names import read_names
@@ -141,6 +142,9 @@ class _Search:
             posed = replace(evidence, skeleton=best.candidate.skeleton)
             again = propose_by_shape(posed, stated.matches, stated.covered)
             self._bend(self._consider(again[:_MAX_REST_FITS]))
+        found = self._best().candidate
+        if found.rest.bends and not found.named and not stated.matches:
+            self._bend(self._consider(turned_round(evidence.skeleton, found.pairing)))
 
     def _best(self) -> TriedMatch:
         return min(self.trials, key=lambda trial: trial.cost)

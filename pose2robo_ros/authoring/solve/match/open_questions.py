@@ -20,6 +20,7 @@ from .evidence import Evidence
 from .half_turns import twist_beyond_limits, upright_twin
 from .leftovers import bones_without_joints
 from .rest_clues import unseen_joints
+from .rest_ranges import rest_from_oblique_ranges
 from .stated import Stated
 from .verdict import unmatched_joints
 
@@ -42,6 +43,7 @@ def require_answered(evidence: Evidence, stated: Stated, trial: TriedMatch) -> N
     _require_upright(evidence, candidate, known)
     _require_first_joint(evidence, candidate, unseen)
     _require_rest_of_objects(evidence, candidate, unseen)
+    _require_ranges_explained(evidence, candidate, unseen)
     _require_bones_for_held_joints(evidence, stated, candidate)
 
 
@@ -171,6 +173,24 @@ def _require_rest_of_objects(evidence: Evidence, candidate: Candidate, unseen: l
             "at the robot's zero",
             "pose the rig there and press Set Rest Pose in the extension, or check the angles "
             f"that you get with {' or '.join(dict.fromkeys(options))}",
+        )
+
+
+def _require_ranges_explained(evidence: Evidence, candidate: Candidate, unseen: list[str]) -> None:
+    """Refuse a joint whose Limit Rotation suggests another rest position, which nothing proves."""
+    skeleton = candidate.skeleton
+    shifted = {
+        name: position
+        for name, position in rest_from_oblique_ranges(evidence, candidate).items()
+        if name in unseen and position and abs(position - skeleton.rest[name]) > _ON_AXIS
+    }
+    if shifted:
+        raise refusal(
+            evidence.rig,
+            f"the Limit Rotation of {listing(shifted)} is the robot's range, but shifted, as if "
+            "the joint rested bent",
+            f"if it does, run again with {option_for(skeleton.joint_rest | shifted)}; if not, with "
+            f"{rest_option(skeleton, shifted)}",
         )
 
 

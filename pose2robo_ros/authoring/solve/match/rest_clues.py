@@ -72,9 +72,12 @@ def with_clues(evidence: Evidence, stated: Stated, candidate: Candidate) -> list
     """Return the candidates that ranges and meshes make of this one; none if they add nothing."""
     if stated.vouches or not evidence.rig.clues:
         return []
-    found = _at_positions(evidence, stated, candidate, rest_from_ranges(evidence, candidate))
-    candidate = found[0] if found else candidate
     known = {*candidate.rest.shown, *(stated.mapping.rest or ())}
+    by_ranges = rest_from_ranges(evidence, candidate)
+    shown = {name: position for name, position in by_ranges.items() if name not in known}
+    found = _at_positions(evidence, stated, candidate, shown)
+    candidate = found[0] if found else candidate
+    # The mesh is what the animator saw, so it overrules a range.
     open_joints = set(unseen_joints(evidence, candidate)) - known
     by_meshes = rest_from_meshes(evidence, candidate, open_joints)
     return _at_positions(evidence, stated, candidate, by_meshes) or found
@@ -85,8 +88,7 @@ def _at_positions(
 ) -> list[Candidate]:
     """Fit the candidate again with these rest positions, and keep the fits that are no worse."""
     expected, old = evidence.skeleton, candidate.rest
-    known = {*old.shown, *(stated.mapping.rest or ())}
-    shown = {name for name in positions if name in expected.robot.joint_names} - known
+    shown = {name for name in positions if name in expected.robot.joint_names}
     if not shown:
         return []
     bends = dict(old.bends)

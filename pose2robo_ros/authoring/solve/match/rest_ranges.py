@@ -13,6 +13,7 @@ from .candidate import Candidate
 from .evidence import Evidence
 
 _PARALLEL = 0.999  # cosine
+_NEAREST_CHANNEL = 0.57  # cosine: one of a bone's three axes is always this near to any direction
 _SAME_WIDTH = 2e-3  # rad: what typing the ends with three decimals can explain
 
 
@@ -21,6 +22,18 @@ def rest_from_ranges(evidence: Evidence, candidate: Candidate) -> dict[str, floa
 
     Ranges that are all the URDF's own prove nothing, since Apply Pose as Rest Pose leaves them so.
     """
+    return _range_shifts(evidence, candidate, _PARALLEL)
+
+
+def rest_from_oblique_ranges(evidence: Evidence, candidate: Candidate) -> dict[str, float]:
+    """As `rest_from_ranges`, but also for a limit on the channel that is merely nearest the axis.
+
+    Such a range shows that the joint rests bent, but not exactly how far.
+    """
+    return _range_shifts(evidence, candidate, _NEAREST_CHANNEL)
+
+
+def _range_shifts(evidence: Evidence, candidate: Candidate, min_cosine: float) -> dict[str, float]:
     found = {}
     for group in candidate.pairing.groups:
         if len(group.axes) != 1 or group.slides:
@@ -33,7 +46,7 @@ def rest_from_ranges(evidence: Evidence, candidate: Candidate) -> dict[str, floa
         for limit in evidence.rig.clues_of(group.bone).ranges:
             cosine = float(direction @ limit.axis)
             ends = np.array([limit.lower, limit.upper])
-            if abs(cosine) < _PARALLEL or abs(np.ptp(ends) - np.ptp(own)) > _SAME_WIDTH:
+            if abs(cosine) < min_cosine or abs(np.ptp(ends) - np.ptp(own)) > _SAME_WIDTH:
                 continue
             if np.abs(ends - own).max() < _SAME_WIDTH:  # copied, whichever way the bone points
                 found[axis.name] = 0.0

@@ -1,6 +1,7 @@
 """How many rigs drawn at random are solved exactly: `python bench/matching.py [URDF ...]`.
 
-They are the test suite's, with misleading names, objects, split armatures and bent rest poses.
+They are the test suite's. Half are as people make them: misnamed, split up and bent at rest. Half
+are as importers make them: posed at any joint and partly keyed, with a clue to the rest pose.
 """
 
 import sys
@@ -15,6 +16,7 @@ from pose2robo_ros import load_urdf
 from pose2robo_ros.model.resources import demo_urdf
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test" / "support"))
+from clued_rigs import draw_clued_rig
 from drawn_rigs import draw_rig
 
 FIRST_SEED = 1000  # the tests use the seeds from 0
@@ -35,7 +37,8 @@ def main():
         counts = Counter()
         start = time.process_time()
         for seed in range(FIRST_SEED, FIRST_SEED + draws):
-            drawn = draw_rig(robot, np.random.default_rng([len(robot.links), seed]))
+            draw = draw_clued_rig if seed % 2 else draw_rig
+            drawn = draw(robot, np.random.default_rng([len(robot.links), seed]))
             outcome = drawn.outcome()
             counts[outcome if outcome in ("exact", "wrong") else "refused"] += 1
             if outcome == "wrong":

@@ -55,6 +55,8 @@ def draw_rig(robot, random):
     rigger.names = misnamed(robot, links, names, random)
     rigger.heads = placed_heads(robot, rest, heads, random)
     poses = smooth_poses(robot, random, FRAMES, centred=len(robot.joint_names) > 12)
+    if names == "true" and random.random() < 0.5:
+        poses = partly_keyed(poses, random)
     rig, frames = rigger.pose(poses)
     if build != "armature":
         rig, frames = {"objects": as_objects, "split": split, "twin": twin}[build](
@@ -62,6 +64,14 @@ def draw_rig(robot, random):
         )
     style = f"{robot.name}: names {names}, {build}, heads {heads}, rest {rest}"
     return Drawn(robot, rig, frames, poses, rest, style)
+
+
+def partly_keyed(poses, random):
+    """Only one to three joints move. The others hold the pose that they were left in."""
+    still = random.permutation(poses.shape[1])[random.integers(1, 4) :]
+    poses = poses.copy()
+    poses[:, still] = poses[0, still]
+    return poses
 
 
 def links_at(robot, rest):

@@ -21,11 +21,13 @@ from ...model.geometry.transforms import transform
 from ...model.rig import BoneFrames, RestClues, RestSource, Rig
 from .gltf_animation import Channel, chosen_animation, frame_times
 from .gltf_buffers import GltfFile, entry
+from .gltf_meshes import node_surfaces
 from .node_tree import Z_UP_FROM_Y_UP, composed, distinct, frame_chunks
 from .wire import MAX_BONES
 
 _DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 _SAME_SCALE = 0.01  # relative
+_SAME_PLACE = 1e-4  # m
 _ROUNDING = 1e-6
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
@@ -48,14 +50,15 @@ def open_gltf(
         tree = _Tree(file, parent_of, channels, str(path))
         channels = [channel for channel in channels if channel.node in tree.nodes]
         fps, numbers, times = frame_times(channels, str(path))
+        rest = Z_UP_FROM_Y_UP @ tree.rest()
         rig = Rig(
             tree.bone_names(),
             tree.bone_parents,
-            (Z_UP_FROM_Y_UP @ tree.rest())[:, :3],
+            rest[:, :3],
             fps=fps,
             action=name,
             source=str(path),
-            clues=tree.clues(channels),
+            clues=tree.clues(channels, rest),
         )
 
     def chunks() -> Iterator[BoneFrames]:
@@ -140,6 +143,7 @@ class _Tree:
         skins = file.document.get("skins", [])
         joints = {joint for skin in skins for joint in skin["joints"] if joint in parent_of}
         self._joints = joints
+        self._unbound: set[int] = set()  # joints whose bind pose `rest` found to be unusable
         wanted = _with_ancestors(joints, parent_of)
         # One plain node above the joints is their armature. Any more are a rig of their own, and
         # the skin is then only a part of it, such as a hose.
@@ -166,8 +170,17 @@ class _Tree:
         self.bone_parents = tuple(rows.get(parent_of[node], -1) for node in self._bones)
 
     def bone_names(self) -> tuple[str, ...]:
-        """Return the nodes' names, or in a VRM file those of the human bones that they are."""
+        """Return the nodes' names, or in a VRM file those of the human bones that they are.
+
+        Where each link is an armature of one bone, as Phobos makes them, the armature names it.
+        """
         names = {node: str(self._all[node].get("name") or f"node_{node}") for node in self._bones}
+        for skin in self._file.document.get("skins", []):
+            joint, *others = skin["joints"]
+            if not others and names.get(joint) == "Bone" and self._parent_of[joint] >= 0:
+                armature = self._parent_of[joint]
+                names[joint] = str(self._all[armature].get("name") or "Bone")
+                names[armature] = "Armature"
         extensions = self._file.document.get("extensions", {})
         for key in ("VRM", "VRMC_vrm", "VRMC_vrm_animation"):
             table = extensions.get(key, {}).get("humanoid", {}).get("humanBones", {})
@@ -176,17 +189,38 @@ class _Tree:
             names.update({bone.get("node"): str(name) for name, bone in table.items()})
         return distinct([names[node] for node in self._bones])
 
-    def clues(self, channels: list[Channel]) -> dict[str, RestClues]:
-        """Mark the plain nodes as objects. One that turns, and was saved askew, is in some pose."""
+    def clues(self, channels: list[Channel], rest: Array) -> dict[str, RestClues]:
+        """Return the bones' meshes, placed by `rest` (bones, 4, 4), and mark the plain nodes.
+
+        A plain node that rotates, and was saved askew, is in some unknown pose.
+        """
+        surfaces = self._surfaces(rest)
         turning = {each.node for each in channels if each.path == "rotation" and each.changes()}
         rotations = nearest_rotation(self._saved()[self._carriers :, :3, :3])
         is_square = np.abs(rotations).max(axis=1).min(axis=1) > 1 - _ROUNDING
         clues = {}
         for name, node, square in zip(self.bone_names(), self._bones, is_square, strict=True):
-            if node not in self._joints:
-                is_posed = node in turning and not square
-                clues[name] = RestClues(RestSource.GUESS if is_posed else RestSource.OBJECT)
+            source = RestSource.BONE
+            if node not in self._joints or node in self._unbound:
+                source = RestSource.GUESS if node in turning and not square else RestSource.OBJECT
+            surface = tuple(surfaces[node].ravel().tolist()) if node in surfaces else ()
+            if surface or source is not RestSource.BONE:
+                clues[name] = RestClues(source, surface=surface)
         return clues
+
+    def _surfaces(self, rest: Array) -> dict[int, Array]:
+        """Return the moments of the meshes on each bone's node, or nothing if they are unreadable."""
+        rig_from_node = dict(zip(self._bones, rest, strict=True))
+        carrier_of = {node: node for node in self._bones}
+        try:
+            for node, parent in self._parent_of.items():
+                if node not in carrier_of and parent in carrier_of:
+                    carrier_of[node] = carrier_of[parent]
+                    local = _local_transforms(self._all, [node], [], np.zeros(1))[0, 0]
+                    rig_from_node[node] = rig_from_node[parent] @ local
+            return node_surfaces(self._file, rig_from_node, carrier_of)
+        except (InputError, *_DAMAGE):  # the motion does not need them
+            return {}
 
     def rest(self) -> Array:
         """Return armature_from_bone (bones, 4, 4), in the bind pose where the bones have one."""
@@ -204,7 +238,11 @@ class _Tree:
                 if parent in bone_from_mesh:
                     local[row] = bone_from_mesh[parent] @ mesh_from_bone
                 elif self._is_skinned and parent not in self._joints:
-                    local[row] = self._root_at_bind(parent, mesh_from_bone, local[row])
+                    bound = self._root_at_bind(parent, mesh_from_bone, local[row])
+                    if self._is_displaced(parent, bound, local[row]):
+                        self._unbound.add(node)
+                    else:
+                        local[row] = bound
         return composed(local, self.bone_parents)
 
     def _root_at_bind(self, parent: int, mesh_from_bone: Array, saved: Array) -> Array:
@@ -225,32 +263,44 @@ class _Tree:
         ]
         return min(options, key=lambda each: float(np.abs(each - saved).sum()), default=saved)
 
+    def _is_displaced(self, armature: int, bound: Array, saved: Array) -> bool:
+        """Return whether the bind pose of an armature that rides on another is out of place.
+
+        Blender writes it in the world of the current frame, which the file does not record.
+        """
+        is_nested = not self._joints.isdisjoint(_with_ancestors([armature], self._parent_of))
+        return is_nested and not np.allclose(bound[:3, 3], saved[:3, 3], atol=_SAME_PLACE)
+
     def _saved(self) -> Array:
         """Return parent_from_node (nodes, 4, 4) as the file has them, with no animation."""
-        return np.asarray(self._local([], np.zeros(1))[0])
+        return np.asarray(_local_transforms(self._all, self.nodes, [], np.zeros(1))[0])
 
     def pose(self, channels: list[Channel], times: Array) -> tuple[Array, Array]:
         """Return world_from_armature (frames, 4, 4), armature_from_bone (frames, bones, 4, 4)."""
-        local = self._local(channels, times)
+        local = _local_transforms(self._all, self.nodes, channels, times)
         world = np.tile(np.eye(4), (len(times), 1, 1))
         for row in range(self._carriers):
             world = world @ local[:, row]
         return world, composed(local[:, self._carriers :], self.bone_parents)
 
-    def _local(self, channels: list[Channel], times: Array) -> Array:
-        rows = {node: row for row, node in enumerate(self.nodes)}
-        parts = {}
-        for path, default in _DEFAULTS.items():
-            still = np.array([self._all[node].get(path, default) for node in self.nodes], float)
-            parts[path] = np.tile(still.reshape(len(rows), len(default)), (len(times), 1, 1))
-        for channel in channels:
-            parts[channel.path][:, rows[channel.node]] = channel.at(times)
-        axes = quat_xyzw_to_matrix(parts["rotation"]) * parts["scale"][..., None, :]
-        local = transform(axes, parts["translation"])
-        animated = {channel.node for channel in channels}
-        for node, row in rows.items():
-            if "matrix" in self._all[node] and node not in animated:
-                local[:, row] = np.array(self._all[node]["matrix"], float).reshape(4, 4).T
-        if not np.isfinite(local).all():
-            raise ValueError("a node's transform is not finite")
-        return local
+
+def _local_transforms(
+    described: list[dict[str, Any]], nodes: list[int], channels: list[Channel], times: Array
+) -> Array:
+    """Return parent_from_node (times, nodes, 4, 4) for some of the `described` nodes."""
+    rows = {node: row for row, node in enumerate(nodes)}
+    parts = {}
+    for path, default in _DEFAULTS.items():
+        still = np.array([described[node].get(path, default) for node in nodes], float)
+        parts[path] = np.tile(still.reshape(len(rows), len(default)), (len(times), 1, 1))
+    for channel in channels:
+        parts[channel.path][:, rows[channel.node]] = channel.at(times)
+    axes = quat_xyzw_to_matrix(parts["rotation"]) * parts["scale"][..., None, :]
+    local = transform(axes, parts["translation"])
+    animated = {channel.node for channel in channels}
+    for node, row in rows.items():
+        if "matrix" in described[node] and node not in animated:
+            local[:, row] = np.array(described[node]["matrix"], float).reshape(4, 4).T
+    if not np.isfinite(local).all():
+        raise ValueError("a node's transform is not finite")
+    return local

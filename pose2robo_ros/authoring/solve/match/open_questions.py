@@ -20,6 +20,7 @@ from .evidence import Evidence
 from .half_turns import twist_beyond_limits, upright_twin
 from .leftovers import bones_without_joints
 from .rest_clues import unseen_joints
+from .rest_meshes import askew_meshes
 from .rest_ranges import rest_from_oblique_ranges
 from .stated import Stated
 from .verdict import unmatched_joints
@@ -44,6 +45,7 @@ def require_answered(evidence: Evidence, stated: Stated, trial: TriedMatch) -> N
     _require_first_joint(evidence, candidate, unseen)
     _require_rest_of_objects(evidence, candidate, unseen)
     _require_ranges_explained(evidence, candidate, unseen)
+    _require_meshes_explained(evidence, candidate, unseen)
     _require_bones_for_held_joints(evidence, stated, candidate)
 
 
@@ -191,6 +193,18 @@ def _require_ranges_explained(evidence: Evidence, candidate: Candidate, unseen: 
             "the joint rested bent",
             f"if it does, run again with {option_for(skeleton.joint_rest | shifted)}; if not, with "
             f"{rest_option(skeleton, shifted)}",
+        )
+
+
+def _require_meshes_explained(evidence: Evidence, candidate: Candidate, unseen: list[str]) -> None:
+    """Refuse a joint whose mesh rests in a pose that the joint cannot reach."""
+    if askew := askew_meshes(evidence, candidate, unseen):
+        raise refusal(
+            evidence.rig,
+            f"the mesh of {listing(askew)} rests rotated against the robot's, and not about the "
+            "joint's axis, so the robot would not look as the scene does",
+            "correct the mesh; or if the bone does rest at the joint's zero, run again with "
+            f"{rest_option(candidate.skeleton, askew)}",
         )
 
 

@@ -9,6 +9,7 @@ them, or where it left their origins.
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 
@@ -62,6 +63,32 @@ def rest_from_meshes(
     return {name: candidate.skeleton.rest[name] + bend for name, bend in bends.items()}
 
 
+def askew_meshes(evidence: Evidence, candidate: Candidate, joints: Collection[str]) -> list[str]:
+    """Return the `joints` on the end of a limb whose meshes rest rotated off a joint's axis.
+
+    No joint position gives that pose. It counts only if the other meshes are in place, since
+    some importers misplace them throughout.
+    """
+    bodies = _Bodies(evidence, candidate)
+    above = candidate.skeleton.above
+    firsts = candidate.pairing.first_groups()
+    ends = [group for group in bodies.groups if group.axes[0].name in joints]
+    ends = [end for end in ends if end not in firsts and bodies.is_in_place(end) is False]
+    if not ends:
+        return []
+    misplaced = [group for group in bodies.groups if bodies.is_in_place(group) is False]
+    tops = [top for top in misplaced if not any(up.link in above[top.link] for up in misplaced)]
+    limbs = [
+        group
+        for group in bodies.groups
+        if any(top is group or top.link in above[group.link] for top in tops)
+    ]
+    rest_fits = any(bodies.is_in_place(group) for group in bodies.groups if group not in limbs)
+    if not rest_fits or any(map(bodies.is_in_place, limbs)) or not all(map(bodies.is_askew, tops)):
+        return []
+    return [end.axes[0].name for end in ends]
+
+
 class _Bodies:
     """The rigid bodies of a match: one for each group with joints, and None for the base."""
 
@@ -69,6 +96,7 @@ class _Bodies:
         self._rig = evidence.tree
         self._candidate = candidate
         self.groups = [group for group in candidate.pairing.groups if group.axes]
+        self._shapes = cache(self._read_shapes)
 
     def angle_about(self, body: BoneGroup | None, axis: Axis) -> float | None:
         """Return the rotation about the axis that takes the visuals to the meshes, if one does."""
@@ -101,7 +129,20 @@ class _Bodies:
         shapes = self._shapes(body)
         return None if shapes is None else _coincide(*shapes)
 
-    def _shapes(self, body: BoneGroup | None) -> list[tuple[Array, Array]] | None:
+    def is_askew(self, body: BoneGroup) -> bool:
+        """Return whether the meshes are the visuals, rotated about the joint but not its axis."""
+        shapes = self._shapes(body)
+        if shapes is None or self.angle_about(body, body.axes[0]) is not None:
+            return False
+        pivot = self._candidate.skeleton.origin[body.axes[0].joint.child]
+        # What no rotation about the pivot changes: the centroid's distance, and the principal axes.
+        found, wanted = (
+            (np.linalg.norm(centre - pivot, keepdims=True), np.diag(np.linalg.eigvalsh(spread)))
+            for centre, spread in shapes
+        )
+        return _coincide(found, wanted)
+
+    def _read_shapes(self, body: BoneGroup | None) -> list[tuple[Array, Array]] | None:
         """Return the centroid and covariance of the meshes and of the visuals, on the robot."""
         meshes = self._meshes(body)
         if not meshes[3, 3]:

@@ -161,6 +161,8 @@ def _require_no_chance_fit(evidence: Evidence, stated: Stated, trial: TriedMatch
     worst = max(trial.lost.values(), default=0.0)
     if incomplete and len(places) < _PROVING_HEADS and has_unusual_scale(evidence, candidate):
         raise no_match(evidence)
+    if incomplete and len(places) == 1 and not trial.lost:  # one still head fits any joint
+        raise no_match(evidence)
     if (
         worst > MOSTLY
         or 4 * lossy > len(trial.lost)

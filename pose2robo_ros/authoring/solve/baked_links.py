@@ -154,16 +154,14 @@ def _as_links(
             for axis in skeleton.solvable_tail(skeleton.axes_between(carrier, link)):
                 bone_of_joint.setdefault(axis.name, bone)
 
-    stated = {joint.name for joint in given.joints}
-    joints = [
-        ExactJoint(name, rig.bone_names[bone])
-        for name, bone in bone_of_joint.items()
-        if name not in stated
-    ]
+    stated = {joint.name: joint for joint in given.joints}
+    found = {name: ExactJoint(name, rig.bone_names[bone]) for name, bone in bone_of_joint.items()}
+    entries = {**found, **stated}
+    order = stated if stated.keys() >= found.keys() else skeleton.robot.axes
     turn, offset = rig_from_root[:, :3], rig_from_root[:, 3]
     mapping = replace(
         given,
-        joints=(*given.joints, *joints),
+        joints=tuple(entries[name] for name in order if name in entries),
         root=given.root or Root(rig.bone_names[bone_of[base]], link=base),
         alignment=Alignment(turn_degrees(turn), units, tuple(offset.tolist())),
     )

@@ -52,6 +52,16 @@ class Candidate:
         return self.fit.worst <= self.skeleton.tolerance
 
     @property
+    def has_stray_base(self) -> bool:
+        """Whether the base's head alone misses, at the right distance but in another direction."""
+        exact = EXACT_HEAD * self.skeleton.size
+        edges = [edge for edge in self.heads.edges if edge[0] == 0 and self.pairing.root_link]
+        misses = self.fit.each_across
+        if len(edges) != 1 or self.heads.length_error(*edges[0]) > exact:
+            return False
+        return bool(misses[0] > 10 * exact and misses[1:][self.heads.binding[1:]].max() < exact)
+
+    @property
     def stray_tips(self) -> int:
         """How many tips are at the right distance from their joint, but in another direction."""
         misses = self.fit.each_across[self.heads.tips]

@@ -240,6 +240,8 @@ def _pose_cost(evidence: Evidence, candidate: Candidate) -> float:
             cost += _UNLIKELY_BEND
     stray = candidate.stray_tips
     cost -= _TIP * (len(candidate.heads.tips) - stray) + _STRAY_TIP * stray
+    if candidate.has_stray_base:  # the rig is taken as turned, where its first joint is posed
+        cost += _TIP
     if candidate.crooked:
         cost += _CROOKED
     return cost

@@ -78,7 +78,8 @@ def with_clues(evidence: Evidence, stated: Stated, candidate: Candidate) -> list
     found = _at_positions(evidence, stated, candidate, shown)
     candidate = found[0] if found else candidate
     # The mesh is what the animator saw, so it overrules a range.
-    open_joints = set(unseen_joints(evidence, candidate)) - known
+    first_joint = candidate.pairing.first_groups()[0].axes[0].name
+    open_joints = {*unseen_joints(evidence, candidate), *candidate.rest.bends, first_joint} - known
     by_meshes = rest_from_meshes(evidence, candidate, open_joints)
     return _at_positions(evidence, stated, candidate, by_meshes) or found
 

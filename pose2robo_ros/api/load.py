@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -183,7 +183,7 @@ def solve_dump(
     robot: Robot | None = None,
     *,
     mapping: File | None = None,
-    rest: File | None = None,
+    rest: File | Mapping[str, float] | None = None,
     root: bool | None = None,
     pin: Sequence[str] = (),
     force: bool = False,
@@ -223,7 +223,7 @@ def load_motion(
     robot: Robot | None = None,
     *,
     mapping: File | None = None,
-    rest: File | None = None,
+    rest: File | Mapping[str, float] | None = None,
     fps: float | None = None,
     degrees: bool = False,
     percent: bool = False,

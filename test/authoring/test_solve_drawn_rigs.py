@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from clued_rigs import KINDS, draw_clued_rig
 from drawn_rigs import draw_rig
 from reference import robot_path
 from rigs import advised_rests
@@ -24,6 +25,15 @@ def exact_share(robots, seeds):
                 assert "exact" in [drawn.outcome(rest=rest) for rest in rests], drawn.style
             outcomes[outcome == "exact"] += 1
     return outcomes[True] / outcomes.total()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_clue_gives_a_rest_pose_that_the_heads_do_not_show(kind):
+    robot = load_urdf(robot_path("so101"))
+    seeds = (0, 1) if kind == "cad" else (1, 4, 5)
+    for seed in seeds:
+        drawn = draw_clued_rig(robot, np.random.default_rng([7, seed]), kind)
+        assert drawn.outcome() == "exact", drawn.style
 
 
 @pytest.mark.long

@@ -29,6 +29,10 @@ CASES = [
     ("myco", "myco", {name: 0.1 * number for number, name in enumerate(MYCOBOT, 1)}),
     ("so101_jaw", "so101", {"wrist_roll": 0.5, "gripper": 0.6}),
     ("rigify", "torso", {**SHOULDER, "left_elbow": 0.7, "head_yaw": 0.5}),
+    ("origin_in_the_euler", "boom", {"pan": 0.7, "lift": 0.6, "bend": 0.5, "spin": 0.4}),
+    ("first_joint_posed_not_keyed", "crane", {"slew": 0.8, "luff": 0.5, "hook": 0.4}),
+    ("ankle_rests_bent", "leg", {"hip_roll": 0.15, "hip_pitch": -0.5, "knee": 0.9, "ankle": -0.4}),
+    ("cad_parts_side_by_side", "cadarm", {"a1": 0.6, "a2": 0.4, "a3": 1.1, "a4": 0.7, "a5": -0.5}),
 ]
 
 

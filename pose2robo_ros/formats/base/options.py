@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,7 @@ class ReadOptions:
     """
 
     mapping: File | None = None
-    rest: File | None = None
+    rest: File | Mapping[str, float] | None = None
     pin: Sequence[str] = ()
     retarget: bool = False
     lossy: bool = False

@@ -209,7 +209,7 @@ class _Tree:
         return clues
 
     def _surfaces(self, rest: Array) -> dict[int, Array]:
-        """Return the moments of the meshes on each bone's node, or nothing if they are unreadable."""
+        """Return the moments of the meshes on each bone's node; none if they are damaged."""
         rig_from_node = dict(zip(self._bones, rest, strict=True))
         carrier_of = {node: node for node in self._bones}
         try:

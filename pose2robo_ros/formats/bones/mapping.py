@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import abc
 from os import PathLike
 
 from ...model.errors import InputError
@@ -37,14 +38,16 @@ def mapping_from_data(data: object, source: str) -> RigMapping:
     return _mapping(Field.wrap(data, source), source)
 
 
-def read_rest(path: str | PathLike[str]) -> dict[str, float]:
+def read_rest(rest: str | PathLike[str] | abc.Mapping[str, float]) -> dict[str, float]:
     """Read joint positions by name, in rad or m. Raises InputError.
 
-    `path` is a YAML file, or else the JSON text that the solver's messages print.
+    `rest` is a YAML file, a dictionary, or the JSON text that the solver's messages print.
     """
-    text = str(path)
+    if isinstance(rest, abc.Mapping):
+        return _positions(Field.wrap(dict(rest), "`rest=`"))
+    text = str(rest)
     if not (text.startswith("{") and text.endswith("}")):
-        return _positions(read_yaml(path))
+        return _positions(read_yaml(rest))
     try:
         return _positions(Field.wrap(json.loads(text), "`rest=`"))
     except ValueError as error:

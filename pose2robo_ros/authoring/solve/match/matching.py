@@ -29,7 +29,7 @@ from .cost import (
 )
 from .evidence import EXACT_HEAD, Evidence
 from .half_turns import turned_round
-from .leftovers import bones_without_joints
+from .leftovers import bones_without_joints, with_tips
 from .movement import Movement, with_detached_bones
 from .names import read_names
 from .open_questions import require_answered
@@ -142,6 +142,7 @@ class _Search:
             posed = replace(evidence, skeleton=best.candidate.skeleton)
             again = propose_by_shape(posed, stated.matches, stated.covered)
             self._bend(self._consider(again[:_MAX_REST_FITS]))
+        self._bend(self._consider(with_tips(evidence, self._best().candidate)))
         found = self._best().candidate
         if found.rest.bends and not found.named and not stated.matches:
             self._bend(self._consider(turned_round(evidence.skeleton, found.pairing)))

@@ -19,7 +19,7 @@ from .cost import TriedMatch
 from .evidence import Evidence
 from .half_turns import twist_beyond_limits, upright_twin
 from .leftovers import bones_without_joints
-from .rest_clues import unseen_joints
+from .rest_clues import leading_joints, unseen_joints
 from .rest_meshes import askew_meshes
 from .rest_ranges import rest_from_oblique_ranges
 from .stated import Stated
@@ -42,7 +42,7 @@ def require_answered(evidence: Evidence, stated: Stated, trial: TriedMatch) -> N
     unseen = [name for name in unseen_joints(evidence, candidate) if name not in known]
     _require_no_hidden_twist(evidence, trial, known)
     _require_upright(evidence, candidate, known)
-    _require_first_joint(evidence, candidate, unseen)
+    _require_first_joint(evidence, candidate, known)
     _require_rest_of_objects(evidence, candidate, unseen)
     _require_ranges_explained(evidence, candidate, unseen)
     _require_meshes_explained(evidence, candidate, unseen)
@@ -71,7 +71,8 @@ def _is_posed_above(candidate: Candidate, name: str) -> bool:
     oblique = [axis for axis in bent if not is_right_angle(bends[axis.name], _SQUARE)]
     if end.slides:
         return len(bent) >= _HOME_POSE_JOINTS and len(oblique) >= _POSED_JOINTS
-    if len(oblique) >= _POSED_JOINTS:
+    everywhere = sum(not is_right_angle(bend, _SQUARE) for bend in bends.values())
+    if len(oblique) >= _POSED_JOINTS or (oblique and everywhere >= _HOME_POSE_JOINTS):
         return True
     # An ankle is bent to keep the foot flat under a bent knee, and a wrist the tool level.
     if not oblique or oblique[0] is not above[-1]:
@@ -117,14 +118,16 @@ def _require_upright(evidence: Evidence, candidate: Candidate, known: set[str]) 
         )
 
 
-def _require_first_joint(evidence: Evidence, candidate: Candidate, unseen: list[str]) -> None:
+def _require_first_joint(evidence: Evidence, candidate: Candidate, known: set[str]) -> None:
     """Rigs are made facing along an axis. At any other heading, the first joint may be posed."""
     turn, skeleton = candidate.placement.turn, candidate.skeleton
-    name = candidate.pairing.first_groups()[0].axes[0].name
-    if name not in unseen or any(same_turn(turn, each) for each in evidence.default_turns()):
+    if any(same_turn(turn, each) for each in evidence.default_turns()):
         return
-    angle = _oblique_angle(turn, skeleton.direction[name])
-    if angle:
+    leading = leading_joints(evidence, candidate)
+    angles = {name: _oblique_angle(turn, skeleton.direction[name]) for name in leading}
+    name = next((name for name in leading if angles[name]), None)
+    if name is not None and name not in known:
+        angle = angles[name]
         posed = skeleton.joint_rest | {name: skeleton.rest[name] + angle}
         raise refusal(
             evidence.rig,

@@ -125,22 +125,37 @@ def unseen_joints(evidence: Evidence, candidate: Candidate) -> list[str]:
     Those are the ones with nothing off their axis below them, and a sole first one with nothing
     off its axis above it.
     """
-    skeleton, heads = candidate.skeleton, candidate.heads
-    rows = sorted({*np.flatnonzero(heads.binding).tolist(), *heads.tips})
-    placed = [heads.groups[row] for row in rows]
     firsts = candidate.pairing.first_groups()
-    unseen = []
-    for group in candidate.pairing.groups:
-        if len(group.axes) != 1 or group.slides:
-            continue
-        axis = group.axes[0]
-        below = [other for other in placed if group.link in skeleton.above[other.link]]
-        above = [other for other in placed if other is not group and other not in below]
-        sides = [below, above] if firsts == [group] else [below]
-        shown = (any(_shows(evidence, skeleton, other, axis) for other in side) for side in sides)
-        if not all(shown):
-            unseen.append(axis.name)
-    return unseen
+    return [
+        group.axes[0].name
+        for group in _single_hinges(candidate)
+        if not _is_shown(evidence, candidate, group, from_below=True)
+        or (firsts == [group] and not _is_shown(evidence, candidate, group, from_below=False))
+    ]
+
+
+def leading_joints(evidence: Evidence, candidate: Candidate) -> list[str]:
+    """Return the hinges whose rest positions look just like a rotation of the whole rig."""
+    return [
+        group.axes[0].name
+        for group in _single_hinges(candidate)
+        if not _is_shown(evidence, candidate, group, from_below=False)
+    ]
+
+
+def _single_hinges(candidate: Candidate) -> list[BoneGroup]:
+    return [each for each in candidate.pairing.groups if len(each.axes) == 1 and not each.slides]
+
+
+def _is_shown(evidence: Evidence, candidate: Candidate, hinge: BoneGroup, from_below: bool) -> bool:
+    """Return whether a bone below the hinge, or else one of the others, is off its axis."""
+    skeleton, heads = candidate.skeleton, candidate.heads
+    rows = {*np.flatnonzero(heads.binding).tolist(), *heads.tips}
+    return any(
+        _shows(evidence, skeleton, other, hinge.axes[0])
+        for other in (heads.groups[row] for row in rows)
+        if other is not hinge and (hinge.link in skeleton.above[other.link]) == from_below
+    )
 
 
 def _shows(evidence: Evidence, skeleton: Skeleton, group: BoneGroup, axis: Axis) -> bool:

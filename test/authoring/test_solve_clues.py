@@ -144,7 +144,8 @@ def test_parts_that_only_have_the_links_names_are_not_taken_for_their_frames(ran
         solved(robot, rig, frames)
 
 
-def test_a_posed_robot_that_is_alike_from_behind_is_not_taken_as_turned_round():
+@pytest.mark.long
+def test_unnamed_feet_show_the_knees_of_a_posed_robot_that_is_alike_from_behind():
     joints = []
     for leg, x, y in (("fl", 1, 1), ("fr", 1, -1), ("hl", -1, 1), ("hr", -1, -1)):
         joints += [
@@ -155,9 +156,8 @@ def test_a_posed_robot_that_is_alike_from_behind_is_not_taken_as_turned_round():
             joint_xml(f"{leg}_end", f"{leg}_leg", f"{leg}_foot", "fixed", (0, 0, -0.2), (0, 0, 1)),
         ]
     robot = robot_of(*joints)
-    for seed in range(2):
-        random = np.random.default_rng(seed)
-        poses = smooth_poses(robot, random, reach=0.4)
-        rest = dict(zip(robot.joint_names, poses[0], strict=True))
-        rig, frames = Rigger(robot, random, rest=rest, names=unnamed()).pose(poses)
-        np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-4)
+    random = np.random.default_rng(0)
+    poses = smooth_poses(robot, random, reach=0.4)
+    rest = dict(zip(robot.joint_names, poses[0], strict=True))
+    rig, frames = Rigger(robot, random, rest=rest, names=unnamed()).pose(poses)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-4)

@@ -17,6 +17,8 @@ _FLAT = 1e-3  # the volume of three unit axes that no longer give a rotation
 
 
 class BonePairs:
+    """Measures bones against their base bones, for many frames at once."""
+
     def __init__(self, rig: Rig, pairs: Sequence[tuple[int, int]]) -> None:
         """Each pair is a base bone, or ARMATURE, and a bone."""
         self._rig = rig
@@ -35,7 +37,7 @@ class BonePairs:
         self._any_mirrored = bool(self._handedness[bones].min() < 0)
 
     def relative(self, frames: BoneFrames) -> tuple[Array, Array | None]:
-        """Each bone's three axes and head (pairs, 12, frames), and its stretch if any has one."""
+        """Return each bone's axes and head (pairs, 12, frames), and its stretch if any has one."""
         pose = frames.pose.reshape(len(frames), -1).T[self._places]
         if self._has_armature:
             pose[:, :, -1] = np.eye(4, 3)[..., None]
@@ -70,7 +72,10 @@ class BonePairs:
             )
 
     def _unshear(self, frames: BoneFrames, sheared: Array, local: Array) -> None:
-        """Under a stretched parent a bone's axes are not square, but they are in the parent's."""
+        """Remove the shear that a stretched parent causes.
+
+        Under a stretched parent a bone's axes are not square, but they are in the parent's.
+        """
         rows, at = (sheared[: self._count] | sheared[self._bases]).nonzero()
         base_bones = self._bones[self._bases[rows]]
         bones = self._bones[rows]

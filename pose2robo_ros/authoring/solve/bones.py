@@ -19,13 +19,14 @@ _FEW_NUMBERS = 2000
 
 
 def bone_index(rig: Rig, name: str, where: str) -> int:
+    """Return the index of the named bone. Raises InputError, which names `where`."""
     if name not in rig.bone_names:
         raise InputError(f'{where}: no bone "{name}"; {suggest(name, rig.bone_names)}')
     return rig.bone_names.index(name)
 
 
 def bone_ancestors(rig: Rig, bone: int) -> list[int]:
-    """Nearest first, ending with ARMATURE."""
+    """Return the bones above this one, nearest first, ending with ARMATURE."""
     above = []
     while bone != ARMATURE:
         bone = rig.parents[bone]
@@ -34,11 +35,12 @@ def bone_ancestors(rig: Rig, bone: int) -> list[int]:
 
 
 def with_ancestors(rig: Rig, bones: Collection[int]) -> set[int]:
+    """Return these bones and all those above them."""
     return set(bones).union(*(bone_ancestors(rig, bone) for bone in bones))
 
 
 def scene_metres(rig: Rig, sample: BoneFrames | None) -> float:
-    """Metres in one armature unit, by the scene's unit and the object's scale."""
+    """Return metres in one armature unit, by the scene's unit and the object's scale."""
     if sample is None:
         return rig.meters_per_unit
     volume = abs(float(np.linalg.det(sample.world[0, :, :3])))
@@ -46,19 +48,19 @@ def scene_metres(rig: Rig, sample: BoneFrames | None) -> float:
 
 
 def handedness(rig: Rig) -> Array:
-    """(bones + 1,): -1 for an object that is mirrored at rest, whose axes must be negated."""
+    """Return (bones + 1,): -1 for an object that is mirrored at rest, and else 1."""
     return np.append(np.where(np.linalg.det(rig.rest[..., :3]) < 0, -1.0, 1.0), 1.0)
 
 
 def rest_frames(rig: Rig) -> Array:
-    """(bones + 1, 3, 4) without scale; the last is the armature object's own."""
+    """Return the rest matrices (bones + 1, 3, 4) without scale. The last is the armature's."""
     frames = np.concatenate([rig.rest, np.eye(3, 4)[None]])
     frames[..., :3] = nearest_rotation(frames[..., :3] * handedness(rig)[:, None, None])
     return np.asarray(frames)
 
 
 def displacements(rig: Rig, sample: BoneFrames) -> tuple[Array, Array]:
-    """Each bone's rotation from rest (frames, bones + 1, 3, 3), and its head (…, 3)."""
+    """Return each bone's rotation from rest (frames, bones + 1, 3, 3), and its head (…, 3)."""
     armature = np.broadcast_to(np.eye(3, 4), (len(sample), 1, 3, 4))
     pose = np.concatenate([sample.pose, armature], axis=1)
     axes = pose[..., :3] / np.maximum(np.linalg.norm(pose[..., :3], axis=-2, keepdims=True), 1e-12)
@@ -67,7 +69,7 @@ def displacements(rig: Rig, sample: BoneFrames) -> tuple[Array, Array]:
 
 
 def volumes(axes: Array) -> Array:
-    """Determinants of matrices (3, 3, ...) whose batch is on the last axes."""
+    """Return determinants of matrices (3, 3, ...) whose batch is on the last axes."""
     if axes.size < _FEW_NUMBERS:  # a live frame: the same products in fewer calls
         terms = axes.reshape(9, -1).take(_PERMUTATIONS, axis=0)
         return np.asarray(_PARITIES @ (terms[0] * terms[1] * terms[2])).reshape(axes.shape[2:])

@@ -71,8 +71,13 @@ def solve_clip(
     solved = solver.finish(join_parts(pieces))
     if root is not None:  # the user knows that the root moves
         solved = replace(solved, fixed_root=None)
-    if not (force or solver.is_reviewed):
-        _require_followed(rig, solver, solved, sample, lossy)
+    if solver.matched and not force and np.linalg.det(sample.world[0, :, :3]) < 0:
+        raise InputError(
+            f"{rig.source}: the armature object is mirrored, so the robot would do the mirror "
+            "image of what the scene shows; apply or remove its negative scale in Blender"
+        )
+    if not (force or lossy or solver.is_reviewed):
+        _require_followed(rig, solver, solved)
     for line in solved.warnings:
         warn(f"{rig.source}: {line}")
 
@@ -94,18 +99,9 @@ def solve_clip(
     return Solution(motion, solver.mapping, solved.residuals, layout, summary, left_out)
 
 
-def _require_followed(
-    rig: Rig, solver: Solver, solved: Solved, sample: BoneFrames, lossy: bool
-) -> None:
+def _require_followed(rig: Rig, solver: Solver, solved: Solved) -> None:
     """Raise InputError if the robot would do something other than what the scene shows."""
     if solver.matched is None:
-        return
-    if np.linalg.det(sample.world[0, :, :3]) < 0:
-        raise InputError(
-            f"{rig.source}: the armature object is mirrored, so the robot would do the mirror "
-            "image of what the scene shows; apply or remove its negative scale in Blender"
-        )
-    if lossy:
         return
     if solved.residuals.is_gross(solver.matched.skeleton.tolerance):
         raise InputError(
@@ -125,7 +121,7 @@ def _require_followed(
 
 
 def _look_ahead(rig: Rig, chunks: Iterator[BoneFrames]) -> tuple[BoneFrames, Iterator[BoneFrames]]:
-    """Frames from across the clip's opening, and all the chunks again."""
+    """Return frames from across the clip's opening, and all the chunks again."""
     seen = []
     size = 0
     for chunk in chunks:
@@ -156,6 +152,4 @@ def _root_poses(
                 f"{rig.source}: the rig is {size:.3g} times the robot's size, and so is the root's "
                 f"travel; to scale it, set `travel_scale: {1 / size:.4g}` in the mapping's root"
             )
-        if np.linalg.det(sample.world[0, :, :3]) < 0:
-            warn(f"{rig.source}: the armature object is mirrored; apply its scale in Blender")
     return poses

@@ -34,7 +34,7 @@ _NO_SHIFT = 1e-12  # m^2
 
 
 class FrameValues(NamedTuple):
-    """What frames say one by one, before turns and branches are chosen. Frames are last.
+    """Joint values frame by frame, before turns and branches are chosen. Frames are last.
 
     values: (rows, frames) from rest: hinges with one solution, slides, and for each three-hinge
     group both solutions and the lock. misses: (3, groups, frames): rad, m, and relative scale.
@@ -45,7 +45,10 @@ class FrameValues(NamedTuple):
 
 
 class ExactSolver:
-    """`axis_names` are the rows that `positions` returns; `groups` the rows of the misses."""
+    """Solves each bone's motion for its joints, in closed form.
+
+    `axis_names` are the rows that `positions` returns; `groups` the rows of the misses.
+    """
 
     def __init__(self, rig: Rig, match: Candidate, limits: Limits) -> None:
         self._rig = rig
@@ -113,7 +116,7 @@ class ExactSolver:
         self._least_swing, self._most_swing = reaches[self._limited].T[..., None]
 
     def _lever(self, group: BoneGroup, head: Array) -> float:
-        """How far the head is off the axes, so how far it may rightly move as they turn."""
+        """Return how far the head is off the axes, so how far it may rightly move as they turn."""
         skeleton = self._match.skeleton
         uncertainty = min(self._match.fit.worst, skeleton.tolerance)  # of the axes in the rig
         lever = 0.0
@@ -124,12 +127,14 @@ class ExactSolver:
         return lever
 
     def reset(self) -> None:
+        """Forget the frames so far."""
         start = np.clip(0.0, self._lower, self._upper)
         self._history = np.stack([start, start], axis=1)  # the last two frames
         self._first = True
         self._large_steps.reset()
 
     def measure(self, frames: BoneFrames) -> FrameValues:
+        """Return the joint values and the residuals of each frame by itself."""
         local, stretch = self._bones.relative(frames)
         canonical = self._to_canonical @ local
         shifts = canonical[:, 9:] - self._rest_heads
@@ -164,7 +169,7 @@ class ExactSolver:
         return FrameValues(np.concatenate(values), np.maximum(misses, 0, out=misses))
 
     def hinted_steps(self, frames: BoneFrames) -> Array:
-        """(axes, frames): the large keyed steps so far, about each hinge."""
+        """Return (axes, frames): the large keyed steps so far, about each hinge."""
         skeleton, placement = self._match.skeleton, self._match.placement
         steps = np.zeros((len(self.axis_names), len(frames)))
         for group in self.groups:
@@ -177,7 +182,7 @@ class ExactSolver:
         return steps
 
     def separate_positions(self, values: Array) -> Array:
-        """As `positions`, for frames far apart: each alone, inside the limits if it can be."""
+        """Return positions for frames far apart: each alone, inside the limits if it can be."""
         # The middle of the turn that holds most of the range, and is otherwise nearest to rest.
         ends = self._lower + np.pi, self._upper - np.pi
         middles = np.clip(0.0, *ends)
@@ -198,7 +203,7 @@ class ExactSolver:
         return np.asarray(np.concatenate([hinges, slides, balls]) + self._rest[:, None])
 
     def positions(self, values: Array, hints: Array | None = None) -> Array:
-        """(axes, frames) from `FrameValues.values`, continuous with the call before."""
+        """Return (axes, frames) from `FrameValues.values`, continuous with the call before."""
         lower, upper, history, first = self._lower, self._upper, self._history, self._first
         result = np.empty((len(self.axis_names), values.shape[1]))
         block = max(1, _BLOCK_VALUES // values.shape[1])

@@ -29,7 +29,7 @@ OTHER_SIZE = 0.1  # relative: a rig that differs more from the robot is a scale 
 
 
 def properties_by_name(rig: Rig, robot: Robot) -> dict[str, RigProperty]:
-    """For each joint that has one, the custom property or shape key that is named after it."""
+    """Return the custom property or shape key that is named after each joint, if any is."""
     if not rig.properties:
         return {}
     found = {
@@ -46,7 +46,7 @@ def complete_mapping(
     sample: BoneFrames | None,
     properties: abc.Mapping[str, RigProperty],
 ) -> RigMapping:
-    """`given`, with an entry for every joint, and with the root, the alignment and the rest."""
+    """Complete `given` with an entry for every joint, the root, the alignment and the rest."""
     robot = match.skeleton.robot
     stated = {joint.name: joint for joint in given.joints}
     entries: dict[str, JointEntry] = {
@@ -78,7 +78,10 @@ def complete_mapping(
 def _bone_drives(
     rig: Rig, match: Candidate, sample: BoneFrames | None, joint: str, rival: RigProperty
 ) -> bool:
-    """A property often drives a bone, in its own units. So a bone wins, unless it is still."""
+    """Return whether the joint follows its bone, and not the `rival` property.
+
+    A property often drives a bone, in its own units. So a bone wins, unless it is still.
+    """
     robot = match.skeleton.robot
     groups = [
         group
@@ -106,7 +109,7 @@ def _with_range(rig: Rig, match: Candidate, limits: Limits, entry: PropertyJoint
 def _held_joints(
     match: Candidate, limits: Limits, entries: dict[str, JointEntry]
 ) -> dict[str, HeldJoint]:
-    """The joints that nothing drives stay at rest, moved inside their limits."""
+    """Hold the joints that nothing drives at rest, moved inside their limits."""
     robot = match.skeleton.robot
     driven = robot.leader_map(list(entries)).joint_names
     held = {}
@@ -118,7 +121,10 @@ def _held_joints(
 
 
 def _root(rig: Rig, match: Candidate, sample: BoneFrames | None) -> Root:
-    """A scale model's travel is scaled to the robot's size, or else its feet would slide."""
+    """Return the mapping's root entry.
+
+    A scale model's travel is scaled to the robot's size, or else its feet would slide.
+    """
     link = match.pairing.root_link or match.skeleton.robot.root
     bone = None if match.pairing.root_bone == ARMATURE else rig.bone_names[match.pairing.root_bone]
     size = match.placement.scale * scene_metres(rig, sample)
@@ -128,7 +134,7 @@ def _root(rig: Rig, match: Candidate, sample: BoneFrames | None) -> Root:
 
 
 def _alignment(placement: Placement) -> Alignment:
-    """Rounded to the seven digits that Blender's numbers have."""
+    """Return the placement, rounded to the seven digits that Blender's numbers have."""
     decimals = 6 - int(np.log10(placement.scale))
     offset = np.round(placement.offset, decimals) + 0.0  # adding zero turns -0.0 into 0.0
     scale = float(f"{placement.scale:.7g}")

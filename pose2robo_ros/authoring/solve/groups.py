@@ -20,7 +20,9 @@ _FAR = 0.1  # of the robot's size: farther than the axes of one hip or shoulder 
 
 @dataclass(frozen=True, eq=False)
 class BoneGroup:
-    """The motion of `bone` against `base_bone` is that of `axes`, which end at `link`.
+    """A bone and the joints that it stands for.
+
+    The motion of `bone` against `base_bone` is that of `axes`, which end at `link`.
 
     A bone on a fixed joint has no axes: all of its motion is residual.
     """
@@ -42,20 +44,25 @@ class BoneGroup:
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """`root_link` is None where no bone matched the base, and `root_bone` merely carries it."""
+    """Which bone stands for which joints, throughout the rig.
+
+    `root_link` is None where no bone matched the base, and `root_bone` merely carries it.
+    """
 
     root_link: str | None
     root_bone: int
     groups: tuple[BoneGroup, ...]
 
     def bone_of_axis(self) -> dict[str, int]:
+        """Return each solved joint's bone."""
         return {axis.name: group.bone for group in self.groups for axis in group.axes}
 
     def bones(self) -> set[int]:
+        """Return all the matched bones, with the root's."""
         return {self.root_bone, *(group.bone for group in self.groups)}
 
     def first_groups(self) -> list[BoneGroup]:
-        """Those with joints that have no group with joints above them."""
+        """Return the groups with joints that have no such group above them."""
         moved: set[str | None] = set()
         firsts = []
         for group in self.groups:
@@ -69,7 +76,10 @@ class Pairing:
 def pair_up(
     rig: Rig, skeleton: Skeleton, matches: dict[str, int], held: Collection[str]
 ) -> Pairing:
-    """`matches` is link to bone. The `held` axes count as fixed."""
+    """Group the joints by the bones that stand for them. Raises InputError.
+
+    `matches` is link to bone. The `held` axes count as fixed.
+    """
     robot = skeleton.robot
     root_link = _root_link(skeleton, matches)
     outside = {root_link, *skeleton.above[root_link]} if root_link else set()
@@ -98,7 +108,7 @@ def pair_up(
 
 
 def _is_trunk_joint(skeleton: Skeleton, axis: Axis, link: str) -> bool:
-    """A far hinge that also carries other limbs, as the waist is to the rig of a single arm."""
+    """Return whether a far hinge also carries other limbs, as a waist does above an arm."""
     child = axis.joint.child
     distance = np.linalg.norm(skeleton.origin[link] - skeleton.origin[child])
     if child == link or axis.slides or distance < _FAR * skeleton.size:
@@ -116,7 +126,10 @@ def _is_trunk_joint(skeleton: Skeleton, axis: Axis, link: str) -> bool:
 def _require_determined(
     rig: Rig, skeleton: Skeleton, group: BoneGroup, chain: tuple[Axis, ...]
 ) -> None:
-    """`chain` is all that lies between the group's bones. What the group lacks of it is held."""
+    """Raise InputError unless the bone's pose determines the group's joints.
+
+    `chain` is all that lies between the group's bones. What the group lacks of it is held.
+    """
     for axis in chain:
         if group.axes and axis.joint.mimic and axis not in group.axes:
             raise InputError(
@@ -135,7 +148,7 @@ def _require_determined(
 
 
 def _root_link(skeleton: Skeleton, matches: dict[str, int]) -> str | None:
-    """Of the matched links fixed to the root, the one nearest to the joints."""
+    """Return the matched link that is fixed to the root and nearest to the joints."""
     robot = skeleton.robot
     fixed = [link for link in matches if skeleton.body[link] == robot.root]
     moving = [link for link in matches if link not in fixed]
@@ -146,7 +159,7 @@ def _root_link(skeleton: Skeleton, matches: dict[str, int]) -> str | None:
 
 
 def _carrier(rig: Rig, matches: dict[str, int], bases: dict[str, str | None]) -> int:
-    """The nearest unmatched bone above all the topmost matched ones."""
+    """Return the nearest unmatched bone above all the topmost matched ones."""
     lines = [bone_ancestors(rig, matches[link]) for link, base in bases.items() if base is None]
     common = (
         bone
@@ -181,7 +194,7 @@ def extend_to_ball_joints(
 
 
 def _end_of_ball_joint(skeleton: Skeleton, top: str | None, base: str, link: str) -> str:
-    """How far towards `link` the bone of `base` can reach. `top` is the matched link above that."""
+    """Return how far towards `link` the bone of `base` reaches. `top` is the match above it."""
     far = _FAR * skeleton.size
     between = skeleton.axes_between(base, link)[:-1]
     if all(skeleton.distance_from_axis(axis, skeleton.origin[link]) <= far for axis in between):

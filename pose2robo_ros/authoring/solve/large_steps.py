@@ -21,10 +21,11 @@ class LargeSteps:
         self._last_hints: Array | None = None
 
     def reset(self) -> None:
+        """Forget the frames so far."""
         self._last_hints = None
 
     def correct(self, angles: Array, hints: Array | None, before: Array, first: bool) -> None:
-        """In place. angles, hints: (joints, frames). before: as for `turns.follow_turns`."""
+        """Correct `angles` (joints, frames) in place. `before` is as for `turns.follow_turns`."""
         last_hints = self._last_hints
         if hints is None and last_hints is None:
             return

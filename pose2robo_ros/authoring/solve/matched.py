@@ -38,7 +38,10 @@ class _Follower(NamedTuple):
 
 
 class MatchedRig:
-    """`mapping` is the given one with all that was found, and `summary` says that in short."""
+    """Matches a rig to a robot, and then solves its frames.
+
+    `mapping` is the given one with all that was found, and `summary` says that in short.
+    """
 
     def __init__(
         self,
@@ -91,7 +94,10 @@ class MatchedRig:
         )
 
     def _prepare_columns(self) -> None:
-        """A column is `factor * source + constant`. Sources are solved axes, then properties."""
+        """Work out where each joint's column comes from.
+
+        A column is `factor * source + constant`. Sources are solved axes, then properties.
+        """
         robot, solved = self.robot, self.exact.axis_names
         entries = {joint.name: joint for joint in self.mapping.joints}
         columns: dict[str, tuple[int, float, float]] = {}
@@ -137,7 +143,7 @@ class MatchedRig:
         return self._parts.moved(frames) if self._parts else frames
 
     def measure(self, frames: BoneFrames) -> dict[str, Array]:
-        """All that needs no other frame. Frames are last, so that parts can be joined."""
+        """Measure each frame by itself. Frames are the last axis, so that parts can be joined."""
         frames = self.on_joints(frames)
         values, misses = self.exact.measure(frames)
         parts = {"exact": values, "misses": misses}
@@ -170,7 +176,7 @@ class MatchedRig:
         return turns
 
     def finish(self, parts: dict[str, Array]) -> tuple[Array, Residuals]:
-        """Positions (joints, frames), from what `measure` gave."""
+        """Return positions (joints, frames), from what `measure` gave."""
         solved = self.exact.positions(parts.pop("exact"), parts.get("hints"))
         if self._reads_properties:
             solved = np.concatenate([solved, parts["properties"]])

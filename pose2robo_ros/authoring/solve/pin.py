@@ -44,6 +44,7 @@ class PinTargets:
         self._targets: dict[str, list[Array]] = {link: [] for link in links}
 
     def add(self, frames: BoneFrames) -> None:
+        """Record where the pinned links must be on these frames."""
         rig, placement = self._matched.rig, self._matched.placement
         root = self._matched.pairing.root_bone
         rotations, heads = displacements(rig, self._matched.on_joints(frames))
@@ -55,6 +56,7 @@ class PinTargets:
             self._targets[link].append(placement.to_robot(from_root + root_at_rest))
 
     def apply(self, motion: Motion, limits: Limits | None) -> Motion:
+        """Return the motion with the links on their targets. Raises SafetyError if out of reach."""
         targets = {link: np.concatenate(parts) for link, parts in self._targets.items()}
         return pin_links(self._matched.linked_robot, motion, targets, limits)
 
@@ -62,7 +64,7 @@ class PinTargets:
 def pin_links(
     robot: Robot, motion: Motion, targets: Mapping[str, Array], limits: Limits | None = None
 ) -> Motion:
-    """The motion with the least change to its angles that puts each link on its positions.
+    """Change the motion's angles as little as will put each link on its positions.
 
     targets: (frames, 3) for each link, in the root link's frame. Only joints that the motion has,
     and that lie above a pinned link, change. Raises SafetyError where a target is out of reach.

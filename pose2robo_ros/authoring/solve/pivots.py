@@ -24,7 +24,10 @@ _OFF_AXIS = 0.05  # of the rig's extent: more than a head placed by eye is off
 
 @dataclass(frozen=True, eq=False)
 class Pivots:
-    """`rig` has its heads on the joints. `offsets` (bones, 3) lead there, in each bone's axes."""
+    """A rig whose heads were moved onto its joints.
+
+    `rig` has its heads on the joints. `offsets` (bones, 3) lead there, in each bone's axes.
+    """
 
     rig: Rig
     offsets: Array
@@ -42,6 +45,7 @@ class _Joint:
     direction: Array | None = None
 
     def nearest(self, to: Array) -> Array:
+        """Return the point of the axis that is nearest to `to`."""
         if self.point is None or self.direction is None:
             return to
         return np.asarray(self.point + self.direction * ((to - self.point) @ self.direction))

@@ -16,18 +16,19 @@ _SAME_TURN = 0.02  # about a degree
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """armature point = scale * turn @ robot point + offset."""
+    """A similarity transform: armature point = scale * turn @ robot point + offset."""
 
     turn: Array
     scale: float
     offset: Array
 
     def to_robot(self, points: Array) -> Array:
+        """Transform points from the armature to the robot's root link."""
         return np.asarray((points - self.offset) @ self.turn / self.scale)
 
 
 def _right_angle_turns() -> Array:
-    """The 24 rotations of a cube."""
+    """Return the 24 rotations of a cube."""
     signed = [
         np.eye(3)[list(order)] * signs
         for order in permutations(range(3))
@@ -41,11 +42,12 @@ RIGHT_ANGLE_TURNS = _right_angle_turns()  # no turn comes first, then the other 
 
 
 def turn_degrees(turn: Array) -> tuple[float, ...]:
-    """As an XYZ Euler. Adding zero keeps "-0" out of messages and files."""
+    """Return a rotation as an XYZ Euler in degrees. Adding zero keeps "-0" out of it."""
     return tuple((np.round(np.degrees(matrix_to_rpy(turn)), 7) + 0.0).tolist())
 
 
 def describe_turn(turn: Array) -> str:
+    """Format a rotation as an XYZ Euler in degrees."""
     return "[" + ", ".join(f"{round(angle, 1) + 0.0:g}" for angle in turn_degrees(turn)) + "]"
 
 
@@ -55,4 +57,5 @@ def is_right_angle(angle: float, tolerance: float = 1e-3) -> bool:
 
 
 def same_turn(first: Array, second: Array) -> bool:
+    """Return whether two rotations agree within about a degree."""
     return bool(np.abs(first - second).max() < _SAME_TURN)

@@ -26,12 +26,14 @@ _NO_ANGLE = 1e-5  # the length of j's shadow on the plane, below which its direc
 
 
 def below_threshold(angles: Array, threshold_deg: Array | float) -> Array:
-    """Into [0, 360) degrees, then a turn down where above the threshold. Radians in and out."""
+    """Wrap angles in rad into [0, 360) degrees, less a full turn above the threshold."""
     turned = angles % TURN
     return np.asarray(turned - TURN * (turned > np.radians(threshold_deg)))
 
 
 class Projector:
+    """Measures joints by Pose2RoboAction's projection formula."""
+
     def __init__(self, rig: Rig, joints: Sequence[ProjectedJoint], limits: Limits | None) -> None:
         self.joints = tuple(joints)
         self._rig = rig
@@ -62,16 +64,17 @@ class Projector:
         self._last: Array | None = None
 
     def reset(self) -> None:
+        """Forget the frames so far."""
         self._last = None
         self._large_steps.reset()
 
     def angles(self, frames: BoneFrames) -> Array:
-        """(joints, frames) in radians, wrapped at each joint's threshold."""
+        """Return the angles (joints, frames) in rad, wrapped at each joint's threshold."""
         delta = self._signs * (self._theta(frames.pose, frames.numbers) - self._rest_theta)
         return below_threshold(self._initial + delta, self._thresholds)
 
     def hinted_steps(self, frames: BoneFrames) -> Array:
-        """(joints, frames): the large keyed steps so far, about each joint's k."""
+        """Return (joints, frames): the large keyed steps so far, about each joint's k."""
         rows = []
         for (base, target, _), (_, _, k) in zip(self._bones, self._columns, strict=True):
             normal = unit(self._rig.rest[base, :, k])
@@ -79,7 +82,7 @@ class Projector:
         return np.asarray(self._signs * rows)
 
     def positions(self, angles: Array, hints: Array | None) -> Array:
-        """`angles` without their wraps, continuous with the call before."""
+        """Return `angles` without their wraps, continuous with the call before."""
         first = self._last is None
         before = angles[:, 0] if self._last is None else self._last
         positions = follow_turns(angles, self._lower, self._upper, before, first)
@@ -88,7 +91,7 @@ class Projector:
         return positions
 
     def _theta(self, pose: Array, numbers: Array | None) -> Array:
-        """`numbers` are the frames', or None for the rest pose."""
+        """Return the formula's theta. `numbers` are the frames', or None for the rest pose."""
         axes = pose.reshape(len(pose), -1).T[self._places]
         axes /= np.maximum(np.sqrt((axes * axes).sum(axis=1, keepdims=True)), 1e-30)
         i, j, k = axes

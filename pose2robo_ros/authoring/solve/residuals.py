@@ -21,14 +21,17 @@ _GROSS_ROTATION = float(np.radians(10.0))  # more than a carelessly rolled bone 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """misses: (3, labels, frames), in the units of BOUNDS. A label is the joints of one bone."""
+    """The motion of each bone that its joints cannot follow.
+
+    misses: (3, labels, frames), in the units of BOUNDS. A label is the joints of one bone.
+    """
 
     labels: tuple[str, ...]
     frames: Array
     misses: Array
 
     def lines(self) -> list[str]:
-        """One for each label and kind above its bound, worst first."""
+        """Return a message for each label and kind that is above its bound, worst first."""
         excess = self.misses.max(axis=2, initial=0.0) / BOUNDS[:, None]
         if excess.max(initial=0.0) <= 1:
             return []
@@ -61,5 +64,6 @@ class Residuals:
         )
 
     def write_csv(self, path: str | PathLike[str]) -> None:
+        """Write the residuals of every frame as a table."""
         names = [f"{label} {column}" for column in _COLUMNS for label in self.labels]
         write_table(path, ["frame", *names], [self.frames, *(part.T for part in self.misses)])

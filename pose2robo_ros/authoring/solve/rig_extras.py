@@ -17,7 +17,7 @@ _SIDES = {"l": "left", "r": "right"}
 
 
 def property_index(rig: Rig, name: str, where: str) -> int:
-    """The column of `BoneFrames.values`."""
+    """Return a property's column of `BoneFrames.values`. Raises InputError."""
     names = [each.name for each in rig.properties]
     if name not in names:
         raise InputError(
@@ -27,7 +27,7 @@ def property_index(rig: Rig, name: str, where: str) -> int:
 
 
 def property_named_after(rig: Rig, joint: str, link: str) -> RigProperty | None:
-    """The one property that is named after the joint, or else after the link that it moves."""
+    """Return the one property that is named after the joint, or else after its link."""
     for name in (joint, link):
         fitting = [each for each in rig.properties if each.name == name] or [
             each for each in rig.properties if _words(name) in _readings(each.name)
@@ -38,12 +38,12 @@ def property_named_after(rig: Rig, joint: str, link: str) -> RigProperty | None:
 
 
 def _readings(name: str) -> list[list[str]]:
-    """`left_eye/blink` may stand for `blink` or for `left_eye_blink`."""
+    """Return what a name may stand for: for `left_eye/blink`, `blink` or `left_eye_blink`."""
     return [words for words in (_words(name), _words(name.rpartition("/")[2])) if words]
 
 
 def _words(name: str) -> list[str]:
-    """The same for `EyeLid.L` and `left_eye_lid_joint`."""
+    """Return a name's words, which are the same for `EyeLid.L` and `left_eye_lid_joint`."""
     words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     return sorted(_SIDES.get(word, word) for word in words if word not in _FILLER_WORDS)
 
@@ -51,7 +51,7 @@ def _words(name: str) -> list[str]:
 def default_scale_and_offset(
     found: RigProperty, lower: float, upper: float, rest: float
 ) -> tuple[float, float]:
-    """For `position = scale * value + offset`, where a mapping gives neither.
+    """Return the terms of `position = scale * value + offset`, where a mapping gives neither.
 
     A fraction goes from the joint's rest position at 0 to its farther limit at 1. Any other
     property is the position itself, in rad or m.
@@ -64,7 +64,7 @@ def default_scale_and_offset(
 
 
 def hinted_angles(rig: Rig, frames: BoneFrames, bone: int, base: int, axis: Array) -> Array:
-    """(frames,): the large steps so far of `bone` against `base`, about the unit `axis`.
+    """Return the large steps so far (frames,) of `bone` against `base`, about `axis`.
 
     The axis is in the armature at rest. Unwrap a joint's angles less these, then add them again.
     """
@@ -77,7 +77,7 @@ def hinted_angles(rig: Rig, frames: BoneFrames, bone: int, base: int, axis: Arra
 
 
 def marker_times(rig: Rig, numbers: Array) -> list[tuple[str, float]]:
-    """The markers within these frames, in order, as names and seconds from the first frame."""
+    """Return the markers within these frames, as names and seconds from the first frame."""
     inside = [each for each in rig.markers if numbers[0] <= each.frame <= numbers[-1]]
     inside.sort(key=lambda marker: marker.frame)
     return [(each.name, float(each.frame - numbers[0]) / rig.fps) for each in inside]

@@ -25,7 +25,9 @@ _MIN_VOLUME = 1e-30  # far below any real scale, and far above where an axis's l
 
 @dataclass(frozen=True, eq=False)
 class RootTracker:
-    """The root's `rotation` (3, 3) and homogeneous `origin` (4,) are in the bone's own frame.
+    """Gives the robot's root pose from the bone that carries it.
+
+    The root's `rotation` (3, 3) and homogeneous `origin` (4,) are in the bone's own frame.
 
     metres: of the root's travel, for each unit of Blender's world.
     """
@@ -38,6 +40,7 @@ class RootTracker:
 
     @staticmethod
     def of_bone(rig: Rig, root: Root) -> RootTracker:
+        """Track a bone's own frame, as a mapping's root without a link does."""
         bone = bone_index(rig, root.bone or "", f"{root.place}: root")
         correction = rpy_to_matrix(np.radians(root.euler_correction_deg))
         at_head = np.array([0.0, 0.0, 0.0, 1.0])
@@ -45,14 +48,14 @@ class RootTracker:
 
     @staticmethod
     def of_robot(rig: Rig, bone: int, placement: Placement, travel_scale: float) -> RootTracker:
-        """The robot's root link, carried by a bone from where it is placed at rest."""
+        """Track the robot's root link, which a bone carries from where it is placed at rest."""
         rest = np.eye(3, 4) if bone == ARMATURE else rig.rest[bone]
         origin = np.append(np.linalg.solve(rest[:, :3], placement.offset - rest[:, 3]), 1.0)
         rotation = rest_frames(rig)[bone, :, :3].T @ placement.turn
         return RootTracker(rig, bone, rotation, origin, rig.meters_per_unit * travel_scale)
 
     def poses(self, frames: BoneFrames) -> Array:
-        """(frames, 7). The quaternions' signs are not yet continuous."""
+        """Return the root poses (frames, 7). The quaternions' signs are not yet continuous."""
         world = frames.world
         if self.bone != ARMATURE:
             world = world[..., :3] @ frames.pose[:, self.bone]
@@ -76,7 +79,7 @@ class RootTracker:
         return poses
 
     def _one_pose(self, world: Array) -> Array | None:
-        """A live frame in few NumPy calls, unless the root is mirrored or flat."""
+        """Return a live frame's pose in few NumPy calls, or None if it is mirrored or flat."""
         (a, b, c, _), (d, e, f, _), (g, h, i, _) = world.tolist()
         if a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g) < _MIN_VOLUME:
             return None
@@ -87,7 +90,7 @@ class RootTracker:
 
 
 def root_moves(poses: Array) -> bool:
-    """Whether root poses with continuous signs differ by more than Blender's rounding."""
+    """Return whether root poses with continuous signs differ by more than rounding."""
     return bool((np.ptp(poses, axis=0) > _ROUNDING * np.maximum(1.0, np.abs(poses[0]))).any())
 
 
@@ -105,7 +108,7 @@ def moves_like_joint(poses: Array, skeleton: Skeleton, axis: Axis) -> bool:
 
 
 def describe_lost_travel(poses: Array, start: Array) -> list[str]:
-    """A line, if root poses (frames, 7) leave `start` by more than a residual may."""
+    """Return a message if root poses (frames, 7) leave `start` by more than a residual may."""
     distance = float(np.linalg.norm(poses[:, :3] - start[:3], axis=1).max())
     angle = 2 * math.acos(min(float(np.abs(poses[:, 3:] @ start[3:]).min()), 1.0))
     if distance <= MAX_SHIFT and angle <= MAX_ROTATION:

@@ -25,7 +25,9 @@ _MAX_AXES = 6
 
 
 class Skeleton:
-    """Points and directions are in the root link's frame.
+    """The robot's joints and axes at the rig's rest pose.
+
+    Points and directions are in the root link's frame.
 
     size: the diagonal of the box round all joints. tolerance: how far off a head set by eye may be.
     rest: each axis's position. joint_rest: the same without the joints that follow others.
@@ -90,7 +92,7 @@ class Skeleton:
         return Skeleton(self.robot, rest, self._by_axes)
 
     def can_travel(self) -> bool:
-        """Whether the robot has a way to move its root: legs, wheels or rotors.
+        """Return whether the robot has a way to move its root: legs, wheels or rotors.
 
         A URDF does not say so. It is taken from the ends of the tree: two that lie lower than the
         root link are feet, and two that turn without end are wheels.
@@ -106,11 +108,11 @@ class Skeleton:
         return len(feet) >= 2 or len(wheels) >= 2
 
     def axes_between(self, upper: str | None, lower: str) -> tuple[Axis, ...]:
-        """From an ancestor (None: the root) down to a link."""
+        """Return the axes from an ancestor (None: the root) down to a link."""
         return self._axes_to[lower][len(self._axes_to[upper]) if upper else 0 :]
 
     def next_links(self, upper: str | None) -> set[str]:
-        """The links below this one (None: the root) that one bone can take the robot to."""
+        """Return the links below this one (None: the root) that one bone can stand for."""
         if upper not in self._next_links:
             below = [link for link, above in self.above.items() if upper is None or upper in above]
             self._next_links[upper] = {
@@ -119,18 +121,22 @@ class Skeleton:
         return self._next_links[upper]
 
     def distance_from_axis(self, axis: Axis, point: Array) -> float:
+        """Return a point's distance from a joint's axis, in metres."""
         offset = point - self.origin[axis.joint.child]
         direction = self.direction[axis.name]
         return math.hypot(*(offset - direction * (offset @ direction)).tolist())
 
     def solvable_tail(self, axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
-        """The longest end of a chain that one bone's pose determines."""
+        """Return the longest end of a chain that one bone's pose determines."""
         return next(
             axes[start:] for start in range(len(axes) + 1) if self.is_solvable(axes[start:])
         )
 
     def is_solvable(self, axes: tuple[Axis, ...]) -> bool:
-        """Up to three hinges, no neighbours parallel, with independent slides on one side."""
+        """Return whether one bone's pose determines these joints.
+
+        Up to three hinges, no neighbours parallel, with independent slides on one side.
+        """
         if len(axes) > _MAX_AXES:
             return False
         if axes not in self._solvable:

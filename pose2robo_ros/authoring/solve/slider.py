@@ -16,7 +16,10 @@ from .skeleton import Skeleton
 
 
 class Slider:
-    """`row` is the group's place in the solver. `head` is its bone's, in the robot's frame."""
+    """Solves the prismatic joints of one bone.
+
+    `row` is the group's place in the solver. `head` is its bone's, in the robot's frame.
+    """
 
     def __init__(
         self, skeleton: Skeleton, group: BoneGroup, row: int, hinges: Hinges, head: Array
@@ -33,7 +36,7 @@ class Slider:
         self._lever_after = lever @ hinges.last_basis
 
     def split(self, canonical: Array, moved: Array) -> tuple[Array, Array]:
-        """The head's move (3, frames), as travel (slides, frames) and what is left over."""
+        """Split the head's move (3, frames) into travel (slides, frames) and what is left over."""
         shift = moved + self._lever_before
         if self._after_hinges:
             shift = (canonical * shift[:, None]).sum(axis=0) - self._lever_after[:, None]

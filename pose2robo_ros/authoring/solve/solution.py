@@ -19,7 +19,9 @@ from .residuals import Residuals
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """`motion` is continuous and in SI units; the mapping's thresholds and unit shape the CSV.
+    """A solved clip, with the mapping that gave it.
+
+    `motion` is continuous and in SI units; the mapping's thresholds and unit shape the CSV.
 
     summary: a few lines on what was matched.
     left_out: the one of them on joints with no bone and moving bones with no joint, or "".
@@ -33,10 +35,12 @@ class Solution:
     left_out: str = ""
 
     def write_csv(self, path: str | PathLike[str]) -> None:
+        """Write the motion as a joint CSV, in the mapping's units."""
         write_csv(_wrapped_at_thresholds(self.motion, self.mapping), path, self.layout)
 
 
 def csv_layout(mapping: RigMapping, joint_names: Sequence[str], robot: Robot | None) -> CsvLayout:
+    """Return the units and root columns that the mapping asks of the CSV."""
     layout = CsvLayout()
     if mapping.unit == "degree":
         angles = [name for name in joint_names if robot is None or not robot.axes[name].slides]
@@ -47,7 +51,7 @@ def csv_layout(mapping: RigMapping, joint_names: Sequence[str], robot: Robot | N
 
 
 def _wrapped_at_thresholds(motion: Motion, mapping: RigMapping) -> Motion:
-    """The projected joints as Pose2RoboAction writes them."""
+    """Wrap the projected joints as Pose2RoboAction writes them."""
     projected = [joint for joint in mapping.joints if isinstance(joint, ProjectedJoint)]
     if not projected:
         return motion

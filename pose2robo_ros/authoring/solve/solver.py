@@ -28,7 +28,9 @@ Parts = dict[str, Array]
 
 @dataclass(frozen=True, eq=False)
 class Solved:
-    """positions: (frames, joints), never wrapped at a threshold. root: (frames, 7) or None.
+    """The joint positions of some frames.
+
+    positions: (frames, joints), never wrapped at a threshold. root: (frames, 7) or None.
 
     fixed_root: the root's first pose (7,), if the robot has no way to leave it.
     """
@@ -51,7 +53,9 @@ class Solved:
 
 
 class Solver:
-    """A mapping of projection entries alone solves just those; otherwise the robot is matched.
+    """Solves a rig's frames for joint positions, in batches or one by one.
+
+    A mapping of projection entries alone solves just those; otherwise the robot is matched.
 
     A `mapping` wins over the rig's own. `sample` frames are evidence for the match. `limits`
     replace the URDF's where a turn or a branch is chosen. Afterwards `mapping` holds everything
@@ -142,7 +146,7 @@ class Solver:
         return self.finish(self.measure(frames))
 
     def measure(self, frames: BoneFrames) -> Parts:
-        """All that needs no other frame. `join_parts` joins the results of several calls."""
+        """Measure each frame by itself. `join_parts` joins the results of several calls."""
         parts = self.matched.measure(frames) if self.matched else {}
         parts["frames"] = frames.numbers
         if self._projector:
@@ -179,7 +183,7 @@ class Solver:
 
 
 def join_parts(pieces: list[Parts]) -> Parts:
-    """One after another along the frames. It empties the pieces, to halve a long clip's memory."""
+    """Join measured pieces along the frames. It empties them, to halve a long clip's memory."""
     counts = [len(piece["frames"]) for piece in pieces]
     shapes = {name: part.shape[:-1] for piece in pieces for name, part in piece.items()}
     joined = {}
@@ -194,7 +198,10 @@ def join_parts(pieces: list[Parts]) -> Parts:
 
 
 def _usable_limits(robot: Robot, limits: Limits | None) -> Limits:
-    """A range of zero width is a CAD exporter's placeholder, and no guide to turn or branch."""
+    """Return the limits that choose turns and branches.
+
+    A range of zero width is a CAD exporter's placeholder, and no guide to turn or branch.
+    """
     if limits is None:
         limits = robot_limits(robot)
     if robot.linkages:

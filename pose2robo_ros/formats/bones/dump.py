@@ -33,7 +33,7 @@ _Lines = Iterator[tuple[int, bytes]]
 def open_dump(
     path: str | os.PathLike[str], progress: Callable[[float], None] | None = None
 ) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
-    """The rig, and its frames in chunks. `progress` hears which part of the file has been read."""
+    """Open a dump as a rig and its frames in chunks. `progress` hears the share that is read."""
     with reading(path):
         file = open(path, "rb", buffering=1 << 20)  # noqa: SIM115
     with file:
@@ -53,7 +53,7 @@ def open_dump(
 
 
 def _lines(file: io.BufferedReader, source: str) -> _Lines:
-    """Numbered lines as UTF-8, without the blank ones."""
+    """Yield numbered lines as UTF-8, without the blank ones."""
     number = 0
     total_bytes = 0
     blank_run = 0
@@ -80,7 +80,7 @@ def _lines(file: io.BufferedReader, source: str) -> _Lines:
 
 
 def _utf8_lines(text: io.TextIOWrapper) -> Iterator[bytes]:
-    """A block at a time, which is faster than line by line. An endless line comes in pieces."""
+    """Yield lines, reading a block at a time for speed. An endless line comes in pieces."""
     while block := text.read(_BLOCK_CHARACTERS):
         *lines, unfinished = io.BytesIO(block.encode()).readlines()
         yield from lines
@@ -90,7 +90,7 @@ def _utf8_lines(text: io.TextIOWrapper) -> Iterator[bytes]:
 
 
 def _unpacked(file: io.BufferedReader) -> tuple[Any, int]:
-    """The file's content, and how many bytes of it are believable."""
+    """Return the file's content, and how many bytes of it are believable."""
     if file.peek(2)[:2] != _GZIP_START:
         return file, MAX_UNPACKED_BYTES
     stream = io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), 1 << 18)

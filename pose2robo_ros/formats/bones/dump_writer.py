@@ -21,7 +21,7 @@ _GZIP_LEVEL = 6  # zlib's own default; Python's is the slowest
 
 
 def header_line(rig: Rig, token: str = "", *, replies: bool = False) -> bytes:
-    """`token` and `replies` are for the socket only, never for a file."""
+    """Return a dump's first line. `token` and `replies` are for the socket, never for a file."""
     header: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
@@ -62,6 +62,7 @@ def _clue_entries(clues: RestClues) -> dict[str, Any]:
 
 
 def frame_lines(frames: BoneFrames) -> bytes:
+    """Return the frames as lines of a dump."""
     count, bones = frames.pose.shape[:2]
     template = f'{{"frame":%.15g,"world":{_MATRIX},"pose":[{",".join([_MATRIX] * bones)}]'
     columns = [
@@ -83,7 +84,7 @@ def frame_lines(frames: BoneFrames) -> bytes:
 
 
 def write_dump(rig: Rig, chunks: Iterable[BoneFrames], path: str | PathLike[str]) -> None:
-    """Gzipped if the name ends in `.gz`."""
+    """Write a rig and its frames as a dump, gzipped if the name ends in `.gz`."""
     with replacing(path) as draft, open(draft, "wb") as raw:
         packed = str(path).lower().endswith(".gz")
         # With no name and no date in it, the same clip gives the same bytes.

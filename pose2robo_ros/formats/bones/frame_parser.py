@@ -14,7 +14,10 @@ _NO_WORLD = IDENTITY.tobytes()
 
 
 class FrameParser:
-    """The standard library judges each batch that is not plainly right, and words every error."""
+    """Parses a dump's frame lines in batches.
+
+    The standard library judges each batch that is not plainly right, and words every error.
+    """
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
@@ -28,12 +31,12 @@ class FrameParser:
         self._simd = simdjson.Parser()
 
     def parse(self, lines: Sequence[tuple[int, bytes]]) -> BoneFrames:
-        """`lines` carry their line numbers. Raises InputError."""
+        """Parse numbered lines into frames. Raises InputError."""
         frames = None if self._simd is None else self._quickly(lines)
         return self._carefully(lines) if frames is None else frames
 
     def _quickly(self, lines: Sequence[tuple[int, bytes]]) -> BoneFrames | None:
-        """None if any of the lines has turn hints or unknown keys, or may be wrong."""
+        """Parse plain lines fast. Return None if any has hints or unknown keys, or may be wrong."""
         numbers = []
         buffers: list[Any] = []
         for _, line in lines:

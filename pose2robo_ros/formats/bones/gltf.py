@@ -132,7 +132,10 @@ def _with_ancestors(nodes: Collection[int], parent_of: dict[int, int]) -> set[in
 
 
 class _Tree:
-    """`nodes` lists the document's nodes that matter: first the carriers, then the bones."""
+    """The nodes of a glTF scene that make up the rig.
+
+    `nodes` lists the document's nodes that matter: first the carriers, then the bones.
+    """
 
     def __init__(
         self, file: GltfFile, parent_of: dict[int, int], channels: list[Channel], source: str

@@ -25,7 +25,7 @@ _MAX_INTEGER = 2**53
 
 
 def entry(items: list[Any], index: object) -> Any:
-    """One item of a glTF list. Python would take a negative index from the end."""
+    """Return an item of a glTF list. A negative index raises ValueError too."""
     if not isinstance(index, int) or not 0 <= index < len(items):
         raise ValueError(f"index {index!r} is outside a list of {len(items)}")
     return items[index]
@@ -55,7 +55,7 @@ class GltfFile:
             raise InputError(f"{path}: is glTF {version}; export it as glTF 2.0")
 
     def accessor(self, index: int) -> Array:
-        """(count, width) as floats."""
+        """Return an accessor's values as floats (count, width)."""
         if index not in self._read:
             self._read[index] = self._decode(entry(self.document["accessors"], index))
         return self._read[index]
@@ -112,7 +112,7 @@ class GltfFile:
 
 
 def _glb_chunks(content: bytes) -> list[bytes]:
-    """The JSON chunk, and the binary one if there is any."""
+    """Return the JSON chunk, and the binary one if there is any."""
     chunks: list[bytes] = []
     start = _GLB_HEADER_BYTES
     while start + 8 <= len(content) and len(chunks) < 2:

@@ -13,7 +13,7 @@ _CHUNK_MATRICES = 65_536
 
 
 def composed(parent_from_node: Array, parents: Sequence[int]) -> Array:
-    """Local transforms (..., nodes, 4, 4) to global ones. A parent comes before its children."""
+    """Compose local transforms (..., nodes, 4, 4) to global ones. Parents come first."""
     top_from_node = np.array(parent_from_node)
     for node, parent in enumerate(parents):
         if parent >= 0:
@@ -25,7 +25,7 @@ def composed(parent_from_node: Array, parents: Sequence[int]) -> Array:
 def frame_chunks(
     frames: int, nodes: int, progress: Callable[[float], None] | None
 ) -> Iterator[slice]:
-    """Runs of frames whose matrices take a few megabytes."""
+    """Yield runs of frames whose matrices take a few megabytes."""
     size = max(1, _CHUNK_MATRICES // nodes)
     for start in range(0, frames, size):
         stop = min(start + size, frames)
@@ -35,7 +35,7 @@ def frame_chunks(
 
 
 def distinct(names: Sequence[str]) -> tuple[str, ...]:
-    """A repeated name gets `.001`, `.002` and so on, as it would in Blender."""
+    """Make names unique by adding `.001`, `.002` and so on, as Blender does."""
     taken: dict[str, None] = {}
     repeats: dict[str, int] = {}
     for name in names:

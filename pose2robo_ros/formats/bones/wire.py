@@ -32,7 +32,7 @@ IDENTITY = frozen(np.eye(3, 4))
 
 
 def parse_object(line: bytes, place: str) -> dict[str, Any]:
-    """One line as a JSON object. Messages never quote the line, which may hold a token."""
+    """Parse a line as a JSON object. Errors never quote the line, which may hold a token."""
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"{place}: the line is over {MAX_LINE_BYTES >> 20} MiB; is it a dump?")
     try:
@@ -51,7 +51,7 @@ def parse_object(line: bytes, place: str) -> dict[str, Any]:
 
 
 def rig_from_header(data: dict[str, Any], source: str, place: str) -> Rig:
-    """The header's `token`, if it has one, is not kept."""
+    """Return the rig that a header describes, without its `token`. Raises InputError."""
     if data.get("format") != FORMAT:
         raise InputError(f'{place}: not a dump header; a dump begins with {{"format": "{FORMAT}"')
     keys = Field.wrap(data, place, "the header").entries(required=("version",))
@@ -148,7 +148,7 @@ def _parents(names: tuple[str, ...], fields: list[Field | None], place: str) -> 
 
 
 def frame_from_line(data: dict[str, Any], rig: Rig, place: str) -> BoneFrames:
-    """A batch of one."""
+    """Parse one frame's line, as a batch of one. Raises InputError."""
     if "frame" not in data or not isinstance(data.get("pose"), list):
         raise InputError(f'{place}: a frame line needs "frame" and a "pose" list; export it again')
     number = data["frame"]
@@ -184,7 +184,7 @@ def _property_values(row: object, rig: Rig, place: str) -> Array | None:
 
 
 def _turn_hints(rows: object, rig: Rig, place: str) -> Array | None:
-    """From rows of a bone's index and its rotation vector."""
+    """Return the hints of all bones, from rows of a bone's index and its rotation vector."""
     if not rows:
         return None
     table = _numbers(rows, 4) if isinstance(rows, list) else None
@@ -200,7 +200,7 @@ def _turn_hints(rows: object, rig: Rig, place: str) -> Array | None:
 
 
 def _matrices(rows: list[Any], bones: tuple[str, ...], what: str, place: str) -> Array:
-    """Rows of 12 finite numbers; a row beyond the bones is the armature object's."""
+    """Parse rows of 12 finite numbers. A row beyond the bones is the armature object's."""
     values = _numbers(rows, 12)
     if values is None:
         bad = next(at for at, row in enumerate(rows) if _numbers([row], 12) is None)
@@ -213,7 +213,7 @@ def _matrices(rows: list[Any], bones: tuple[str, ...], what: str, place: str) ->
 
 
 def _numbers(rows: list[Any], width: int) -> Array | None:
-    """The rows end to end, or None unless each is `width` finite numbers."""
+    """Return the rows end to end, or None unless each is `width` finite numbers."""
     try:
         if set(map(len, rows)) != {width}:
             return None

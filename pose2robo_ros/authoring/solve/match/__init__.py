@@ -31,12 +31,13 @@ costs one fit. Otherwise all candidates are compared by one cost (`cost`), in wh
 less than a joint's motion. `choice` separates those that tie, and `verdict` refuses a winner that
 is still contradicted.
 
-What no evidence can show
--------------------------
+What heads and motion cannot show
+---------------------------------
 - The rest position of a joint with nothing off its axis below it, such as a last wrist joint.
 - A first joint's rest position, as against a rig that is turned about that joint's axis.
 - Half a turn of a joint whose only witness is the direction of the next axis.
 
-In these cases the expected rest position is taken: zero, or what the user gave. `half_turns`
-finds where the limits, or a robot that would hang upside down, make that doubtful.
+`rest_clues` settles these from link frames, Limit Rotation ranges and meshes, where the file has
+them. Otherwise the expected rest position is taken: zero, or what the user gave. `open_questions`
+refuses the match if anything makes that doubtful.
 """

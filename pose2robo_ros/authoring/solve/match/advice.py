@@ -53,5 +53,6 @@ def refusal(rig: Rig, problem: str, cure: str) -> InputError:
 
 
 def looks_human(rig: Rig) -> bool:
+    """Return whether the bones are named after the parts of a person."""
     names = ["".join(words_of(name)) for name in rig.bone_names]
     return all(any(word in name for word in part for name in names) for part in _HUMAN_PARTS)

@@ -27,7 +27,10 @@ _OBLIQUE_STARTS = rotvec_to_matrix(np.outer(np.radians([30, 120, 210, 300]), [0.
 
 
 class Aligner:
-    """A rig is turned by right angles, unless the heads or the clip prove another turn."""
+    """Fits the rotation, scale and offset of the robot in the rig, for one pairing.
+
+    A rig is turned by right angles, unless the heads or the clip prove another turn.
+    """
 
     def __init__(self, evidence: Evidence, skeleton: Skeleton, pairing: Pairing) -> None:
         self._skeleton = skeleton
@@ -40,7 +43,7 @@ class Aligner:
         )
 
     def candidates(self, given: Alignment) -> list[Candidate]:
-        """Those that the heads and the clip cannot tell apart, least turned first."""
+        """Return the placements that heads and clip cannot tell apart, least turned first."""
         if given.turn_deg is not None:
             fits = self._fit(rpy_to_matrix(np.radians(given.turn_deg))[None])
         else:
@@ -61,7 +64,10 @@ class Aligner:
         ]
 
     def _fit(self, turns: Array, free_turn: bool = False, metres: float = 0.0) -> list[HeadFit]:
-        """`metres` fixes the scale. So does the scene, in a rig with no limb to measure."""
+        """Fit a placement from each of the rotations.
+
+        `metres` fixes the scale. So does the scene, in a rig with no limb to measure.
+        """
         by_limbs = self._heads.metres_per_unit
         return fit_placements(
             self._skeleton,
@@ -90,18 +96,18 @@ class Aligner:
         return [fit for fit in kept if fit.axis_misfit <= least + CLEAR_MISFIT]
 
     def _shown_by_motion(self, fits: list[HeadFit]) -> list[HeadFit]:
-        """Turns under which every bone moves about its axis. That outvotes somewhat rough heads."""
+        """Return the fits under which every bone moves about its axis, even if heads are rough."""
         reach = _ROUGH_HEADS * self._skeleton.tolerance
         return [fit for fit in fits if fit.axis_misfit < _ON_AXIS and fit.worst < reach]
 
     def _as_good_as(self, least: float) -> float:
-        """The largest mean miss that chance could explain, where the best fit misses by `least`."""
+        """Return the largest mean miss that chance explains, if the best fit misses by `least`."""
         # A few heads placed by eye can fit well by luck. Heads placed by number get no such margin.
         luck = min(0.15 * self._skeleton.tolerance, 20 * least)
         return 2 * least + luck + _ROUNDING * self._skeleton.size
 
     def _oblique(self, square: list[HeadFit], best: HeadFit) -> list[HeadFit]:
-        """Turns by other than right angles, if any is clearly better than the `best` square one."""
+        """Return the fits at other than right angles that are clearly better than `best`."""
         heads_exact = best.worst < EXACT_HEAD * self._skeleton.size
         if heads_exact and best.axis_misfit <= _EXACT_AXIS * self._conditions.count:
             return []
@@ -117,7 +123,10 @@ class Aligner:
         return self._best(found) if found else []
 
     def _clearly_better(self, fit: HeadFit, square: HeadFit) -> bool:
-        """A free turn always fits rough heads a little better, and would then tilt every angle."""
+        """Return whether an oblique fit is better than noise could make it.
+
+        A free turn always fits rough heads a little better, and would then tilt every angle.
+        """
         tolerance = self._skeleton.tolerance
         noise = EXACT_HEAD * self._skeleton.size
         heads_no_worse = (
@@ -139,7 +148,7 @@ class Aligner:
         return heads_no_worse and axes_much_better and square.axis_misfit > CLEAR_MISFIT
 
     def _completed(self, fit: HeadFit, given: Alignment) -> Placement:
-        """The fit, with what was given, and with the scene's own scale if the heads allow it."""
+        """Return the fit with what was given, and with the scene's scale if the heads allow it."""
         placement = fit.placement
         scale_uncertainty = min(10 * fit.across / self._skeleton.size + _ROUNDING, 0.3)
         if given.scale:

@@ -25,7 +25,9 @@ class BentFrames(NamedTuple):
 
 
 class BendableJoints:
-    """The joints that have bones. `joint_names` are the bends' columns; `slides` marks the lengths.
+    """Forward kinematics of the joints that have bones, as a function of their bends.
+
+    The joints that have bones. `joint_names` are the bends' columns; `slides` marks the lengths.
 
     Rows are axes, from the root outwards; a mimic joint has a row but no column.
     sliding: (axes,). axis_from_joint: (axes, joints), how far a bend moves each axis.
@@ -59,17 +61,18 @@ class BendableJoints:
         return [self._row_of[name] for name in names if name in self._row_of]
 
     def frame_of(self, link: str) -> int:
-        """The row of the last axis above the link, or -1 for the root's frame."""
+        """Return the row of the last axis above the link, or -1 for the root's frame."""
         return max(self._axes_above(link), default=-1)
 
     def half_turns(self) -> Array:
-        """Changes of the bends (n, joints): each hinge alone, and together with the one above."""
+        """Return changes of the bends (n, joints): each hinge alone, and with the one above."""
         own = np.pi * (self.axis_from_joint != 0) * ~self.slides
         with_parent = own + np.concatenate([own, 0 * own[:1]])[self._parents]
         changes = np.unique(np.concatenate([own, with_parent]), axis=0)
         return np.asarray(changes[changes.any(axis=1)])
 
     def pose(self, bends: Array) -> BentFrames:
+        """Return the frames for each row of `bends` (n, joints)."""
         values = (bends @ self.axis_from_joint.T)[..., None] * self._directions
         own_rotation = rotvec_to_matrix(values * ~self.sliding[:, None])
         own_translation = self._origins - times_vectors(own_rotation, self._origins)
@@ -86,4 +89,5 @@ class BendableJoints:
 
 
 def times_vectors(matrices: Array, vectors: Array) -> Array:
+    """Multiply matrices (..., 3, 3) by vectors (..., 3)."""
     return np.asarray((matrices @ vectors[..., None])[..., 0])

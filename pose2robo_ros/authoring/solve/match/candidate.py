@@ -31,7 +31,9 @@ class FoundRest:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`skeleton` stands at the candidate's rest pose.
+    """One whole match: a pairing of bones with joints, a placement and a rest pose.
+
+    `skeleton` stands at the candidate's rest pose.
 
     placement: the fit's, completed with what the mapping gives.
     crooked: the joints below which a limb points the wrong way, from the root outwards.
@@ -49,6 +51,7 @@ class Candidate:
 
     @property
     def heads_fit(self) -> bool:
+        """Whether every head is as near to its joint as one placed by eye would be."""
         return self.fit.worst <= self.skeleton.tolerance
 
     @property

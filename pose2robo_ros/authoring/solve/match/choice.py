@@ -22,7 +22,7 @@ _MOVING = 1e-3  # rad or m
 
 
 def closest_trials(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMatch]:
-    """Those that the evidence does not rule out, the cheapest first."""
+    """Return the trials that the evidence does not rule out, the cheapest first."""
     trials = [trial for trial in trials if not any(_extends(other, trial) for other in trials)]
     trials = sorted(trials, key=lambda trial: round(trial.cost, 3))
     best = trials[0]
@@ -39,7 +39,7 @@ def closest_trials(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMa
 
 
 def _extends(whole: TriedMatch, part: TriedMatch) -> bool:
-    """Whether `part` only leaves out named bones. That loses joints, to hide a misfit."""
+    """Return whether `part` is `whole` without some named bones, which only hides a misfit."""
     if whole.candidate.crooked or len(whole.candidate.named) <= len(part.candidate.named):
         return False
     more = whole.candidate.pairing.bone_of_axis().items()
@@ -110,8 +110,11 @@ def _unturned(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMatch]:
 
 
 def _may_be_assumed(unturned: list[TriedMatch], trials: list[TriedMatch]) -> bool:
-    """A flat arm turned round, with its bends mirrored, looks the same. So a rest pose that is bent
-    further for the sake of no turn, or takes the clip beyond the limits, proves nothing."""
+    """Return whether the rig may be taken as not turned.
+
+    A flat arm turned round, with its bends mirrored, looks the same. So a rest pose that is bent
+    further for the sake of no turn, or takes the clip beyond the limits, proves nothing.
+    """
     least_bend = min(map(_total_bend, unturned))
     if not least_bend:
         return True
@@ -151,7 +154,7 @@ def _better_turned(
 
 
 def _agree(evidence: Evidence, trials: list[TriedMatch]) -> bool:
-    """Whether they give the same joint positions: on the sample, or else on any motion."""
+    """Return whether the trials give the same positions on the sample, or on any motion."""
     first = trials[0]
     if np.ptp(first.poses, axis=1).max() > _MOVING:
         return all(np.abs(trial.poses - first.poses).max() < _SAME_POSITION for trial in trials)
@@ -166,7 +169,7 @@ def _agree(evidence: Evidence, trials: list[TriedMatch]) -> bool:
 
 
 def _contested(evidence: Evidence, trials: list[TriedMatch]) -> tuple[str, list[str]] | None:
-    """A joint that the trials give to different bones, and those bones."""
+    """Return a joint that the trials give to different bones, and those bones."""
     pairings = [trial.candidate.pairing.bone_of_axis() for trial in trials]
     for joint in pairings[0]:
         bones = dict.fromkeys(bone_of[joint] for bone_of in pairings if joint in bone_of)

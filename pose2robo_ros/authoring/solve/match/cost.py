@@ -85,10 +85,12 @@ class TriedMatch:
 
     @property
     def inside(self) -> bool:
+        """Whether every joint keeps its limits on every frame."""
         return not any(self.outside.values())
 
 
 def try_candidate(evidence: Evidence, candidate: Candidate) -> TriedMatch:
+    """Solve the sample with the candidate, and add up its cost."""
     solver = ExactSolver(evidence.rig, candidate, evidence.limits)
     poses, outside, misses = _solve_sample(evidence, candidate, solver)
     lost = {}
@@ -118,7 +120,7 @@ def try_candidate(evidence: Evidence, candidate: Candidate) -> TriedMatch:
 
 
 def least_cost_if_bent(evidence: Evidence, trial: TriedMatch) -> float:
-    """A lower bound for the trial's pairing at another rest pose: all its heads and motion fit."""
+    """Return a lower bound for the cost of the trial's pairing at any other rest pose."""
     candidate = trial.candidate
     earned = trial.name_bonus + _EXPLAINED * len(trial.lost)
     earned += _TIP * len(candidate.heads.tips)
@@ -151,12 +153,15 @@ def _solve_sample(
 
 
 def _limit_cost(outside: dict[str, float]) -> float:
-    """Squared, since animators often overshoot a limit for a while."""
+    """Return the cost of broken limits. It is squared, since animators often overshoot."""
     return _OUTSIDE_LIMITS * sum(share**2 for share in outside.values())
 
 
 def _head_cost(candidate: Candidate) -> float:
-    """Counted for each joint, so that giving two joints to one bone does not save a head."""
+    """Return the cost of the heads that miss their joints.
+
+    Counted for each joint, so that giving two joints to one bone does not save a head.
+    """
     fit = candidate.fit
     slides = [bool(group.slides) for group in candidate.heads.groups]
     misses = fit.each_across + np.where(slides, _ALONG_SLIDE_SHARE, _ALONG_SHARE) * fit.each_along
@@ -183,7 +188,10 @@ def _pairing_cost(evidence: Evidence, candidate: Candidate) -> float:
 
 
 def dummy_links(candidate: Candidate) -> int:
-    """Ends with no mass and no shape beside a real link, as URDFs add for a joint's stiffness."""
+    """Count the dummy links that unnamed bones were matched to.
+
+    Ends with no mass and no shape beside a real link, as URDFs add for a joint's stiffness.
+    """
     robot = candidate.skeleton.robot
 
     def is_bare(name: str) -> bool:
@@ -199,7 +207,7 @@ def dummy_links(candidate: Candidate) -> int:
 
 
 def _unproven_joints(evidence: Evidence, candidate: Candidate, poses: Array) -> int:
-    """How many joints share an unnamed bone with another, and stay still while that bone moves.
+    """Count the joints that share an unnamed bone, and stay still while that bone moves.
 
     A hand's bone would otherwise take the gripper too, merely so that no joint is left out.
     """
@@ -220,7 +228,7 @@ def _unproven_joints(evidence: Evidence, candidate: Candidate, poses: Array) -> 
 
 
 def root_may_be_a_joint(evidence: Evidence, candidate: Candidate) -> bool:
-    """Whether the root's bone moves, and all the joints hang from it by one branch."""
+    """Return whether the root's bone moves, and all joints hang from it by one branch."""
     pairing = candidate.pairing
     moves = evidence.movement.between(ARMATURE, pairing.root_bone).moves
     return moves and len(pairing.first_groups()) == 1
@@ -248,7 +256,9 @@ def _pose_cost(evidence: Evidence, candidate: Candidate) -> float:
 
 
 def _placement_cost(evidence: Evidence, candidate: Candidate) -> float:
-    """Most rigs stand upright on the origin, in metres or in a tenfold of them.
+    """Return the cost of an unusual placement.
+
+    Most rigs stand upright on the origin, in metres or in a tenfold of them.
 
     That is all that tells one limb from another, in a rig of a single limb with no names.
     """
@@ -264,6 +274,7 @@ def _placement_cost(evidence: Evidence, candidate: Candidate) -> float:
 
 
 def has_unusual_scale(evidence: Evidence, candidate: Candidate) -> bool:
+    """Return whether the rig's size is no power of ten times the robot's."""
     decades = float(np.log10(candidate.placement.scale * evidence.scene_metres))
     return abs(decades - round(decades)) > _NEAR_A_DECADE
 

@@ -59,12 +59,13 @@ class Evidence:
         return scene_metres(self.rig, self.sample)
 
     def default_turns(self) -> list[Array]:
-        """The robot not turned in the armature or, as in imported rigs, not turned in the world."""
+        """Return the rotations that count as none: in the armature, and in the world."""
         if self.sample is None:
             return [np.eye(3)]
         return [np.eye(3), nearest_rotation(self.sample.world[0, :, :3]).T]
 
     def is_upright(self, turn: Array) -> bool:
+        """Return whether the robot stands upright under this rotation, in either of those."""
         if turn[2, 2] > UPRIGHT:
             return True
         return bool(self.default_turns()[-1][:, 2] @ turn[:, 2] > UPRIGHT)
@@ -78,7 +79,10 @@ class Anchor(NamedTuple):
 
 
 def _anchors_of(skeleton: Skeleton, group: BoneGroup) -> list[Anchor]:
-    """A bone for several joints may sit on any of them. The last joint is the likeliest."""
+    """Return the places where a group's head may be.
+
+    A bone for several joints may sit on any of them. The last joint is the likeliest.
+    """
     anchors = [
         Anchor(axis.joint.child, skeleton.direction[axis.name]) for axis in reversed(group.axes)
     ]
@@ -133,11 +137,11 @@ class Heads:
         ]
 
     def lengths(self, upper: int, lower: int) -> tuple[Array, float]:
-        """The distances that two heads may have on the robot, and the one they have in the rig."""
+        """Return the distances that two heads may have on the robot, and their own in the rig."""
         return self._lengths[upper, lower]
 
     def length_error(self, upper: int, lower: int) -> float:
-        """In metres. No rest pose changes it."""
+        """Return by how many metres a limb's length is off. No rest pose changes that."""
         if not self.metres_per_unit:
             return np.inf
         wanted, found = self.lengths(upper, lower)
@@ -148,7 +152,7 @@ class Heads:
         return wanted, float(np.linalg.norm(self.positions[lower] - self.positions[upper]))
 
     def _ratio_of_lengths(self, skeleton: Skeleton) -> float:
-        """The scale as a median over the limbs, weighted by length; 0 if there is no limb."""
+        """Return the scale as a median over the limbs, weighted by length; 0 with no limb."""
         ratios = sorted(
             (wanted[0] / found, wanted[0])
             for wanted, found in self._lengths.values()
@@ -188,13 +192,13 @@ class AxisConditions:
             self._changes = (sizes[..., None] * rows).reshape(self.count, -1, 3, 3)
 
     def errors(self, turns: Array) -> Array:
-        """(turns, conditions, rows), whose length over the rows is about an axis's error in rad."""
+        """Return (turns, conditions, rows), whose norm over the rows is an axis's error in rad."""
         p = self._p @ turns.transpose(0, 2, 1)
         q = self._q @ turns.transpose(0, 2, 1)
         return np.asarray(np.einsum("tci,crij,tcj->tcr", p, self._changes, q))
 
     def misfits(self, turns: Array) -> Array:
-        """(turns, conditions): each axis's error."""
+        """Return each axis's error (turns, conditions), in rad."""
         errors = np.linalg.norm(self.errors(turns), axis=2)
         return np.asarray(np.minimum(errors, _MAX_AXIS_ERROR))
 
@@ -202,7 +206,7 @@ class AxisConditions:
 def _conditions_of(
     skeleton: Skeleton, group: BoneGroup, movement: Movement
 ) -> list[tuple[Array, Array, Array]]:
-    """Each is p, then R - I for every frame scaled to an angle of 1 rad, then q."""
+    """Return a group's conditions: p, then R - I for each frame scaled to 1 rad, then q."""
     axes = [skeleton.direction[axis.name] for axis in group.hinges or group.slides]
     if len(axes) != 1 and len(group.hinges) != 2:
         return []

@@ -15,7 +15,7 @@ _SQUARE = 0.999  # the sine of the angle between two axes
 
 
 def twist_beyond_limits(evidence: Evidence, trial: TriedMatch) -> dict[str, float]:
-    """Twist joints that leave their limits, but would keep them if they rested half a turn away.
+    """Find the twist joints that would keep their limits if they rested half a turn away.
 
     A wrist that is twisted by half a turn and bent the other way has every head in the same place.
     Returns that other rest position for each such joint.
@@ -42,7 +42,7 @@ def twist_beyond_limits(evidence: Evidence, trial: TriedMatch) -> dict[str, floa
 
 
 def _is_twist(candidate: Candidate, group: BoneGroup) -> bool:
-    """Whether it is one hinge, whose axis the next joints' axes cross at a right angle."""
+    """Return whether the group is one hinge, whose axis the next axes cross squarely."""
     following = _following(candidate, group)
     if len(group.axes) != 1 or group.slides or not following:
         return False
@@ -50,7 +50,7 @@ def _is_twist(candidate: Candidate, group: BoneGroup) -> bool:
 
 
 def upright_twin(evidence: Evidence, candidate: Candidate) -> dict[str, float]:
-    """For an arm that is placed upside down: the rest position at which it would stand upright.
+    """Return the rest position at which an arm that is placed upside down would stand.
 
     Where the first two axes meet, an arm that hangs and one that stands with its second joint at
     half a turn have the same heads and axes. The first joint then runs the other way.
@@ -99,7 +99,7 @@ def turned_round(skeleton: Skeleton, pairing: Pairing) -> list[dict[str, int]]:
 
 
 def _following(candidate: Candidate, group: BoneGroup) -> list[BoneGroup]:
-    """The groups with the next joints below this one's."""
+    """Return the groups with the next joints below this one's."""
     body = candidate.skeleton.body
     return [
         other
@@ -109,7 +109,7 @@ def _following(candidate: Candidate, group: BoneGroup) -> list[BoneGroup]:
 
 
 def _is_crossed_by(skeleton: Skeleton, group: BoneGroup, other: BoneGroup) -> bool:
-    """The common normal of two axes that cross has no length."""
+    """Return whether the two groups' axes meet at a right angle."""
     axis, crossing = group.axes[0], other.axes[0]
     offset = skeleton.origin[crossing.joint.child] - skeleton.origin[axis.joint.child]
     normal = np.cross(skeleton.direction[axis.name], skeleton.direction[crossing.name])

@@ -56,7 +56,10 @@ def fit_placements(
     free_scale: bool = True,
     free_turn: bool = False,
 ) -> list[HeadFit]:
-    """One fit from each of `turns`. A head is placed at `growth * spoke @ turn + shift`."""
+    """Fit the heads to their joints by least squares.
+
+    One fit from each of `turns`. A head is placed at `growth * spoke @ turn + shift`.
+    """
     count = len(turns)
     size = skeleton.size
     centre = heads.positions.mean(axis=0)
@@ -133,13 +136,13 @@ def _narrowed(noise: Array, typical_miss: Array, least: float) -> Array:
 
 
 def nearest_anchors(misses: Array, sliding: Array) -> Array:
-    """From misses (fits, heads, anchors, 3) in the anchors' bases, the anchor of each head."""
+    """Return each head's nearest anchor, from misses (fits, heads, anchors, 3)."""
     discount = np.where(sliding[..., None] & _IS_ALONG, _ALONG_DISCOUNT, 1.0)
     return np.asarray(((misses * discount) ** 2).sum(axis=3).argmin(axis=2))
 
 
 def _misses(heads: Heads, placed: Array) -> tuple[Array, Array, Array]:
-    """Each head's miss against its nearest anchor, that anchor's basis, and if it has an axis."""
+    """Return each head's miss at its nearest anchor, its basis, and whether it has an axis."""
     misses = (heads.bases @ (placed[:, :, None] - heads.points)[..., None])[..., 0]
     nearest = nearest_anchors(misses, heads.sliding)
     fits, rows = np.ogrid[: len(placed), : placed.shape[1]]
@@ -149,7 +152,7 @@ def _misses(heads: Heads, placed: Array) -> tuple[Array, Array, Array]:
 def _axis_terms(
     conditions: AxisConditions, turns: Array, noise: Array
 ) -> tuple[Array, Array, Array]:
-    """The new noise, and the clip's part of the normal equations for a further turn."""
+    """Return the new noise, and the clip's part of the normal equations for a further turn."""
     errors = conditions.errors(turns)
     nudged = [conditions.errors(turns @ nudge) for nudge in rotvec_to_matrix(_NUDGE * np.eye(3))]
     slopes = (np.stack(nudged, axis=3) - errors[..., None]) / _NUDGE

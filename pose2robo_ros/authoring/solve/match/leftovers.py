@@ -10,7 +10,7 @@ from .evidence import EXACT_HEAD, Evidence
 
 
 def bones_without_joints(evidence: Evidence, candidate: Candidate) -> list[str]:
-    """Moving bones that hang from the robot's links or are named after one that has no bone.
+    """Return the moving bones that hang from a link, or are named after one with no bone.
 
     Controls hang from the root or from each other, and count only if nothing matched moves at all.
     Copies move as a matched bone does.

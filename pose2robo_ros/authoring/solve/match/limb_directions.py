@@ -26,8 +26,11 @@ _FREE_LEAN = np.radians(25)
 
 
 def crooked_edges(skeleton: Skeleton, heads: Heads, turns: Array) -> Array:
-    """(turns, limbs) from the root outwards: whether the limb points the wrong way, and neither
-    another length nor a slide along an axis explains that."""
+    """Find the limbs that point the wrong way.
+
+    (turns, limbs) from the root outwards: whether the limb points the wrong way, and neither
+    another length nor a slide along an axis explains that.
+    """
     tolerance = _TWO_HEADS * skeleton.tolerance
     flags = []
     for (upper, lower), exact in zip(_limbs(heads), _exact_lengths(skeleton, heads), strict=True):
@@ -50,7 +53,7 @@ def crooked_edges(skeleton: Skeleton, heads: Heads, turns: Array) -> Array:
 
 
 def crooked_joints(skeleton: Skeleton, heads: Heads, fit: HeadFit) -> tuple[str, ...]:
-    """For each crooked limb between two joints, the nearest joint that could have swung it."""
+    """Return the nearest joint that could have swung each limb that points the wrong way."""
     on_axes = fit.each_across < EXACT_HEAD * skeleton.size  # however far along them
     if on_axes[heads.binding].all():
         return ()
@@ -87,7 +90,7 @@ def _limbs(heads: Heads) -> list[tuple[int, int]]:
 
 
 def _on_robot(heads: Heads, upper: int, lower: int) -> Array:
-    """(choices, 3): the limb between each anchor of one head and each of the other."""
+    """Return the limb (choices, 3) from each anchor of one head to each of the other."""
     return np.asarray(heads.points[lower][:, None] - heads.points[upper]).reshape(-1, 3)
 
 
@@ -105,7 +108,7 @@ def _across_both_axes(heads: Heads, upper: int, lower: int, misses: Array) -> Ar
 
 
 def _exact_lengths(skeleton: Skeleton, heads: Heads) -> list[bool]:
-    """For each limb, whether its length is the robot's to the last digits, and not by chance."""
+    """Return whether each limb's length is exactly the robot's, and not by chance."""
     exact = []
     telling = []
     for limb in _limbs(heads):

@@ -139,7 +139,10 @@ class _Frames:
         return next(above, self._root_link)
 
     def _base_is_trusted(self, bend: float) -> bool:
-        """An unnamed root bone may keep the world's axes in a rig that faces another way."""
+        """Return whether the root bone's axes are its link's.
+
+        An unnamed root bone may keep the world's axes in a rig that faces another way.
+        """
         evidence = self._evidence
         is_named = evidence.names.rank(self._root_bone, self._root_link or "") is not None
         is_object = evidence.rig.clues_of(self._root_bone).source is not RestSource.BONE

@@ -112,7 +112,7 @@ class _Search:
         self.trials: list[TriedMatch] = []
 
     def run(self) -> None:
-        """From the cheapest source of proposals to the dearest, until one explains everything."""
+        """Try the sources of proposals, cheapest first, until one explains everything."""
         evidence, stated = self._evidence, self._stated
         by_name = []
         for named in evidence.names.proposals:
@@ -212,7 +212,7 @@ class _Search:
                     self.trials.append(try_candidate(evidence, bent))
 
     def _worth_asking(self, unbent: Candidate, bent: Candidate) -> bool:
-        """Whether a doubtful rest pose is reason to stop. Bends can always absorb some noise."""
+        """Return whether a doubtful rest pose explains more than noise, so that we must stop."""
         if self._stated.vouches:
             return False
         misfit = unbent.fit.axis_misfit
@@ -240,7 +240,7 @@ class _Search:
         return explained and best.inside and (most_move or heads_are_exact)
 
     def _is_settled(self) -> bool:
-        """Whether the best so far leaves nothing that another match could explain."""
+        """Return whether the best so far leaves nothing that another match could explain."""
         if not self.trials:
             return False
         evidence = self._evidence

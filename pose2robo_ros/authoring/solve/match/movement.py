@@ -69,7 +69,10 @@ class RelativeMotion:
 
 
 class Movement:
-    """With no sample, every bone stands still at rest. ARMATURE is allowed wherever a bone is."""
+    """Measures how the bones move against each other in a sample of the clip.
+
+    With no sample, every bone stands still at rest. ARMATURE is allowed wherever a bone is.
+    """
 
     def __init__(self, rig: Rig, sample: BoneFrames | None) -> None:
         self._rest_heads = np.concatenate([rig.rest[..., 3], np.zeros((1, 3))])
@@ -89,6 +92,7 @@ class Movement:
         return np.asarray(turned | (shifts > _MIN_TRAVEL))[:-1]
 
     def between(self, base: int, bone: int) -> RelativeMotion:
+        """Return the motion of `bone` as `base` sees it."""
         if (base, bone) not in self._known:
             self._known[base, bone] = self._measure(base, bone)
         return self._known[base, bone]
@@ -106,7 +110,7 @@ class Movement:
 
 
 def with_attached_trees(rig: Rig, movement: Movement) -> Rig:
-    """The rig, with each top bone that the clip shows to ride on another bone parented to that.
+    """Return the rig with each top bone parented to the bone that the clip shows it on.
 
     A second armature may be attached by a constraint or a driver, which a dump does not record.
     """
@@ -129,7 +133,7 @@ def with_attached_trees(rig: Rig, movement: Movement) -> Rig:
 
 
 def _with_chained_siblings(rig: Rig, movement: Movement, siblings: list[int]) -> Rig:
-    """Links that are keyed side by side, as a simulator bakes them, hung on one another.
+    """Parent links that are keyed side by side to one another, as their motion shows.
 
     A hinge looks the same from either of its links. So the tree is grown outwards from the still
     parent, as the spanning tree of least complexity (Prim's algorithm).
@@ -150,7 +154,7 @@ def _with_chained_siblings(rig: Rig, movement: Movement, siblings: list[int]) ->
 
 
 def with_detached_bones(rig: Rig, movement: Movement, pairing: Pairing) -> Pairing:
-    """The pairing, with each bone that does not follow its base measured against its own parent.
+    """Measure each bone that does not follow its base against its own parent instead.
 
     A head may be a second armature that merely stands on the neck, and is keyed for itself.
     """
@@ -168,7 +172,7 @@ def with_detached_bones(rig: Rig, movement: Movement, pairing: Pairing) -> Pairi
 
 
 def _complexity(motion: RelativeMotion) -> float:
-    """About the number of joints that the motion needs; among equals, less for a steadier head."""
+    """Return about how many joints the motion needs; a little less for a steadier head."""
     if not motion.moves:
         return 0.0
     if motion.slide_axis is not None or motion.hinge_axis is not None:

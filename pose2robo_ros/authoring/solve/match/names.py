@@ -39,7 +39,9 @@ class NameHit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NameHints:
-    """links_of: for a bone, each link that its name fits, and its rank there.
+    """The links that the bones' names suggest.
+
+    links_of: for a bone, each link that its name fits, and its rank there.
 
     proposals: link to bone. Several if bones compete for a link, the likeliest first.
     """
@@ -48,10 +50,11 @@ class NameHints:
     proposals: list[dict[str, int]]
 
     def rank(self, bone: int, link: str) -> Rank | None:
+        """Return how well the bone's name fits the link, or None if it does not."""
         return self.links_of.get(bone, {}).get(link)
 
     def rank_in(self, group: BoneGroup) -> Rank | None:
-        """A bone for several joints may be named after any of them."""
+        """Return how well the bone's name fits any of its group's links, or None."""
         ranks = self.links_of.get(group.bone, {})
         links = [group.link, *(axis.joint.child for axis in group.axes)]
         return min((ranks[link] for link in links if link in ranks), default=None)
@@ -59,17 +62,18 @@ class NameHints:
 
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
-    """In lower case, and without a namespace such as `mixamorig:`."""
+    """Split a name into lower-case words, without a namespace such as `mixamorig:`."""
     own = re.split(r"[:|/]", name)[-1] or name
     return tuple(word.casefold() for word in _WORD.findall(own))
 
 
 def is_control(bone: str) -> bool:
+    """Return whether the name is that of a control, such as an IK target."""
     return not _CONTROLS.isdisjoint(words_of(bone))
 
 
 def name_hits(ours: Sequence[str], theirs: Collection[str]) -> dict[int, NameHit]:
-    """For the index of each of `ours` that has any, the closest in spelling among `theirs`."""
+    """Return the closest spellings among `theirs`, by the index of each of `ours` with any."""
     index: dict[tuple[int, str], list[str]] = defaultdict(list)
     their_family = _family(theirs)
     for name in theirs:
@@ -86,7 +90,7 @@ def name_hits(ours: Sequence[str], theirs: Collection[str]) -> dict[int, NameHit
 
 
 def _spellings(name: str, family: str) -> list[str]:
-    """From the strictest to the loosest. `family` is a first word that most names share."""
+    """Return a name's spellings, strictest first. `family` is a first word that most share."""
     words = words_of(name)
     while len(words) > 1 and words[0] in _PREFIXES:
         numbered = words[1].isdigit() and len(words) > 2  # as in Bip01 and mixamorig1
@@ -106,7 +110,10 @@ def _spellings(name: str, family: str) -> list[str]:
 
 
 def _without_roles(words: list[str]) -> str:
-    """`elbow_link` is `elbow`, but `link1` is not `joint1` and neither is `Bone.001`."""
+    """Join the words, without `link`, `joint` and the like.
+
+    `elbow_link` is `elbow`, but `link1` is not `joint1` and neither is `Bone.001`.
+    """
     text = "".join(word for word in words if word not in _ROLES)
     if text.isdigit() or not text:
         return "".join(words)
@@ -125,7 +132,7 @@ def _family(names: Iterable[str]) -> str:
 def read_names(
     rig: Rig, skeleton: Skeleton, taken_bones: Collection[int], taken_links: Collection[str]
 ) -> NameHints:
-    """A bone may have its link's name or its joint's."""
+    """Match the bones' names against those of the robot's links and joints."""
     robot = skeleton.robot
     by_link = name_hits(rig.bone_names, robot.links)
     by_joint = {
@@ -159,7 +166,7 @@ def _rank(bone: str, looseness: int) -> Rank:
 
 
 def _proposals(claims: dict[str, list[tuple[Rank, int]]]) -> list[dict[str, int]]:
-    """One for each rank that may be preferred throughout, with the first or the last of equals."""
+    """Return a proposal for each rank that may be preferred, with the first or last of equals."""
     proposals: list[dict[str, int]] = []
     for preferred in Rank:
         for order in (1, -1):

@@ -50,7 +50,10 @@ def require_answered(evidence: Evidence, stated: Stated, trial: TriedMatch) -> N
 
 
 def _require_ends_of_posed_limbs(evidence: Evidence, candidate: Candidate) -> None:
-    """A T-pose or an upright arm leaves the last joints alone. A home pose or a crouch does not."""
+    """Refuse a limb that was posed as a whole, if nothing shows its last joint.
+
+    A T-pose or an upright arm leaves the last joints alone. A home pose or a crouch does not.
+    """
     skeleton, rest = candidate.skeleton, candidate.rest
     ends = [name for name in rest.hidden if _is_posed_above(candidate, name)]
     if ends:
@@ -119,7 +122,10 @@ def _require_upright(evidence: Evidence, candidate: Candidate, known: set[str]) 
 
 
 def _require_first_joint(evidence: Evidence, candidate: Candidate, known: set[str]) -> None:
-    """Rigs are made facing along an axis. At any other heading, the first joint may be posed."""
+    """Refuse a rig that may be turned, or else posed at its first joint.
+
+    Rigs are made facing along an axis. At any other heading, the first joint may be posed.
+    """
     turn, skeleton = candidate.placement.turn, candidate.skeleton
     if any(same_turn(turn, each) for each in evidence.default_turns()):
         return
@@ -214,7 +220,7 @@ def _require_meshes_explained(evidence: Evidence, candidate: Candidate, unseen: 
 def _require_bones_for_held_joints(
     evidence: Evidence, stated: Stated, candidate: Candidate
 ) -> None:
-    """A moving bone that has no joint, just where a joint has no bone, is probably that joint's."""
+    """Refuse a joint that has no bone, if a moving bone with no joint is just there."""
     rig, skeleton, pairing = evidence.tree, candidate.skeleton, candidate.pairing
     lost = [rig.bone_names.index(name) for name in bones_without_joints(evidence, candidate)]
     bone_of = {group.link: group.bone for group in pairing.groups}

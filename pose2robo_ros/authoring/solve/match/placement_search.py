@@ -33,7 +33,10 @@ _KEPT = 8
 
 
 class _Guess(NamedTuple):
-    """robot point = metres * head @ turn + shift."""
+    """A trial placement.
+
+    robot point = metres * head @ turn + shift.
+    """
 
     turn: Array
     metres: float
@@ -43,7 +46,7 @@ class _Guess(NamedTuple):
 def likely_placements(
     evidence: Evidence, known: dict[str, int], spare_bones: list[int]
 ) -> list[Placement]:
-    """The best first. A `known` bone counts only on its own link."""
+    """Return placements that put many heads on joints, the best first. `known` bones are fixed."""
     search = _Search(evidence, known, spare_bones)
     guesses = sorted(search.guesses(), key=lambda guess: -search.score(guess))
     ranked = []
@@ -97,18 +100,18 @@ class _Search:
                         yield _Guess(turn, scale, (start + end) / 2 - scale * middle @ turn)
 
     def _gaps(self, guess: _Guess) -> Array:
-        """(bones, links), in metres."""
+        """Return the distances (bones, links) from the heads to the joints, in metres."""
         offsets = (guess.metres * self._heads @ guess.turn + guess.shift)[:, None] - self._origins
         return np.asarray(np.sqrt(np.einsum("bli,bli->bl", offsets, offsets)) + self._barred)
 
     def score(self, guess: _Guess) -> float:
-        """About the number of heads on a joint, plus the number of joints under a head."""
+        """Return about the number of heads on a joint, plus that of joints under a head."""
         gaps = self._gaps(guess)
         nearest = np.concatenate([gaps.min(axis=0), gaps.min(axis=1)])
         return float(np.maximum(1 - nearest / self._reach, 0).sum())
 
     def refined(self, guess: _Guess) -> _Guess:
-        """The scale and shift that fit the heads near a joint best."""
+        """Return the scale and shift that fit the heads near a joint best."""
         for _ in range(3):
             gaps = self._gaps(guess)
             close = gaps.min(axis=1) < self._reach
@@ -131,7 +134,7 @@ class _Search:
 
 
 def _turns_onto(bone: Array, limb: Array) -> list[Array]:
-    """Turns that point the bone along the limb: by right angles, or upright at any heading."""
+    """Return rotations that point the bone along the limb: square, or upright at any heading."""
     bone = bone / np.linalg.norm(bone)
     limb = limb / np.linalg.norm(limb)
     turns = list(RIGHT_ANGLE_TURNS[bone @ RIGHT_ANGLE_TURNS @ limb > _PARALLEL])
@@ -143,7 +146,7 @@ def _turns_onto(bone: Array, limb: Array) -> list[Array]:
 
 
 def _limbs(skeleton: Skeleton, links: list[str]) -> Array:
-    """(limbs, 2): the rows of two links, one above the other and well apart."""
+    """Return the rows (limbs, 2) of links that are one above the other and well apart."""
     limbs = []
     for row, link in enumerate(links):
         for upper in [up for up in skeleton.above[link] if up in links][:_LINKS_IN_A_LIMB]:
@@ -154,7 +157,7 @@ def _limbs(skeleton: Skeleton, links: list[str]) -> Array:
 
 
 def _long_bones(rig: Rig, bones: list[int]) -> list[tuple[int, int]]:
-    """Pairs of rows in `bones`, a parent's and a child's, whose heads are far apart."""
+    """Return pairs of rows in `bones`, a parent's and a child's, whose heads are far apart."""
     row_of = {bone: row for row, bone in enumerate(bones)}
     edges = []
     for bone, row in row_of.items():

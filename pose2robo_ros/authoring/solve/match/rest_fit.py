@@ -40,7 +40,9 @@ _TILT_NOISE = 1e-4  # rad
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Several at once. A head is placed at `exp(growth) * spoke @ turn + shift`.
+    """A batch of placements with their rest poses.
+
+    Several at once. A head is placed at `exp(growth) * spoke @ turn + shift`.
 
     growth: (n,). shift: (n, 3). turn: (n, 3, 3). bends: (n, joints).
     stretches: (n, limbs), relative. noise: (n, kinds).
@@ -75,7 +77,9 @@ class Estimates:
 
 
 class RestFit:
-    """open_slides: the slides whose own heads show where they rest.
+    """Fits a placement and a rest pose together, to the heads and the clip's axes.
+
+    open_slides: the slides whose own heads show where they rest.
 
     stretchy: let every limb have a length of its own.
     """
@@ -125,7 +129,7 @@ class RestFit:
         self._units = np.array([*placement_units, *bend_units, *stretch_units])
 
     def _limbs_above(self, edges: list[tuple[int, int]]) -> Array:
-        """(heads, limbs, 3): each limb as a vector in the armature, for the heads below it."""
+        """Return each limb's vector in the armature (heads, limbs, 3), for the heads below it."""
         positions = self._heads.positions
         limbs = np.zeros((len(positions), len(edges), 3))
         for limb, (upper, lower) in enumerate(edges):
@@ -134,7 +138,7 @@ class RestFit:
         return limbs
 
     def _trusted_heads(self) -> list[int]:
-        """Those on a joint, and those of fixed links that are at exactly the right distance."""
+        """Return the heads on a joint, and those of fixed links at exactly the right distance."""
         heads = self._heads
         rows = {row for row, group in enumerate(heads.groups) if group.axes}
         for edge in heads.edges:
@@ -143,7 +147,7 @@ class RestFit:
         return sorted(rows)
 
     def _seen_axes(self, evidence: Evidence) -> dict[int, Array]:
-        """For the row of each bone that stands for one joint and shows its axis, the direction."""
+        """Return the direction that the clip shows for each bone of one joint, by its row."""
         seen = {}
         for row, group in enumerate(self._heads.groups):
             if len(group.axes) == 1:
@@ -196,7 +200,7 @@ class RestFit:
     def polish(
         self, estimates: Estimates, pinned: Array | None = None, least_noise: float = 0.0
     ) -> tuple[Estimates, Array]:
-        """The estimates at full precision, and their bends' covariances. `pinned` bends go to 0.
+        """Return the estimates at full precision, and their covariances. `pinned` bends go to 0.
 
         Each kind of residual is weighted by its own noise, which is estimated along the way. Weak
         priors settle what the evidence leaves open: joints unbent, and the robot upright.
@@ -225,7 +229,7 @@ class RestFit:
         return estimates, covariance[:, bend_columns, bend_columns]
 
     def _prefer_upright(self, estimates: Estimates, normal: Array, gradient: Array) -> None:
-        """Where a tilt of the whole robot and a bend fit alike, let the joint take it."""
+        """Prefer a bent joint to a tilt of the whole robot, where both fit alike."""
         up = self._up @ estimates.turn
         tilt = up - [0.0, 0.0, 1.0]
         slope = np.cross(up[:, None], np.eye(3)).transpose(0, 2, 1)
@@ -235,13 +239,13 @@ class RestFit:
         gradient[:, 4:_BENDS] += more_gradient
 
     def misfit(self, estimates: Estimates, sharpness: float = 1.0) -> Array:
-        """(n,): a Cauchy loss, whose width is the search's noise over `sharpness`."""
+        """Return a Cauchy loss (n,), whose width is the search's noise over `sharpness`."""
         residuals, _ = self._linearise(estimates)
         scaled = sharpness * residuals / self._search_noise[self._kinds]
         return np.asarray(np.log1p(scaled**2) @ self._counted)
 
     def _linearise(self, estimates: Estimates) -> tuple[Array, Array]:
-        """Residuals (n, rows) and their Jacobian (n, rows, unknowns): heads, then axes."""
+        """Return residuals (n, rows) and their Jacobian (n, rows, unknowns): heads, then axes."""
         frames = self.joints.pose(estimates.bends)
         parts = self._head_terms(estimates, frames), self._axis_terms(estimates, frames)
         residuals = np.concatenate([residual for residual, _ in parts], axis=1)
@@ -250,7 +254,7 @@ class RestFit:
         return residuals.reshape(count, -1), jacobian.reshape(count, -1, len(self._units))
 
     def _head_terms(self, estimates: Estimates, frames: BentFrames) -> tuple[Array, Array]:
-        """Each head as seen from its nearest anchor: across, across and along the axis."""
+        """Return each head as its nearest anchor sees it: across, across and along the axis."""
         heads, rows = self._heads, self._rows
         to_robot = np.exp(estimates.growth)[:, None, None] * estimates.turn
         arms = (self._spokes + np.tensordot(estimates.stretches, self._limbs, (1, 1))) @ to_robot
@@ -279,7 +283,7 @@ class RestFit:
         return misses[each, head, nearest], np.concatenate(slopes, axis=3)
 
     def _axis_terms(self, estimates: Estimates, frames: BentFrames) -> tuple[Array, Array]:
-        """Each axis seen in the clip, with the nearer sign, less the robot's."""
+        """Return each axis seen in the clip, with the nearer sign, less the robot's."""
         wanted = frames.direction[:, self._seen_frames]
         seen = self._seen @ estimates.turn
         seen = seen * np.where((seen * wanted).sum(axis=2, keepdims=True) < 0, -1.0, 1.0)

@@ -42,7 +42,7 @@ _MAX_SNAP = np.radians(10)
 
 
 def may_be_bent(evidence: Evidence, candidate: Candidate) -> bool:
-    """Whether another rest pose could explain something that the expected one does not."""
+    """Return whether another rest pose could explain what the expected one does not."""
     fit, heads = candidate.fit, candidate.heads
     if candidate.crooked or candidate.stray_tips:
         return True
@@ -69,7 +69,7 @@ def _lengths_are_exact(candidate: Candidate) -> bool:
 def find_rest_poses(
     evidence: Evidence, candidate: Candidate, stated: Collection[str], open_slides: Collection[str]
 ) -> list[tuple[Skeleton, FoundRest]]:
-    """Bent rest poses that fit about equally well, the least bent first.
+    """Return bent rest poses that fit about equally well, the least bent first.
 
     stated: the joints whose rest positions the user gave.
     open_slides: those that the clip takes beyond their limits, like a gripper modelled open.
@@ -146,7 +146,10 @@ def _same_bends(first: FoundRest, second: FoundRest) -> bool:
 
 
 def _scale_is_checked(evidence: Evidence, candidate: Candidate, metres: float) -> bool:
-    """A free scale and a bend can put one limb anywhere, so that it fits exactly proves nothing."""
+    """Return whether anything but the fit itself confirms the scale.
+
+    A free scale and a bend can put one limb anywhere, so that it fits exactly proves nothing.
+    """
     heads = candidate.heads
     limbs = [
         edge
@@ -164,7 +167,7 @@ def _simplified(
     least_noise: float,
     stated: Collection[str],
 ) -> FoundRest:
-    """One estimate with only the bends that the evidence demands."""
+    """Return one estimate with only the bends that the evidence demands."""
     units = np.where(fit.joints.slides, evidence.skeleton.size, 1.0)
     estimate, covariance = fit.polish(estimate, least_noise=least_noise)
     all_free = covariance[0] / np.outer(units, units)
@@ -210,7 +213,10 @@ def _simplified(
 
 
 def _insignificant(bends: Array, covariance: Array) -> Array:
-    """Backward elimination: pin the least significant bend at zero, condition on that, repeat."""
+    """Return which bends are not significant.
+
+    Backward elimination: pin the least significant bend at zero, condition on that, repeat.
+    """
     pinned = np.zeros(len(bends), dtype=bool)
     while not pinned.all():
         deviations = np.sqrt(np.maximum(np.diag(covariance), 1e-20))
@@ -243,7 +249,7 @@ def tidied_bend(evidence: Evidence, name: str, bend: float, uncertainty: float) 
 def _interchangeable(
     evidence: Evidence, candidate: Candidate, fit: RestFit, covariance: Array, bent: Collection[str]
 ) -> list[str]:
-    """A bent joint and the joints of other bones that could take over its bend."""
+    """Return a bent joint and the joints of other bones that could take over its bend."""
     robot = evidence.skeleton.robot
     bone_of = {robot.leader_of(n): bone for n, bone in candidate.pairing.bone_of_axis().items()}
     for name in bent:

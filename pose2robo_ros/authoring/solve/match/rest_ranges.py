@@ -26,7 +26,7 @@ def rest_from_ranges(evidence: Evidence, candidate: Candidate) -> dict[str, floa
 
 
 def rest_from_oblique_ranges(evidence: Evidence, candidate: Candidate) -> dict[str, float]:
-    """As `rest_from_ranges`, but also for a limit on the channel that is merely nearest the axis.
+    """Return the rest positions that ranges show on channels that are merely near the axis.
 
     Such a range shows that the joint rests bent, but not exactly how far.
     """

@@ -50,7 +50,9 @@ class Base(NamedTuple):
 
 
 class Rewards:
-    """scale: armature units in a metre. placement: None if only the limbs' shapes are to count.
+    """Scores one bone as the bone of one link, for the tree search.
+
+    scale: armature units in a metre. placement: None if only the limbs' shapes are to count.
 
     bent: whether the rest pose may differ from the expected one.
     """
@@ -78,7 +80,7 @@ class Rewards:
                 self._to_axis[name] = np.sqrt(np.maximum(squares, 0.0)).tolist()
 
     def links_for(self, bone: int, links: list[str]) -> list[str]:
-        """Those worth trying."""
+        """Return the links that are worth trying for this bone."""
         named = self._evidence.names.links_of.get(bone, {})
         near = _NEAR * self._skeleton.size
         return [
@@ -89,7 +91,7 @@ class Rewards:
         ]
 
     def of(self, base: Base, bone: int, link: str, skipped: int) -> float:
-        """For the joints from the base's link down to `link`; 0 if the bone cannot be theirs."""
+        """Return the reward for the joints from the base to `link`; 0 if the bone is not theirs."""
         skeleton = self._skeleton
         if base.link is not None and base.link not in skeleton.above[link]:
             return 0.0
@@ -111,7 +113,7 @@ class Rewards:
         return max(reward + self._motion(base, bone, axes), _MIN_REWARD)
 
     def _fixed_link(self, base: Base, bone: int, link: str) -> float:
-        """The root, or a tip such as a sole, which shows how the joint above it rests."""
+        """Return the reward for the root, or for a tip such as a sole."""
         skeleton = self._skeleton
         if base.link is not None:
             found = math.dist(self._heads[bone], self._heads[base.bone])
@@ -127,7 +129,7 @@ class Rewards:
         return _ROOT_REWARD * nearness + _DEPTH_REWARD * depth
 
     def _top_of_another_tree(self, base: Base, bone: int, axes: tuple[Axis, ...]) -> float:
-        """The first bone of a second armature, or of a rig of part of the robot."""
+        """Return the reward for the first bone of a second armature, or of a partial rig."""
         if base.link is None and self._evidence.tree.parents[bone] == ARMATURE:
             return _OTHER_TREE_SHARE * self._on_joint(bone, axes[-1:])
         return 0.0
@@ -166,7 +168,7 @@ class Rewards:
         return reward + self._same_angle(base, bone, above[-1], axes)
 
     def _same_angle(self, base: Base, bone: int, upper: Axis, axes: tuple[Axis, ...]) -> float:
-        """A bonus if both bones are seen to turn about one axis each, at the robot's angle."""
+        """Return a bonus if both bones turn about one axis each, at the robot's angle."""
         parent = self._evidence.tree.parents[base.bone]
         first = self._hinge_axis(parent, base.bone)
         second = self._hinge_axis(base.bone, bone)
@@ -192,7 +194,7 @@ class Rewards:
 
 
 def _distinct_places(skeleton: Skeleton) -> set[str]:
-    """One link for each place on each body: URDFs often have several frames at one point."""
+    """Return one link for each place on each body. URDFs often have several frames at one."""
     first_at: dict[tuple[object, ...], str] = {}
     for link, origin in skeleton.origin.items():
         first_at.setdefault((skeleton.body[link], *origin.round(6)), link)

@@ -17,7 +17,9 @@ from ..skeleton import Skeleton
 
 @dataclass(frozen=True, eq=False)
 class Stated:
-    """matches: link to bone. covered: all the links for which the mapping leaves no choice.
+    """The part of a match that a mapping states.
+
+    matches: link to bone. covered: all the links for which the mapping leaves no choice.
 
     provided: the joints that need no bone found for them.
     projected_bones: those whose axes the mapping gives, and the URDF does not.
@@ -31,15 +33,16 @@ class Stated:
 
     @property
     def vouches(self) -> bool:
-        """A mapping that states the turn, as those from `map` do, accepts the rig's shape."""
+        """Whether the mapping states the rotation, as `map` writes it, and so accepts the rig."""
         alignment = self.mapping.alignment
         return alignment is not None and alignment.turn_deg is not None
 
     def is_complete(self, robot: Robot) -> bool:
-        """Whether it leaves nothing to choose, as a mapping from `map` or from the panel."""
+        """Return whether it leaves nothing to choose, as a mapping from `map` or the panel."""
         return self.vouches and self.provided.issuperset(robot.joint_names)
 
     def pair_up(self, rig: Rig, skeleton: Skeleton, matches: dict[str, int]) -> Pairing:
+        """Return the pairing of these matches, with the stated root and held joints."""
         boneless = {
             joint.name
             for joint in self.mapping.joints
@@ -56,6 +59,7 @@ class Stated:
         return pairing
 
     def require_kept(self, rig: Rig, pairing: Pairing) -> None:
+        """Raise InputError if the pairing does not give a joint its stated bone."""
         bone_of = pairing.bone_of_axis()
         for joint in self.mapping.joints:
             if not isinstance(joint, ExactJoint):
@@ -71,6 +75,7 @@ class Stated:
 def read_stated(
     rig: Rig, skeleton: Skeleton, mapping: RigMapping, optional: Iterable[str]
 ) -> Stated:
+    """Read a mapping's bones and root. Raises InputError if the rig or the robot lacks one."""
     robot = skeleton.robot
     matches = {}
     covered: set[str] = set()

@@ -37,7 +37,7 @@ class Option(NamedTuple):
     passed: frozenset[str] = frozenset()
 
     def goes_with(self, other: Option) -> bool:
-        """Two branches of the rig cannot lie on one line of the robot."""
+        """Return whether the two can be joined: two branches cannot share a line of the robot."""
         return self.passed.isdisjoint(other.matches) and other.passed.isdisjoint(self.matches)
 
     def joined(self, other: Option) -> Option:
@@ -48,7 +48,7 @@ class Option(NamedTuple):
 def propose_by_shape(
     evidence: Evidence, known: dict[str, int], covered: Collection[str], bent: bool = False
 ) -> list[dict[str, int]]:
-    """Ways to complete the `known` matches, the best first. `bent` allows any rest pose."""
+    """Return ways to complete the `known` matches, best first. `bent` allows any rest pose."""
     skeleton = evidence.skeleton
     settled = {skeleton.body[link] for link in (*known, *covered)}
     links = [link for link in skeleton.robot.link_names if skeleton.body[link] not in settled]
@@ -84,7 +84,10 @@ def propose_by_shape(
 
 
 def _spare_bones(evidence: Evidence, known: dict[str, int]) -> list[int]:
-    """Of a generated rig, one family of bones is enough; of a huge one, those that move."""
+    """Return the bones that the search may use.
+
+    Of a generated rig, one family of bones is enough; of a huge one, those that move.
+    """
     rig = evidence.rig
     taken = set(known.values())
     bones = [bone for bone in evidence.usable_bones if bone not in taken]
@@ -97,7 +100,7 @@ def _spare_bones(evidence: Evidence, known: dict[str, int]) -> list[int]:
 
 
 def _scales(evidence: Evidence, bones: list[int]) -> list[float]:
-    """Armature units in a metre: the scene's, and that at which most limbs have a right length."""
+    """Return likely units in a metre: the scene's, and that which fits most limbs' lengths."""
     rig, skeleton = evidence.tree, evidence.skeleton
     heads = rig.rest[..., 3]
     children = [bone for bone in bones if rig.parents[bone] != ARMATURE]
@@ -176,7 +179,7 @@ def _search(
 
 
 def _best(options: list[Option]) -> list[Option]:
-    """The beam. Matching nothing stays in it, so that another branch can have the links."""
+    """Keep the best options, and the empty one, so that another branch can have the links."""
     best = sorted(options, key=lambda option: -option.score)[:_BEAM]
     if all(option.matches for option in best):
         best.append(Option(0.0, {}))
@@ -184,7 +187,7 @@ def _best(options: list[Option]) -> list[Option]:
 
 
 def _in_order(evidence: Evidence, known: dict[str, int], matches: dict[str, int]) -> dict[str, int]:
-    """Without the matches that put a link below one whose bone is on another branch of the rig."""
+    """Drop the matches that put a link below one whose bone is on another branch."""
     skeleton = evidence.skeleton
     kept = dict(matches)
     for link in sorted(matches, key=lambda link: len(skeleton.above[link])):

@@ -14,7 +14,7 @@ _SAME_PLACE = 1e-3  # of the rig's extent
 
 
 def still_twins(rig: Rig, movement: Movement) -> frozenset[int]:
-    """The bones of each branch that never moves, and repeats the places or names of one that does.
+    """Return the bones of each still branch that repeats a moving one's places or names.
 
     A twin fits the robot as well as the animated rig, and has no motion to leave unexplained.
     """

@@ -18,6 +18,7 @@ _MIN_WITNESSES = 3  # bones that turn about the right axes, in a rig that nothin
 
 
 def no_match(evidence: Evidence) -> InputError:
+    """Return the error for a rig of which no bone matches a joint."""
     rig, robot = evidence.rig, evidence.skeleton.robot
     return refusal(
         evidence.rig,
@@ -28,7 +29,7 @@ def no_match(evidence: Evidence) -> InputError:
 
 
 def require_supported(evidence: Evidence, stated: Stated, trials: list[TriedMatch]) -> None:
-    """Raises InputError if the first of these equally good trials is contradicted.
+    """Raise InputError if the first of these equally good trials is contradicted.
 
     A mapping that states the alignment vouches for the rig's shape and motion.
     """
@@ -90,7 +91,10 @@ def _mostly_named(stated: Stated, candidate: Candidate) -> bool:
 def _require_motion_explained(
     evidence: Evidence, stated: Stated, trial: TriedMatch, named: bool
 ) -> None:
-    """One bone that is animated off its axis is a residual. Many are a wrong match."""
+    """Refuse a match in which many bones do not turn about their joints' axes.
+
+    One bone that is animated off its axis is a residual. Many are a wrong match.
+    """
     candidate = trial.candidate
     # Three hinges follow any rotation, so their bones are no witnesses either way.
     witnesses = {
@@ -119,7 +123,7 @@ def _require_motion_explained(
 
 
 def _require_no_leftovers(evidence: Evidence, stated: Stated, candidate: Candidate) -> None:
-    """In a rig matched by shape, spare bones just where joints lack theirs mean a failed match."""
+    """Refuse a match by shape that leaves spare bones just where joints have none."""
     rig, skeleton, pairing = evidence.rig, candidate.skeleton, candidate.pairing
     bone_of = {group.link: group.bone for group in pairing.groups}
     trunk = with_ancestors(rig, pairing.bones())
@@ -141,7 +145,9 @@ def _require_no_leftovers(evidence: Evidence, stated: Stated, candidate: Candida
 
 
 def _require_no_chance_fit(evidence: Evidence, stated: Stated, trial: TriedMatch) -> None:
-    """With a free scale and turn, a few heads of any rig fit a few joints of any robot, roughly.
+    """Refuse a match that may fit by chance.
+
+    With a free scale and turn, a few heads of any rig fit a few joints of any robot, roughly.
 
     Such a fit gives itself away: it loses part of its bones' motion, or most of the moving bones.
     """
@@ -178,7 +184,7 @@ def _require_no_chance_fit(evidence: Evidence, stated: Stated, trial: TriedMatch
 
 
 def _require_shape_or_motion(evidence: Evidence, trial: TriedMatch) -> None:
-    """With no names to go by, the heads must fit, or else the clip must show the right axes."""
+    """Refuse unnamed bones unless their heads fit, or the clip shows the right axes."""
     candidate = trial.candidate
     if candidate.heads_fit:
         return
@@ -194,6 +200,7 @@ def _require_shape_or_motion(evidence: Evidence, trial: TriedMatch) -> None:
 
 
 def unmatched_joints(stated: Stated, candidate: Candidate) -> list[str]:
+    """Return the joints that nothing drives."""
     robot = candidate.skeleton.robot
     driven = robot.leaders([*candidate.pairing.bone_of_axis(), *stated.provided])
     return [name for name in robot.joint_names if name not in driven]

@@ -161,3 +161,12 @@ def test_unnamed_feet_show_the_knees_of_a_posed_robot_that_is_alike_from_behind(
     rest = dict(zip(robot.joint_names, poses[0], strict=True))
     rig, frames = Rigger(robot, random, rest=rest, names=unnamed()).pose(poses)
     np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-4)
+
+
+def test_a_mirrored_armature_is_refused_even_with_a_reviewed_mapping(random):
+    robot = industrial_arm()
+    rig, frames = Rigger(robot, random).pose(smooth_poses(robot, random, reach=0.4))
+    mapping = solve_clip(rig, [frames], robot).mapping
+    mirrored = replace(frames, world=frames.world * [-1, 1, 1, 1])
+    with pytest.raises(InputError, match="the armature object is mirrored"):
+        solved(robot, rig, mirrored, mapping=mapping)

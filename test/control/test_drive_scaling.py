@@ -1,6 +1,7 @@
 """Speed scaling, several controllers, and messages that come late."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -107,6 +108,7 @@ def test_a_controller_that_is_scaled_in_motion_does_not_make_the_other_jump():
 @pytest.mark.parametrize("late", [0.2, 1.0])
 def test_a_first_message_that_is_late_only_delays_the_start(speed, late):
     bench = PlayBench(wave(1.0), limits=FULL_LIMITS, robot={"reports": True, "speed": speed})
+    bench.robot.properties = replace(bench.robot.properties, lossy=False)  # as a goal is
     bench.robot.to_robot.hold_next(late)
     bench.run().assert_arrived()
     bench.robot.assert_within_limits(jerk=False)

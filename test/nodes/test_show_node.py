@@ -99,7 +99,7 @@ def test_the_idle_has_its_period_on_a_controller(ros, events, start_robot, comma
     time.sleep((passes + 1.2) * PERIOD)
     stamps, reference = robot.reference("arm", first)
     player.signal(signal.SIGINT)
-    assert player.wait() == 130
+    assert player.wait() == 130, player.err
     seams = seam_times(stamps - stamps[0], reference[:, 0])
     period = (seams[passes] - seams[0]) / passes
     print(f"period {period:.6f} s")

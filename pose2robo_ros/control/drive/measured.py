@@ -56,6 +56,7 @@ class JointStateMerger:
         self.reported_velocities = np.zeros(count)
         self.other_names: frozenset[str] = frozenset()
         self._rows = {name: row for row, name in enumerate(joint_names)}
+        self._match(())
         self._stamps = np.zeros(count)
         self._earlier_positions = np.zeros(count)
         self._earlier_times = np.full(count, -np.inf)
@@ -95,11 +96,19 @@ class JointStateMerger:
         ordered = np.full(len(self._rows), np.nan)
         if len(values) != len(names):
             return ordered
+        if names != self._last_names:
+            self._match(names)
+        ordered[self._own_rows] = np.asarray(values)[self._places]
+        return ordered
+
+    def _match(self, names: Sequence[str]) -> None:
+        """Find our joints among a message's. Most messages have the names of the one before."""
         places = [place for place, name in enumerate(names) if name in self._rows]
         if len(places) < len(names) and len(self.other_names) < _MAX_OTHER_NAMES:
             self.other_names |= set(names) - self._rows.keys()
-        ordered[[self._rows[names[place]] for place in places]] = np.asarray(values)[places]
-        return ordered
+        self._last_names = names[:]
+        self._places = np.array(places, dtype=int)
+        self._own_rows = np.array([self._rows[names[place]] for place in places], dtype=int)
 
     def _update_slopes(self, when: float, position: Array, fresh: Array) -> None:
         due = fresh & (when - self._earlier_times >= _DIFFERENCE_SECONDS)

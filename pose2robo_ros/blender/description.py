@@ -108,7 +108,7 @@ def _robot_or_problem(path: str, *_changes: int) -> Robot | Source | str:
 
 
 def _expanded_name(settings: Any) -> str:
-    """Another file, a changed file or other arguments give another name."""
+    """Name the converted URDF by a hash of the file's path, its date and its arguments."""
     path = full_path(settings.urdf)
     recipe = repr((path, os.stat(path).st_mtime_ns, settings.xacro_arguments))
     return f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.urdf"

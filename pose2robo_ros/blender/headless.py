@@ -84,7 +84,7 @@ def open_blend(
     scene: str | None = None,
     armature: str | None = None,
 ) -> Iterator[tuple[Rig, Iterator[BoneFrames]]]:
-    """The rig and the frames that the extension would export from this file."""
+    """Open a .blend file, and give the rig and the frames that the extension would export."""
     with (
         _exported(path, [action], scene, armature, progress) as clips,
         replace(clips[action], source=str(path)).open() as opened,
@@ -100,7 +100,7 @@ def open_blend_actions(
     scene: str | None = None,
     armature: str | None = None,
 ) -> Iterator[dict[str, ExportedClip]]:
-    """These actions, or else all that move the rig, each as a clip, from one run of Blender."""
+    """Export these actions, or else all that move the rig, as clips, in one run of Blender."""
     with _exported(path, names, scene, armature, progress=None) as clips:
         yield clips
 
@@ -157,7 +157,7 @@ def _blenders(path: str | os.PathLike[str]) -> list[list[str]]:
 
 
 def _ask(command: list[str], request: Request, progress: _Progress | None) -> dict[str, Any]:
-    """The worker's answer, or under "unread" the last thing that Blender said."""
+    """Run the worker, and return its answer, or under "unread" Blender's last output."""
     work = json.dumps([str(Path(__file__).resolve().parents[1]), asdict(request)])
     scratch = dict.fromkeys(("TMPDIR", "TEMP", "BLENDER_USER_RESOURCES"), request.folder)
     environment = {**os.environ, **scratch, "POSE2ROBO_WORK": work}

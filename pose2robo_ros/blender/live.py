@@ -23,7 +23,10 @@ _WATCH_SECONDS = 0.2
 
 
 class LiveLink:
-    """It keeps nothing of Blender's, because an undo replaces all of that."""
+    """Sends the scene's pose to the live node.
+
+    It keeps nothing of Blender's, because an undo replaces all of that.
+    """
 
     def __init__(self) -> None:
         self.token = ""  # in this process only: Blender never holds it, so no file can
@@ -65,7 +68,7 @@ class LiveLink:
             bpy.app.timers.unregister(_watch)
 
     def push(self, scene: Any) -> None:
-        """While there is no pose to send, the heartbeat holds the last one."""
+        """Send the present pose. While there is none, the heartbeat holds the last one."""
         if not self.sender or session.state.working or scene.session_uid != self._scene:
             return
         try:
@@ -91,7 +94,7 @@ class LiveLink:
         return self._header, frame_lines(self._sampler.follow(scene))
 
     def _present_assembly(self, scene: Any) -> Assembly:
-        """It is kept while it can be, or posing an object would move its rest pose along."""
+        """Return the rig's objects. They are reused, or posing one would move its rest pose."""
         settings = settings_of(scene)
         choices = _choices(settings)
         if self._assembly and choices == self._choices and self._assembly.exists(scene):
@@ -112,7 +115,7 @@ class LiveLink:
 
 
 def _choices(settings: Any) -> object:
-    """The settings that decide which objects and properties the rig has."""
+    """List the settings that decide which objects and properties the rig has."""
     joints = [(item.kind, item.name, item.bone, item.property_name) for item in settings.joints]
     return settings.armature and settings.armature.name, joints
 

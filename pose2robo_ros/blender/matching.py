@@ -45,12 +45,12 @@ def match(scene: Any, afresh: bool) -> None:
 
 
 def on_new_description(scene: Any) -> None:
-    """The user has chosen a URDF, a xacro file or its arguments."""
+    """Convert and match the robot, once the user has chosen its file or its arguments."""
     _react(scene, expand)
 
 
 def on_new_source(scene: Any) -> None:
-    """The user has chosen an armature."""
+    """Match the robot, once the user has chosen an armature."""
     _react(scene, _match_if_it_can)
 
 
@@ -70,7 +70,7 @@ def expand(scene: Any) -> None:
 
 
 def _match_if_it_can(scene: Any) -> None:
-    """A mapping that still fits, or was projected, is kept."""
+    """Match the robot if there is a rig. A mapping that fits, or was projected, is kept."""
     settings = settings_of(scene)
     robot = required_robot(settings)
     if any(item.kind == "PROJECTED" for item in settings.joints):

@@ -80,13 +80,13 @@ def _needed_by(entry: Path) -> set[Path]:
 
 
 def _enclosing_packages(module: Path) -> list[Path]:
-    """The `__init__.py` of each package that holds the module."""
+    """List the `__init__.py` of each package that holds the module."""
     folders = [folder for folder in module.parents if folder.is_relative_to(_HERE.parent)]
     return [folder / "__init__.py" for folder in folders]
 
 
 def _relative_imports(module: Path) -> Iterator[Path]:
-    """The files that they may mean, those inside functions included."""
+    """List the files that a module's relative imports may mean, in functions too."""
     for node in _running_nodes(ast.parse(module.read_bytes())):
         if isinstance(node, ast.ImportFrom) and node.level:
             home = module.parents[node.level - 1].joinpath(*(node.module or "").split("."))
@@ -95,7 +95,7 @@ def _relative_imports(module: Path) -> Iterator[Path]:
 
 
 def _running_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """All but those under `if TYPE_CHECKING`."""
+    """Walk a syntax tree, but for what is under `if TYPE_CHECKING`."""
     yield node
     children = list(ast.iter_child_nodes(node))
     if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":

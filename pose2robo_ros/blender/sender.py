@@ -21,7 +21,10 @@ _SEND_BUFFER_BYTES = 1 << 14  # small, so that old frames cannot queue in the sy
 
 @dataclass(frozen=True)
 class LinkStatus:
-    """state: "connecting", "connected" until the node has answered, and then the node's own."""
+    """The connection as the panel shows it.
+
+    state: "connecting", "connected" until the node has answered, and then the node's own.
+    """
 
     state: str = "connecting"
     level: str = "info"
@@ -42,7 +45,7 @@ class FrameSender:
         threading.Thread(target=self._run, name="pose2robo live", daemon=True).start()
 
     def send(self, header: bytes, frame: bytes) -> None:
-        """Another header starts another connection."""
+        """Queue the newest frame. A new header starts a new connection."""
         if (header, frame) != self._lines:
             self._lines = (header, frame)
             self._wake()

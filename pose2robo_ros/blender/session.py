@@ -47,7 +47,10 @@ def in_panel_words(text: str) -> str:
 
 @dataclass
 class PanelState:
-    """messages: (Blender's report level, text). working: how many `busy` blocks are open."""
+    """What the panel shows of the last action.
+
+    messages: (Blender's report level, text). working: how many `busy` blocks are open.
+    """
 
     messages: list[tuple[str, str]] = field(default_factory=list)
     progress: float | None = None
@@ -68,7 +71,7 @@ state = PanelState()
 
 @contextmanager
 def busy() -> Iterator[None]:
-    """While the scene shows poses that the animator did not ask for, none is sent or matched."""
+    """Suspend sending and matching, while the scene shows poses that nobody asked to see."""
     state.working += 1
     try:
         yield
@@ -78,7 +81,7 @@ def busy() -> Iterator[None]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """For work that is done again, or was done before, with its warnings."""
+    """Silence our warnings, for work that reports them elsewhere."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Pose2RoboWarning)
         yield
@@ -119,5 +122,5 @@ def redraw(regions: tuple[str, ...] = ("UI",)) -> None:
 
 
 def phrase(english: str, **values: object) -> str:
-    """In the interface's language."""
+    """Translate a text into the interface's language, and fill in its values."""
     return str(bpy.app.translations.pgettext_iface(english)).format(**values)

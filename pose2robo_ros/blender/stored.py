@@ -30,7 +30,7 @@ SOURCE = "Joints panel"
 
 
 def assembly_of(scene: Any) -> Assembly:
-    """The chosen rig, or else the one that moves, with all that the panel names."""
+    """Find the chosen rig, or else the one that moves, with all that the panel names."""
     settings = settings_of(scene)
     bones = {settings.root_bone}
     properties = set()
@@ -49,7 +49,7 @@ def assembly_of(scene: Any) -> Assembly:
 
 
 def keep_armature(scene: Any) -> None:
-    """Write the choice down, so that it no longer follows the selection or the keys."""
+    """Store the rig that was found, so that it no longer follows the selection or the keys."""
     settings = settings_of(scene)
     if not settings.armature:
         with session.busy(), session.quietly():
@@ -59,7 +59,7 @@ def keep_armature(scene: Any) -> None:
 
 
 def mapping_of(settings: Any, assembly: Assembly) -> RigMapping:
-    """What the panel states. The solver finds the rest."""
+    """Build the mapping that the panel states. The solver finds the rest."""
     bones = assembly.bones()
     items = [item for item in settings.joints if settings.use_projected or item.kind != "PROJECTED"]
     open_joints = any(item.kind == "EXACT" and not item.bone for item in items)
@@ -77,17 +77,17 @@ def mapping_of(settings: Any, assembly: Assembly) -> RigMapping:
 
 
 def checked(mapping: RigMapping) -> RigMapping:
-    """The same, if it would pass as a mapping file: no duplicate and no empty name."""
+    """Validate a mapping as a file's would be: no duplicate and no empty name."""
     return mapping_from_data(mapping_to_data(mapping), SOURCE)
 
 
 def mapping_data(mapping: RigMapping) -> dict[str, Any] | None:
-    """For a dump's header. None where it would say nothing."""
+    """Convert a mapping for a dump's header. Returns None if it says nothing."""
     return None if mapping == RigMapping() else mapping_to_data(checked(mapping))
 
 
 def with_keyed_turns(mapping: RigMapping, settings: Any, assembly: Assembly) -> RigMapping:
-    """A pose cannot tell 200 degrees from -160, but a built rig's channel can.
+    """Add a built rig's whole turns to a mapping, which its channels show and its pose does not.
 
     The solver starts on the turn nearest to the rest pose, so the turns are added to that.
     """
@@ -182,7 +182,7 @@ def store_mapping(settings: Any, mapping: RigMapping) -> None:
 
 
 def joint_item(settings: Any, name: str) -> Any:
-    """The list's entry of this name, added if there is none."""
+    """Get the list's entry of this name, and add it if there is none."""
     if name not in settings.joints:
         settings.joints.add().name = name
     return settings.joints[name]

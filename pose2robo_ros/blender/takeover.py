@@ -15,7 +15,7 @@ _THEIR_COLUMNS = (*(f"pos_{c}_name" for c in "xyz"), *(f"rot_{c}_name" for c in 
 
 
 def their_settings(scene: Any) -> Any:
-    """Through the add-on if it is enabled, and otherwise as the file holds them; or None."""
+    """Read Pose2RoboAction's settings, through that add-on or from the file. None without any."""
     if hasattr(scene, _THEIRS):
         return getattr(scene, _THEIRS)
     held = scene.bl_system_properties_get() if hasattr(scene, "bl_system_properties_get") else scene
@@ -28,7 +28,7 @@ def has_their_settings(scene: Any) -> bool:
 
 
 def _value(group: Any, key: str, default: Any, choices: tuple[str, ...] = ()) -> Any:
-    """A file omits what is at its default, and holds a choice as its number."""
+    """Read one setting. A file omits what is at its default, and holds a choice as its number."""
     value = group.get(key, default) if hasattr(group, "to_dict") else getattr(group, key, default)
     return choices[value] if choices and isinstance(value, int) else value
 

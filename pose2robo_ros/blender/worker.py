@@ -24,7 +24,7 @@ from .takeover import has_their_settings, take_over
 
 
 def main(fields: dict[str, Any]) -> None:
-    """`fields` are those of a `Request`."""
+    """Answer one `Request`, which is given as its fields."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", Pose2RoboWarning)
         try:
@@ -85,7 +85,7 @@ def _is_fbx(path: str) -> bool:
 
 
 def _enter_scene(name: str | None) -> Any:
-    """Only the window's scene has its evaluated poses written back to its objects."""
+    """Make a scene the window's, since only that one has its evaluated poses written back."""
     names = bpy.data.scenes.keys()
     if name is not None and name not in names:
         raise InputError(f'there is no scene "{name}"; {suggest(name, names)}')
@@ -122,7 +122,7 @@ def _usable_urdf(ours: Any) -> str:
 
 
 def _require_drivers(blocks: list[Any]) -> None:
-    """A driver that needs a script leaves its channel standing still, without a word."""
+    """Raise InputError for a driver that needs a script, since its channel would stand still."""
     if not bpy.app.autoexec_fail:
         return
     for owner in movers.with_all_followed(blocks):

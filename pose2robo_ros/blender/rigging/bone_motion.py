@@ -36,7 +36,7 @@ class BoneSteps:
 
 
 def steps_by_bone(rig: Rig, solver: Solver, motion: Motion) -> dict[int, BoneSteps]:
-    """For each bone that a joint moves, by its index."""
+    """Compute the motion of each bone that a joint moves, by the bone's index."""
     bone_steps: dict[int, BoneSteps] = {}
     if matched := solver.matched:
         robot = matched.robot
@@ -64,7 +64,7 @@ def steps_by_bone(rig: Rig, solver: Solver, motion: Motion) -> dict[int, BoneSte
 
 
 def root_pose(tracker: RootTracker, poses: Array, world: Array) -> Array:
-    """The root's bone in the armature, or if it has none, the armature object in the world."""
+    """Compute the root bone's pose in the armature, or else the armature's in the world."""
     rotation = quat_xyzw_to_matrix(poses[:, 3:]) @ tracker.rotation.T
     position = poses[:, :3] / tracker.metres
     if tracker.bone == ARMATURE:
@@ -77,7 +77,7 @@ def root_pose(tracker: RootTracker, poses: Array, world: Array) -> Array:
 
 
 class Poser:
-    """Armature-space poses, (frames, 4, 4). A bone that nothing drives keeps its `basis`."""
+    """Computes bones' poses (frames, 4, 4) in the armature. Undriven ones keep their `basis`."""
 
     def __init__(
         self, rig: Rig, bone_steps: dict[int, BoneSteps], basis: Array, count: int
@@ -89,7 +89,7 @@ class Poser:
         self.known: dict[int, Array] = {ARMATURE: np.tile(np.eye(4), (count, 1, 1))}
 
     def pose(self, bone: int) -> Array:
-        """It is found from the nearest known bone above it, downwards."""
+        """Compute a bone's pose, downwards from the nearest known bone above it."""
         waiting = [bone]
         while waiting[-1] not in self.known:
             above = self._above(waiting[-1])
@@ -107,7 +107,7 @@ class Poser:
         return self.known[bone]
 
     def motion(self, bone: int) -> Array:
-        """What takes the bone from rest to its pose."""
+        """Compute the transform that takes a bone from rest to its pose."""
         return self.pose(bone) @ (np.eye(4) if bone == ARMATURE else np.linalg.inv(self.rest[bone]))
 
     def _above(self, bone: int) -> int:
@@ -117,7 +117,7 @@ class Poser:
 
 
 def _moved(driven: BoneSteps, rest: Array) -> Array:
-    """Turns are about the bone's own head, so that a rig of other proportions holds together."""
+    """Apply a bone's steps. It rotates about its own head, so that any rig holds together."""
     rotation = np.eye(3)
     head = rest[:3, 3]
     for slides, step in driven.steps:

@@ -86,7 +86,7 @@ def import_csv(scene: Any, path: str, degrees: bool) -> None:
 def _transforms(
     scene: Any, sampler: Sampler, solver: Solver, motion: Motion
 ) -> dict[Any, tuple[Array, Array | None]]:
-    """For each bone or object to key: its `matrix_basis`, and its Euler angles if known."""
+    """Compute the `matrix_basis` of each bone or object to key, and its Euler angles if known."""
     rig = sampler.rig
     owners = sampler.owners()
     # `matrix_basis` is `before @ change @ after`, for a change from rest in the rig bone's frame.
@@ -124,7 +124,7 @@ def _transforms(
 def _property_values(
     scene: Any, sampler: Sampler, solver: Solver, motion: Motion
 ) -> dict[tuple[Any, str], Array]:
-    """For each property that stands for one of the joints, by its holder and its path."""
+    """Compute the values of each property that stands for a joint, by its holder and path."""
     values = {}
     for joint in solver.mapping.joints:
         if isinstance(joint, PropertyJoint) and joint.name in motion.joint_names and joint.scale:
@@ -139,7 +139,7 @@ def _property_values(
 def _read_on_frames(
     path: str, robot: Robot | None, degrees: bool, scene: Any, fps: float
 ) -> Motion:
-    """The file's own frames, or if it has times or another rate, the scene's from its start."""
+    """Read a CSV, and resample it to the scene's frames if it has times or another rate."""
     with session.quietly():  # reading the CSV says the same
         stored_fps = read_side_file(path).fps
     motion = read_joint_csv(path, robot, fps=None if stored_fps else fps, degrees=degrees)
@@ -163,7 +163,7 @@ def _read_on_frames(
 
 
 def _without_wraps(motion: Motion, robot: Robot | None) -> Motion:
-    """With a robot, its speed limits tell a fast turn from an angle that wraps."""
+    """Unwrap the angles. A robot's speed limits tell a fast rotation from a wrap."""
     if robot is None or not set(motion.joint_names) <= set(robot.axes):
         return replace(motion, positions=np.unwrap(motion.positions, axis=0))
     limits = robot_limits(robot).select(motion.joint_names)
@@ -222,7 +222,7 @@ def _key_limb_switches(transforms: dict[Any, tuple[Array, Array | None]], frame:
 
 
 def _verify(scene: Any, rig: Rig, solver: Solver, motion: Motion) -> None:
-    """Constraints, drivers and IK have the last word, so play the action and compare."""
+    """Play the new action, and warn where constraints or drivers keep it from the file."""
     rows = np.flatnonzero(motion.frame_numbers % 1 == 0)
     names = [name for name in motion.joint_names if name in solver.joint_names]
     if not (names and len(rows)):

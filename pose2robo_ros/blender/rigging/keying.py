@@ -26,7 +26,7 @@ _TINY_ANGLE = 1e-12  # rad, so that no rotation divides by zero
 
 
 def basis_for(posed: Any, index: int, rig: Rig, poser: Poser) -> Array:
-    """(frames, 4, 4): how far the bone must be from rest, in its own frame, to have its pose."""
+    """Compute the change from rest (frames, 4, 4), in its own frame, that gives a bone its pose."""
     bone = getattr(posed, "bone", None)  # an object has none
     parent = rig.parents[index]
     pose = poser.pose(index)
@@ -50,7 +50,7 @@ def basis_for(posed: Any, index: int, rig: Rig, poser: Poser) -> Array:
 
 
 def whole_turn_eulers(driven: BoneSteps | None, rest_axes: Array) -> Array | None:
-    """The Euler angles of a bone that turns about one of its own axes, whole turns included."""
+    """Compute the Euler angles, with whole turns, of a bone that has one axis of its own."""
     if driven is None or len(driven.steps) != 1:
         return None
     slides, rotation_vectors = driven.steps[0]

@@ -38,7 +38,10 @@ _SHORTEST_BONE_METRES = 0.02
 
 @dataclass(frozen=True)
 class BuiltRig:
-    """bones: each of `robot.axes` to its bone's name. problems: the meshes that were left out."""
+    """A new armature and its mapping.
+
+    bones: each of `robot.axes` to its bone's name. problems: the meshes that were left out.
+    """
 
     armature: Any
     bones: dict[str, str]
@@ -159,7 +162,7 @@ def _new_armature(name: str) -> Any:
 def _add_bones(
     edit_bones: Any, robot: Robot, links: dict[str, Array], length: float
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The bone of each axis, and the bone that carries each link. Blender may shorten a name."""
+    """Add the joints' bones. Returns the name of each axis's bone, and of each link's carrier."""
     made = {name: edit_bones.new(name) for name, axes in robot.axes_of.items() if axes}
     carriers = {robot.root: edit_bones.new(robot.root)}
     carriers[robot.root].tail = (0.0, 3 * length, 0.0)

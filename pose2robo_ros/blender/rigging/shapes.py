@@ -103,7 +103,7 @@ def _smoothed(mesh: Any) -> Any:
 
 
 def _collada(path: Path) -> _Parts:
-    """Blender 5 has no importer for the format that most ROS robots use."""
+    """Load a COLLADA file with our own reader, since Blender 5 has none."""
     parts = []
     for surface in read_collada(path):
         mesh = bpy.data.meshes.new(path.stem)
@@ -135,7 +135,7 @@ def _imported(path: Path) -> _Parts:
 
 
 def _paint(part: Any, rgba: tuple[float, ...] | None) -> None:
-    """A mesh's own materials win over the URDF's colour, as in RViz."""
+    """Give a part the URDF's colour, unless its mesh has materials, as RViz does."""
     if rgba and not any(part.data.materials):
         if not part.data.materials:
             part.data.materials.append(None)
@@ -156,7 +156,7 @@ def _material(rgba: tuple[float, ...]) -> Any:
 
 
 def widget(kind: str) -> Any:
-    """The outline that stands for a bone: "turn", "slide", "base" or "handle"."""
+    """Get the outline that stands for a bone: "turn", "slide", "base" or "handle"."""
     name = f"WGT-pose2robo-{kind}"
     if name not in bpy.data.objects:
         circle = [(np.sin(turn), np.cos(turn)) for turn in np.linspace(0, 2 * np.pi, 33)]

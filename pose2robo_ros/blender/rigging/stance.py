@@ -61,11 +61,11 @@ class LimbSetup:
 class _Knee(NamedTuple):
     """The joint that folds a limb, at the description's zero.
 
-    index: its place in the limb. straight: its position in rad when the limb is longest.
+    place: its index in the limb. straight: its position in rad when the limb is longest.
     thigh, shin: (3,), from the hip to it, and from it to the ankle. axis: its direction.
     """
 
-    index: int
+    place: int
     straight: float
     thigh: Array
     shin: Array
@@ -140,12 +140,12 @@ class _LimbPlanner:
         upper = self._upper - margin
         values = np.clip(0.0, lower, upper)
         elbow = self._knee
-        if abs(values[elbow.index] - elbow.straight) < _ELBOW_BEND:
+        if abs(values[elbow.place] - elbow.straight) < _ELBOW_BEND:
             # Up, away from the table, or else forwards; unless the limits decide.
             side = 1 if np.cross(elbow.axis, elbow.shin) @ (10 * _UP + _AHEAD) > 0 else -1
             bent = elbow.straight + side * _ELBOW_BEND * np.array([1, -1])
-            allowed = np.clip(bent, lower[elbow.index], upper[elbow.index])
-            values[elbow.index] = max(
+            allowed = np.clip(bent, lower[elbow.place], upper[elbow.place])
+            values[elbow.place] = max(
                 allowed, key=lambda each: round(abs(each - elbow.straight), 3)
             )
         columns = self._limb.columns
@@ -164,7 +164,7 @@ class _LimbPlanner:
     def _rates(self, pose: Array) -> Array:
         """Compute the Jacobian (6, joints) of the limb's end, with lengths in limb lengths."""
         rates = jacobian(self._robot, pose, _TIP)[0][:, self._limb.columns]
-        return np.vstack([rates[:3] / self._length, rates[3:]])
+        return np.asarray(np.vstack([rates[:3] / self._length, rates[3:]]))
 
     def _dexterity(self, pose: Array) -> float:
         """Measure how far a pose is from a singularity: the Jacobian's least singular value."""
@@ -212,7 +212,7 @@ class _LimbPlanner:
         rotations = np.tile(self._flat_rotation(), (len(bends), 1, 1, 1))
         offsets = chain.offsets(np.tile(self.pose, (len(bends), 1)))
         starts = np.zeros((len(bends), len(self._limb.axes)))
-        starts[:, knee.index] = knee.straight + side * bends
+        starts[:, knee.place] = knee.straight + side * bends
         goals = ChainGoals(positions[:, None], rotations, offsets)
         poses, errors = descend(chain, goals, starts, self._range_on(side))
         return poses, misses(errors) < _REACHED
@@ -221,7 +221,7 @@ class _LimbPlanner:
         """Return the foot's rotation as drawn, tilted by as little as makes its sole level."""
         drawn = self._tip[:3, :3]
         if self._limb.normal is None:
-            return drawn
+            return np.asarray(drawn)
         about = np.cross(drawn @ self._limb.normal, _UP)
         sine = np.linalg.norm(about)
         return np.asarray(rotvec_to_matrix(about * np.arcsin(sine) / max(sine, 1e-12)) @ drawn)
@@ -231,7 +231,7 @@ class _LimbPlanner:
         limb = self._limb
         moves, rotations = np.split(self._rates(self.pose), 2)
         led_joints = len(limb.axes)
-        free_axes = (False,) * 3
+        free_axes: tuple[bool, ...] = (False,) * 3
         if limb.role is Role.LEG:
             free_axes = _free_axes(moves, rotations) if self._knee.has_ankle else (True,) * 3
         elif limb.role is Role.ARM and led_joints < FULL_POSE_JOINTS:

@@ -33,7 +33,7 @@ def action_named(name: str) -> Any:
 
 
 def assignments_of(action: Any, blocks: Sequence[Any], main: Any) -> list[Assignment]:
-    """Which of the `blocks` that move the rig plays the action. It is empty if none can."""
+    """Find which of the `blocks` that move the rig plays the action. Empty if none can."""
     blocks = [block for block in dict.fromkeys([main, *blocks]) if hasattr(block, "animation_data")]
     if actions.SLOTTED and len(action.slots) > 1:
         by_slot = [
@@ -81,7 +81,7 @@ def _others_use(action: Any) -> bool:
 
 
 def play(assignment: Assignment, undo: ExitStack, *, alone: bool) -> None:
-    """Until `undo` closes. `alone` also silences the NLA strips below the action."""
+    """Play an action until `undo` closes. `alone` also silences the NLA strips below it."""
     block = assignment.block
     if block.animation_data is None:
         undo.callback(block.animation_data_clear)
@@ -123,7 +123,7 @@ def _is_bone_transform(path: str) -> bool:
 
 
 def _reset(block: Any, curve: Any) -> None:
-    """A channel that has lost its curve would keep the value that it had at the playhead.
+    """Reset a channel that has lost its curve, which would else keep its value at the playhead.
 
     A joint goes back to rest. Anything else, such as an IK switch, takes its first key's value.
     """

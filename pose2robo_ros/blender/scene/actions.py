@@ -15,7 +15,7 @@ SLOTTED: bool = bpy.app.version >= (4, 4)
 
 
 def curves_of(action: Any) -> Iterator[Any]:
-    """The curves of every slot."""
+    """List an action's curves, of every slot."""
     if not SLOTTED:
         yield from action.fcurves
         return
@@ -25,7 +25,7 @@ def curves_of(action: Any) -> Iterator[Any]:
 
 
 def assigned_curves(user: Any) -> list[Any]:
-    """Those that are not muted, of the action and slot of some animation data or NLA strip."""
+    """List the unmuted curves of the action and slot of some animation data or NLA strip."""
     action = user.action
     if not action:
         return []
@@ -41,7 +41,7 @@ def assigned_curves(user: Any) -> list[Any]:
 
 
 def assign(owner: Any, action: Any, slot: str = "") -> None:
-    """Without a slot, a slotted action would be assigned and yet move nothing."""
+    """Give an object an action, and a slot of it, without which it would move nothing."""
     data = owner.animation_data_create()
     if data.use_tweak_mode:
         raise InputError(f'"{owner.name}" is tweaking an NLA strip; leave Tweak Mode first')
@@ -80,7 +80,7 @@ def add_keys(curve: Any, frames: Array, values: Array) -> None:
 
 
 def resolves(owner: Any, path: str) -> bool:
-    """False for the curve of a bone or a property that the owner lacks."""
+    """Tell whether the owner has the bone or the property that a data path names."""
     try:
         owner.path_resolve(path)
     except ValueError:

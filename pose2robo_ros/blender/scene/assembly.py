@@ -53,7 +53,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Assembly:
-    """It holds names and numbers only, so it can be kept across an undo.
+    """The objects that make up a rig. It holds only names and numbers, so it survives an undo.
 
     main: the index of the main armature, or 0 in a rig of objects.
     anchor, anchor_from_rig: the object to which the rig's space is fixed, or None for the world.
@@ -87,7 +87,7 @@ class Assembly:
         return len(self.parts) == 1 and not self.parts[0].is_bone
 
     def exists(self, scene: Any) -> bool:
-        """False once one of its objects or properties has been renamed or deleted."""
+        """Tell whether its objects and properties are still there, under the same names."""
         try:
             for source in self.properties:
                 source.block(scene).path_resolve(source.path)
@@ -98,7 +98,7 @@ class Assembly:
             return False
 
     def with_rest_of(self, earlier: Assembly) -> Assembly:
-        """If both have the same objects, they keep the rest pose that they had."""
+        """Take over an earlier assembly's rest pose, if both have the same objects."""
         if [part.key for part in self.parts] != [part.key for part in earlier.parts]:
             return self
         return replace(
@@ -106,7 +106,7 @@ class Assembly:
         )
 
     def blocks(self, scene: Any) -> list[Any]:
-        """Its objects, and the holders of the properties that it needs."""
+        """List its objects, and the holders of the properties that it needs."""
         needed = self.needed_properties
         holders = [
             source.block(scene)
@@ -116,7 +116,7 @@ class Assembly:
         return list(dict.fromkeys([*(part.obj for part in self.parts), *holders]))
 
     def bones(self) -> dict[str, tuple[int, str]]:
-        """In order, each bone's name in the rig: its part, and its name there ("" for the object).
+        """Map each bone's name in the rig to its part, and its name there ("" for the object).
 
         The main armature's bones keep their names. Another whose name is taken is `part:name`.
         Where each link is an armature of one bone, as Phobos makes them, the object names it.
@@ -152,7 +152,7 @@ def matrix_of(numbers: _Numbers) -> Array:
 def assemble(
     scene: Any, chosen: Any, bones: Collection[str], properties: Collection[str], *, complete: bool
 ) -> Assembly:
-    """The rig below the `chosen` object, or if that is None, the one that the scene moves.
+    """Find the rig below the `chosen` object, or if that is None, the one that the scene moves.
 
     `bones` and `properties` are names that belong to the rig even if they hold still. They are
     `complete` if no joint is left to be matched.
@@ -217,7 +217,7 @@ def _inverse(matrix: Array, obj: Any) -> Array:
 
 
 def _holders(forest: Forest, tops: Sequence[Any]) -> list[Any]:
-    """The scene and its objects, but for cameras, lamps, and what belongs to another armature."""
+    """List the scene and its objects, but for cameras, lamps, and another armature's parts."""
     own = [obj for top in tops for obj in forest.tree(top)]
     taken = set(own)
     for top in forest.armature_tops():

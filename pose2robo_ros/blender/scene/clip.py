@@ -39,7 +39,7 @@ class SceneClip:
     frames: range
 
     def play(self, frames: range) -> BoneFrames:
-        """The next of the clip's frames. They must come in order."""
+        """Evaluate the next of the clip's frames. They must come in order."""
         return self.sampler.play(self.scene, frames, more_follow=frames.stop < self.frames.stop)
 
     def chunks(self) -> Iterator[BoneFrames]:
@@ -47,14 +47,14 @@ class SceneClip:
             yield self.play(self.frames[start : start + CHUNK_FRAMES])
 
     def sparse_frames(self) -> BoneFrames:
-        """A few frames from across the clip, to match the rig by."""
+        """Evaluate a few frames from across the clip, to match the rig by."""
         stride = len(self.frames) // _MAX_SPARSE_FRAMES + 1
         return self.sampler.sample(self.scene, self.frames[::stride])
 
 
 @contextmanager
 def open_clip(scene: Any, action: Any = None) -> Iterator[SceneClip]:
-    """With an `action`, the clip is that action alone, whatever the settings choose."""
+    """Set the scene up to play its clip, or else `action` alone, and put it back afterwards."""
     settings = settings_of(scene)
     with quietly():
         assembly = assembly_of(scene)
@@ -94,7 +94,7 @@ def open_clip(scene: Any, action: Any = None) -> Iterator[SceneClip]:
 
 
 def clip_actions(scene: Any) -> list[Any]:
-    """The file's actions that can move the rig."""
+    """List the file's actions that can move the rig."""
     with quietly():
         assembly = assembly_of(scene)
     found = []
@@ -201,14 +201,14 @@ def _warn_of_wrong_choice(scene: Any, assembly: Assembly, blocks: Sequence[Any])
 
 
 def live_markers(scene: Any, assembly: Assembly) -> tuple[FrameMarker, ...]:
-    """Those of what the timeline plays now."""
+    """Collect the markers of what the timeline plays now."""
     return _markers(scene, assembly, _active_actions(assembly), with_timeline=True)
 
 
 def _markers(
     scene: Any, assembly: Assembly, own_actions: Sequence[Any], *, with_timeline: bool
 ) -> tuple[FrameMarker, ...]:
-    """The timeline's markers belong to what it plays, and an action's to wherever that plays."""
+    """Collect the markers of the actions that play, and the timeline's if `with_timeline`."""
     found = [(each.frame, each.name) for action in own_actions for each in action.pose_markers]
     for part in assembly.parts:
         for strip in movers.playing_strips(part.obj):

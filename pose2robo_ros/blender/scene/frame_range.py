@@ -23,12 +23,14 @@ class Span:
 
 
 def time_stretch(scene: Any) -> float:
-    """The frames of the timeline that one frame of keys lasts."""
+    """Compute how many frames of the timeline one frame of keys lasts."""
     return float(scene.render.frame_map_new / scene.render.frame_map_old)
 
 
 def clip_frames(scene: Any, blocks: Sequence[Any], actions: Sequence[Any], choice: str) -> range:
-    """`blocks` is all that moves the rig, and `actions` are the rig's own active actions.
+    """Find the frames of the clip.
+
+    `blocks` is all that moves the rig, and `actions` are the rig's own active actions.
 
     `choice` is "AUTO", "ACTION" or "TIMELINE". An action's manual range is a choice too.
     """
@@ -54,7 +56,7 @@ def clip_frames(scene: Any, blocks: Sequence[Any], actions: Sequence[Any], choic
 
 
 def _whole_frames(spans: Sequence[Span]) -> range:
-    """Rounded outwards, so that a key between frames is reached."""
+    """Round a span outwards to whole frames, so that a key between frames is reached."""
     first = math.floor(min(span.first for span in spans) + _ROUNDING)
     last = math.ceil(max(span.last for span in spans) - _ROUNDING)
     return range(first, max(first, last) + 1)
@@ -87,7 +89,7 @@ def _with_counted_cycles(curve: Any, span: tuple[float, float]) -> tuple[float, 
 
 
 def _counted_cycles(curve: Any) -> Any:
-    """The curve's only modifier, if that repeats it a set number of times; or None."""
+    """Return the curve's only modifier if it repeats it a set number of times, or else None."""
     modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
     if len(modifiers) != 1 or modifiers[0].type != "CYCLES":
         return None
@@ -95,7 +97,7 @@ def _counted_cycles(curve: Any) -> Any:
 
 
 def _never_stops(block: Any) -> bool:
-    """Such motion has no end of its own, so it lasts as long as the timeline."""
+    """Tell whether a block's motion has no end of its own, and so lasts as long as the timeline."""
     return movers.follows_the_clock(block) or any(
         movers.goes_on_beyond_keys(curve) and not _counted_cycles(curve)
         for curve in movers.action_curves(block)

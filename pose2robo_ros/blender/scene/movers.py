@@ -19,7 +19,7 @@ _SAME_VALUE = 1e-7  # keys that differ by less than this hold still
 
 
 def constraints_of(obj: Any) -> list[Any]:
-    """Those of an object and of its bones that are switched on."""
+    """List the enabled constraints of an object and of its bones."""
     bones = obj.pose.bones if obj.pose else ()
     every = [*obj.constraints, *(each for bone in bones for each in bone.constraints)]
     return [constraint for constraint in every if constraint.enabled]
@@ -37,7 +37,7 @@ def drivers_of(block: Any) -> list[Any]:
 
 
 def with_all_followed(blocks: Iterable[Any]) -> list[Any]:
-    """These blocks, and whatever they follow through parents, constraints and drivers."""
+    """List these blocks, and all that they follow through parents, constraints and drivers."""
     found = list(dict.fromkeys(blocks))
     seen = set(found)
     for block in found:  # the list grows as it is walked
@@ -65,7 +65,7 @@ def _followed_by(block: Any) -> Iterator[Any]:
 
 
 def playing_strips(block: Any) -> list[Any]:
-    """The NLA strips that the timeline plays."""
+    """List the NLA strips that the timeline plays."""
     data = getattr(block, "animation_data", None)
     if not data or not data.use_nla:
         return []
@@ -80,7 +80,7 @@ def strip_curves(strip: Any) -> list[Any]:
 
 
 def action_curves(block: Any) -> list[Any]:
-    """The curves of the active action. A solo NLA track silences them."""
+    """List the curves of the active action. A solo NLA track silences them."""
     data = getattr(block, "animation_data", None)
     if not data or (data.use_nla and any(track.is_solo for track in data.nla_tracks)):
         return []
@@ -93,7 +93,7 @@ def playing_curves(block: Any) -> list[Any]:
 
 
 def keys_of(curve: Any) -> Array:
-    """(keys, 2): frame and value."""
+    """Read a curve's keys as (keys, 2): frame and value."""
     points = curve.keyframe_points or curve.sampled_points
     keys = np.empty((len(points), 2), np.float32)
     points.foreach_get("co", keys.ravel())
@@ -101,7 +101,7 @@ def keys_of(curve: Any) -> Array:
 
 
 def changing_span(curve: Any) -> tuple[float, float] | None:
-    """From the last key before the curve first changes, to the key where it has done changing."""
+    """Find the frames of the keys between which a curve changes, or None if it never does."""
     keys = keys_of(curve)
     changes = np.flatnonzero(np.abs(np.diff(keys[:, 1])) > _SAME_VALUE)
     if not len(changes):

@@ -41,7 +41,7 @@ class Carrier:
 
 
 def carrier_of(obj: Any) -> Carrier | None:
-    """By a constraint that acts as a parent, on the object or its top bone, or by its parent."""
+    """Find what carries an object: a parenting constraint on it or its top bone, or its parent."""
     top_bones = [bone for bone in obj.pose.bones if not bone.parent] if obj.pose else []
     candidates = [each for each in obj.constraints if each.type in _PARENTING_CONSTRAINTS]
     if len(top_bones) == 1:
@@ -64,13 +64,13 @@ def _bone_in(obj: Any, name: str) -> str:
 
 
 def transform_curves(obj: Any) -> list[Any]:
-    """The keyed and driven channels of the object's own transform."""
+    """List the keyed and driven channels of the object's own transform."""
     curves = [*movers.playing_curves(obj), *movers.drivers_of(obj)]
     return [curve for curve in curves if curve.data_path in _TRANSFORM_PATHS]
 
 
 def changing_channels(obj: Any) -> dict[str, dict[int, Any]]:
-    """By path and index: the curve that changes a channel, or None where a driver does."""
+    """Map each channel that changes, by path and index, to its curve, or to None for a driver."""
     found: dict[str, dict[int, Any]] = defaultdict(dict)
     for curve in movers.playing_curves(obj):
         if curve.data_path in (*_TRANSFORM_PATHS, "scale") and movers.changes(curve):
@@ -124,7 +124,7 @@ def baked_parts(objects: Collection[Any]) -> list[Any]:
 
 
 def _is_right_angle(angle: float) -> bool:
-    """Or any multiple of one."""
+    """Tell whether an angle is a multiple of a right angle."""
     return abs(math.remainder(angle, math.pi / 2)) < _SAME_ANGLE
 
 
@@ -181,7 +181,7 @@ def basis_at_rest(obj: Any, is_baked: bool = False) -> Array:
 
 
 def delta_rotation(obj: Any, changing: dict[str, dict[int, Any]]) -> Any:
-    """At rest, as a quaternion."""
+    """Return the object's delta rotation at rest, as a quaternion."""
     if obj.rotation_mode == "QUATERNION":
         return obj.delta_rotation_quaternion.normalized()
     if obj.rotation_mode == "AXIS_ANGLE":
@@ -266,7 +266,7 @@ def _quaternion(mode: str, channels: Any) -> Any:
 
 
 def _nearest_zero_on_hinge(mode: str, channels: Any, curves: dict[int, Any]) -> Any:
-    """For keys on a tilted hinge, where no one channel is its angle. None if it is no hinge.
+    """Find the rest rotation of keys on a tilted hinge. Returns None if they show no hinge.
 
     The rotations of a hinge are the unit quaternions of one plane. The identity's projection on
     that plane is the one of them that turns least.

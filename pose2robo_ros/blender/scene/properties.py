@@ -50,7 +50,7 @@ def _block_in(holder: Any, within: str) -> Any:
 
 
 def find_properties(holders: Sequence[Any], named: Collection[str]) -> tuple[PropertySource, ...]:
-    """Those of these objects and scenes that are keyed, driven or `named`."""
+    """Find the properties of these objects and scenes that are keyed, driven or `named`."""
     found = [pair for holder in holders for pair in _properties_of(holder, named)]
     users = Counter(source.described.name for _, source in found)
     sources: dict[str, PropertySource] = {}
@@ -63,7 +63,7 @@ def find_properties(holders: Sequence[Any], named: Collection[str]) -> tuple[Pro
 
 
 def _properties_of(holder: Any, named: Collection[str]) -> Iterator[tuple[str, PropertySource]]:
-    """Each with the name of the bone or object that has it."""
+    """List a block's properties, each with the name of the bone or object that has it."""
     key = key_of(holder) if isinstance(holder, bpy.types.Object) else None
     for within in ("", "data", "data.shape_keys"):
         block = _block_in(holder, within)
@@ -88,7 +88,7 @@ def _properties_of(holder: Any, named: Collection[str]) -> Iterator[tuple[str, P
 
 
 def _paths_named(block: Any, named: Collection[str]) -> Iterator[str]:
-    """So that a slider works live before it has a key."""
+    """Find properties by name, so that a slider works live before it has a key."""
     if not named:
         return
     for shape in getattr(block, "key_blocks", ())[1:]:

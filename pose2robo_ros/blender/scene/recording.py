@@ -13,7 +13,9 @@ from .assembly import Assembly
 
 
 class BoneRecording:
-    """Each `of_` method returns an empty table with a row for each frame, and `run` fills them.
+    """Reads values from Blender on many frames.
+
+    Each `of_` method returns an empty table with a row for each frame, and `run` fills them.
 
     Blender's attributes are slow to look up, so that is done once, before the first frame.
     """
@@ -23,14 +25,14 @@ class BoneRecording:
         self._readers: list[tuple[Callable[[Any], object], Any]] = []
 
     def of_bones(self, armature: Any, key: str, width: int) -> Array:
-        """(frames, bones, width)."""
+        """Record a property of every pose bone, as (frames, bones, width)."""
         table = np.empty((self._frame_count, len(armature.pose.bones), width), np.float32)
         rows = table.reshape(self._frame_count, table[0].size)
         self._readers.append((partial(armature.pose.bones.foreach_get, key), rows))
         return table
 
     def of_object(self, obj: Any, key: str, width: int) -> Array:
-        """(frames, 1, width)."""
+        """Record a property of an object, as (frames, 1, width)."""
         table = np.empty((self._frame_count, 1, width), np.float32)
         view = getattr(obj, key)
 
@@ -41,7 +43,7 @@ class BoneRecording:
         return table
 
     def of_properties(self, assembly: Assembly, scene: Any) -> Array | None:
-        """(frames, properties), or None if there are none."""
+        """Record the rig's properties, as (frames, properties). Returns None if there are none."""
         if not assembly.properties:
             return None
         table = np.empty((self._frame_count, len(assembly.properties)))
@@ -56,14 +58,14 @@ class BoneRecording:
         return table
 
     def world_of(self, obj: Any) -> list[Any]:
-        """A list that gets the object's `matrix_world` on each frame."""
+        """Record an object's `matrix_world`, in a list."""
         matrices: list[Any] = []
         copy = obj.matrix_world.copy  # the matrix is a view, which this reads afresh
         self._readers.append((lambda _: matrices.append(copy()), range(self._frame_count)))
         return matrices
 
     def run(self, frames: Sequence[float], go_to: Callable[[float], None] | None) -> None:
-        """Without `go_to`, the scene is read as it stands."""
+        """Fill the tables, going to each frame with `go_to`. Without it, read the scene as is."""
         readers = self._readers
         for row, frame in enumerate(frames):
             if go_to:

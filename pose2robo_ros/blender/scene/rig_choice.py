@@ -46,21 +46,21 @@ class Forest:
                 self._below[carrier.obj].append(obj)
 
     def ancestry(self, obj: Any) -> list[Any]:
-        """The object, and then all that carry it."""
+        """List an object, and then all that carry it."""
         line = [obj]
         while line[-1] in self._above:
             line.append(self._above[line[-1]])
         return line
 
     def tree(self, top: Any) -> list[Any]:
-        """The object and all that it carries, each after its carrier."""
+        """List an object and all that it carries, each after its carrier."""
         tree = [top]
         for obj in tree:
             tree += self._below.get(obj, ())
         return tree
 
     def parts(self, top: Any, named: Collection[str]) -> list[Any]:
-        """Those of the tree that can be links of a robot, each after its carrier."""
+        """List the objects of a tree that can be links of a robot, each after its carrier."""
         tree = self.tree(top)
         wanted = [each for each in tree if is_armature(each) or _can_move(each)]
         if not any(map(is_armature, tree)):
@@ -85,7 +85,9 @@ class Forest:
         return list(dict.fromkeys(self.top_of(each) for each in self.objects if is_armature(each)))
 
     def top_of(self, obj: Any) -> Any:
-        """Above an armature, only another armature or an object that turns on the spot is a joint.
+        """Find the top of the rig that holds an object.
+
+        Above an armature, only another armature or an object that turns on the spot is a joint.
 
         Any other carrier moves the robot as a whole.
         """
@@ -116,7 +118,7 @@ def _turns_on_the_spot(obj: Any) -> bool:
 
 
 def rig_tops(forest: Forest, chosen: Any, named: Collection[str]) -> list[Any]:
-    """The `chosen` object or else the rig that moves, and the trees of other `named` bones."""
+    """Find the `chosen` object or else the rig that moves, and the trees of other `named` bones."""
     if chosen and chosen not in forest.objects:
         raise InputError(f'"{chosen.name}" is not in this scene; choose another armature')
     tops = [chosen] if chosen else _found_tops(forest)
@@ -164,7 +166,7 @@ def _ambiguous(forest: Forest, tops: list[Any]) -> InputError:
 
 
 def _moving_armatures(forest: Forest, moving: list[Any]) -> list[Any]:
-    """They are one robot, but for the control rigs that it follows, and for its twins."""
+    """Find the armatures that move as one robot, without its control rigs and its twins."""
     followed = {top: movers.with_all_followed(forest.parts(top, ())) for top in moving}
     controls = [top for top in moving if any(top in followed[by] for by in moving if by != top)]
     driven = [top for top in moving if top not in controls] or moving
@@ -187,7 +189,7 @@ def _moving_armatures(forest: Forest, moving: list[Any]) -> list[Any]:
 
 
 def _moving_objects(forest: Forest, least_joints: int) -> list[Any]:
-    """The tree with the most joints, and other moving ones but targets, cameras and lamps."""
+    """Find the tree with the most joints, and other moving ones but targets, cameras and lamps."""
     joints = {
         top: sum(map(_can_move, forest.tree(top)))
         for top in forest.object_tops()
@@ -219,7 +221,7 @@ def _is_baked(obj: Any) -> bool:
 
 
 def _stems(tree: list[Any]) -> list[str]:
-    """The names without the `.001` that Blender gives a copy."""
+    """Strip the `.001` that Blender gives a copy from the names."""
     return sorted(each.name.rstrip("0123456789").removesuffix(".") for each in tree)
 
 

@@ -35,12 +35,12 @@ def meters_per_unit(scene: Any) -> float:
 
 
 def as_typed(value: float) -> float:
-    """Blender keeps 0.1 as 0.10000000149; this gives back 0.1."""
+    """Undo single precision: Blender keeps 0.1 as 0.10000000149, and this gives back 0.1."""
     return float(str(np.float32(value)))
 
 
 def fingerprint(assembly: Assembly, scene: Any) -> tuple[object, ...]:
-    """Changes when a `Sampler`'s rig would, and costs far less."""
+    """Compute a cheap value that changes whenever a `Sampler`'s rig would."""
     marks: list[object] = [
         assembly,
         scene.render.fps,
@@ -57,7 +57,10 @@ def fingerprint(assembly: Assembly, scene: Any) -> tuple[object, ...]:
 
 
 class Sampler:
-    """It keeps nothing of Blender's between calls, because an undo replaces all of that."""
+    """Reads a rig's poses from the scene.
+
+    It keeps nothing of Blender's between calls, because an undo replaces all of that.
+    """
 
     def __init__(self, assembly: Assembly, scene: Any) -> None:
         self.assembly = assembly
@@ -93,7 +96,7 @@ class Sampler:
         self._followed: BoneFrames | None = None
 
     def owners(self) -> list[Any]:
-        """For each of the rig's bones, its pose bone or its object."""
+        """List the pose bone or the object of each of the rig's bones."""
         return [self._owner(*place) for place in self._bones.values()]
 
     def _owner(self, part: int, bone: str) -> Any:
@@ -112,7 +115,7 @@ class Sampler:
         return self._index[place] if place in self._index else self._parent(rider.carrier, "")
 
     def _rest_matrices(self) -> tuple[Array, Array]:
-        """(bones, 4, 4) each: the rest pose, and what takes an object's scale out of a matrix."""
+        """Compute the rest pose, and what takes an object's scale out of it: (bones, 4, 4) each."""
         rest = np.empty((len(self._bones), 4, 4))
         unscaling = np.tile(np.eye(4), (len(self._bones), 1, 1))
         for index, (part, bone) in enumerate(self._bones.values()):
@@ -126,11 +129,11 @@ class Sampler:
         return rest, unscaling
 
     def current(self, scene: Any) -> BoneFrames:
-        """The pose as it was last evaluated, as a batch of one."""
+        """Read the pose as it was last evaluated, as a batch of one."""
         return self._read(scene, [scene.frame_current_final], None, with_channels=False)[0]
 
     def follow(self, scene: Any) -> BoneFrames:
-        """As `current`, with the turn hints since the first call."""
+        """Read the pose as `current` does, with the turn hints since the first call."""
         frames, vectors = self._read(scene, [scene.frame_current_final], None, with_channels=True)
         last = self._followed
         # Blender reports one pose many times, which must not count as standing still.
@@ -146,7 +149,7 @@ class Sampler:
         return frames
 
     def play(self, scene: Any, numbers: range, *, more_follow: bool) -> BoneFrames:
-        """As `sample`, with turn hints, for frames that follow those of the call before."""
+        """Evaluate frames that follow those of the call before, with turn hints."""
         # One frame more tells a wrap from a fast turn in the last step.
         ahead = range(numbers.start, numbers.stop + 1) if more_follow else numbers
         frames, vectors = self._read(scene, ahead, scene.frame_set, with_channels=True)
@@ -162,7 +165,7 @@ class Sampler:
         *,
         with_channels: bool,
     ) -> tuple[BoneFrames, Array]:
-        """The frames, and the rotation channels as (frames, bones, 3)."""
+        """Read the frames, and the rotation channels as (frames, bones, 3)."""
         recording = BoneRecording(len(numbers))
         objects = [part.obj for part in self.assembly.parts]
         anchor = self.assembly.anchor and bpy.data.objects[self.assembly.anchor]
@@ -193,7 +196,7 @@ class Sampler:
     def _joined(
         self, rig_from_world: Array, world_of: dict[Any, Array], pose_of: dict[Any, Array]
     ) -> Array:
-        """(frames, bones, 4, 4) in the rig's space."""
+        """Put the poses of all parts into the rig's space, as (frames, bones, 4, 4)."""
         columns = []
         for part in self.assembly.parts:
             placed = (rig_from_world @ world_of[part.obj])[:, None]
@@ -204,7 +207,7 @@ class Sampler:
         return np.asarray(np.concatenate(columns, axis=1) @ self.unscaling)
 
     def _record_channels(self, recording: BoneRecording, *, only_animated: bool) -> list[Any]:
-        """For each table to be filled: the rig's bones, their columns, it, and its conversion."""
+        """Record the rotation channels. Returns (bones, columns, table, conversion) tuples."""
         members: dict[tuple[int, bool, str], list[int]] = {}
         for index, (part, bone) in enumerate(self._bones.values()):
             members.setdefault((part, bool(bone), self._kinds[index]), []).append(index)
@@ -283,7 +286,7 @@ def _rotation_kind(owner: Any) -> str:
 
 
 def _euler_axes(obj: Any, at_rest: Array) -> Array:
-    """As columns, what each Euler angle turns about at rest: the later angles have turned it."""
+    """Compute, as columns, the axis of each Euler angle at rest. Later angles rotate it."""
     order = ["XYZ".index(letter) for letter in obj.rotation_mode]
     angles = at_rest.copy()
     axes = np.empty((3, 3))
@@ -294,7 +297,7 @@ def _euler_axes(obj: Any, at_rest: Array) -> Array:
 
 
 def _without_scale(axes: Array) -> Array:
-    """The nearest rotation, also for a mirrored or flat object."""
+    """Find the nearest rotation, also for a mirrored or flat object."""
     left, _, right = np.linalg.svd(axes)
     rotation = left @ right
     return np.asarray(rotation * np.sign(np.linalg.det(rotation)))
@@ -307,5 +310,5 @@ def _stacked(matrices: list[Any]) -> Array:
 
 
 def _from_columns(table: Array) -> Array:
-    """From Blender's (..., 16), column after column, to (..., 4, 4)."""
+    """Convert Blender's (..., 16), column after column, to (..., 4, 4)."""
     return table.reshape(*table.shape[:-1], 4, 4).swapaxes(-1, -2)

@@ -42,7 +42,7 @@ class Channels:
 
 
 def quaternion_vectors(wxyz: Array) -> Array:
-    """Rotation vectors of up to a whole turn, so that the quaternion's sign counts."""
+    """Convert to rotation vectors of up to a whole turn, so that the quaternion's sign counts."""
     sines = np.linalg.norm(wxyz[..., 1:], axis=-1, keepdims=True)
     angles = 2 * np.arctan2(sines, wxyz[..., :1])
     return np.asarray(wxyz[..., 1:] * angles / np.maximum(sines, _TINY))
@@ -64,7 +64,7 @@ class TurnCounter:
         self._total = np.zeros((len(rig.bone_names), 3))
 
     def hints(self, vectors: Array, pose: Array) -> Array | None:
-        """`vectors` (frames, bones, 3) are Euler angles or rotation vectors.
+        """Compute turn hints from `vectors` (frames, bones, 3): Euler angles or rotation vectors.
 
         They may go one frame further than `pose`, which tells a wrap more surely.
         """
@@ -105,7 +105,7 @@ class TurnCounter:
         self._pass_on(bone, hint, poses, added)
 
     def _keyed_step(self, track: Array, index: int, bone: int) -> Array | None:
-        """From `track[index]` to the next, if that is a large turn about one axis and no wrap."""
+        """Return the step after `track[index]`, if it is large, about one axis, and no wrap."""
         ends = track[index : index + 2]
         step = ends[1] - ends[0]
         if self._channels.is_euler[bone]:
@@ -131,7 +131,7 @@ class TurnCounter:
         return np.asarray(angle * direction)
 
     def _posed_step(self, bone: int, poses: Array) -> Array:
-        """The bone's rotation against its parent between two poses, in the axes at rest."""
+        """Compute a bone's rotation against its parent between two poses, in the axes at rest."""
         parent = self._rig.parents[bone]
         motion = self._from_rest(bone, poses)
         if parent >= 0:

@@ -1,5 +1,6 @@
 """Show the last check's balance: the support, the centre of mass and the ZMP in the viewport."""
 
+# mypy: disable-error-code="untyped-decorator"
 from __future__ import annotations
 
 from dataclasses import dataclass

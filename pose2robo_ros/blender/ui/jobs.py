@@ -34,10 +34,10 @@ _LOOKING_AROUND = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIM
 
 
 class _ClipJob:
-    """From a button it runs in slices; from a script, at once."""
+    """An operator over the whole clip. From a button it runs in slices; from a script, at once."""
 
     def prepare(self, settings: Any) -> None:
-        """Fail here, rather than after the last frame."""
+        """Validate the settings, so that a mistake shows before the first frame."""
         raise NotImplementedError
 
     def finish(self, clip: SceneClip, chunks: list[BoneFrames]) -> None:
@@ -113,7 +113,7 @@ def solved(clip: SceneClip, chunks: list[BoneFrames]) -> Solution:
 
 
 def _output(settings: Any, key: str) -> str:
-    """A folder gets the default file name."""
+    """Resolve an export path. A folder gets the default file name."""
     given = getattr(settings, key)
     if not given:
         raise InputError("the export path is empty; choose a file")

@@ -29,7 +29,7 @@ def clear(scene: Any) -> None:
 
 
 def show(scene: Any, report: Report) -> None:
-    """One marker for each frame that is the worst of a run, named after its worst violation."""
+    """Report a check, and mark the worst frame of each run with its worst violation."""
     clear(scene)
     by_frame: dict[int, list[Finding]] = defaultdict(list)
     for violation in report.violations:

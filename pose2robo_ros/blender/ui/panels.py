@@ -55,7 +55,7 @@ LIVE_STATES = {
 
 
 def _paragraph(layout: Any, context: Any, level: str, text: str) -> None:
-    """Blender's labels do not wrap."""
+    """Draw wrapped text, since Blender's labels do not wrap."""
     pixels = _USUAL_SIDEBAR_PIXELS
     if context.region:
         pixels = context.region.width / context.preferences.system.ui_scale

@@ -38,7 +38,7 @@ class JointReading:
 
     @property
     def fraction(self) -> float:
-        """Of the way from the lower limit to the upper; without limits, of a turn."""
+        """The value's place between its limits, from 0 to 1; without limits, within a turn."""
         if not 0 < self.upper - self.lower < math.inf:
             return (self.value / math.tau + 0.5) % 1.0
         return min(max((self.value - self.lower) / (self.upper - self.lower), 0.0), 1.0)
@@ -54,7 +54,7 @@ class JointReading:
 
 @dataclass
 class Readout:
-    """A solver is kept for as long as the rig, the robot and the mapping stay the same."""
+    """Solves the pose on screen. It keeps its solver while rig, robot and mapping stay the same."""
 
     readings: dict[str, JointReading] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
@@ -76,7 +76,7 @@ class Readout:
             self.problems = [str(error)]
 
     def _assembly_of(self, scene: Any) -> Assembly:
-        """In a scene of thousands of objects, it is not searched for again on every redraw."""
+        """Find the rig's objects. In a very large scene, the result is reused between redraws."""
         start = time.monotonic()
         if self._assembly is None or start > self._assembly_due or not self._assembly.exists(scene):
             busy_since = time.thread_time()

@@ -29,7 +29,9 @@ def _xacro_argument(text: str) -> str:
 
 
 def add_robot_options(parser: Options, urdf_required: bool = False) -> None:
-    parser.add_argument("--urdf", required=urdf_required, help="the robot: a URDF, xacro or MJCF file")
+    parser.add_argument(
+        "--urdf", required=urdf_required, help="the robot: a URDF, xacro or MJCF file"
+    )
     parser.add_argument(
         "--xacro",
         type=_xacro_argument,

@@ -37,7 +37,8 @@ def say(line: str, problem: bool = False) -> None:
     line = worded(line)
     if log is None or (_to_ros(log.logger, line, problem) and log.is_command):
         with suppress(OSError, ValueError):
-            print(line, file=sys.stderr if problem else sys.stdout, flush=True)
+            # In one write, so that the lines of two threads do not run together.
+            print(f"{line}\n", end="", file=sys.stderr if problem else sys.stdout, flush=True)
 
 
 def worded(message: str) -> str:

@@ -101,8 +101,9 @@ class Cell:
         assert not re.search("rejected a trajectory: (?!it ends in the past)", self.robot.err)
         _, positions = table(self.robot.states, ["elbow"])
         assert np.abs(positions).max() <= 2 + 1e-9
-        origin = self.sent[0].header.stamp.sec
-        streams = [as_stream(message, origin) for message in self.sent]
+        # A motion's first message only holds the pose, and has no stamp.
+        stamped = [message for message in self.sent if message.header.stamp.sec]
+        streams = [as_stream(message, stamped[0].header.stamp.sec) for message in stamped]
         for stream in streams:
             assert_within(run_by_controller([stream])[1], LIMITS)
         # Not every one: on a busy machine this test misses messages, and the clock is corrected.

@@ -1,4 +1,4 @@
-"""A matplotlib figure that becomes a file, with no display and no global state."""
+"""Write a matplotlib figure to a file, with no display and no global state."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def figure_file(
 
 
 def literal(text: str) -> str:
-    """Text that matplotlib shows as it is.
+    """Escape text, so that matplotlib shows it as it is.
 
     Otherwise it reads $ as mathematics, and leaves out of a legend what begins with _.
     """

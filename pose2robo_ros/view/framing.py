@@ -90,7 +90,7 @@ def _sample_poses(robot: Robot, motion: Motion | None) -> tuple[Array, Array | N
 
 
 def _room_to_move(points: Array) -> Array:
-    """Points on an upright cylinder, in which a robot that fills these points can turn round."""
+    """Return points on an upright cylinder in which a robot that fills `points` can rotate."""
     bottom = points[:, 2].min()
     height = np.ptp(points[:, 2])
     radius = max(np.linalg.norm(points[:, :2], axis=1).max(), _MIN_REACH * height)
@@ -104,7 +104,7 @@ def _room_to_move(points: Array) -> Array:
 
 
 def _standing_height(boxes: Array) -> float:
-    """How high the root must be. boxes: (links, 2, 3), with the root at the origin."""
+    """Find how high the root must be. boxes: (links, 2, 3), with the root at the origin."""
     bottoms = boxes[:, 0, 2]
     if abs(bottoms[0]) < _BASE_SLACK and bottoms.min() > -_MAX_OVERHANG:
         return 0.0

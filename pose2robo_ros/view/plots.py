@@ -1,4 +1,4 @@
-"""Joints against their limits: a row per joint, a column per kind of limit."""
+"""Plot joints against their limits: a row per joint, a column per kind of limit."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class _Curve:
 
 @dataclass(frozen=True)
 class _Chart:
-    """report: of `motion`. slowed: stretches to shade, each as its first and last second."""
+    """A motion to plot, with its report. slowed: the ends, in seconds, of stretches to shade."""
 
     motion: Motion
     report: Report
@@ -76,7 +76,7 @@ class _Chart:
                 figure.legend(handles=grid[0, 0].lines[: len(self.curves)], loc="upper right")
 
     def _joints_to_show(self) -> list[int]:
-        """In the motion's order. If there are too many, those with violations are kept."""
+        """Choose the joints to plot, in the motion's order. Those with violations have priority."""
         names = self.motion.joint_names
         violating = {violation.joint for violation in self.report.violations}
         by_interest = sorted(range(len(names)), key=lambda joint: names[joint] not in violating)
@@ -114,14 +114,14 @@ class _Chart:
         column[-1].set_xlabel("frame" if self.by_frame else "time (s)")
 
     def _violations_of(self, joint: str, order: int) -> list[Finding]:
-        """A kind with no column of its own, such as torque, is marked on the joint's position."""
+        """List one plot's findings. A kind with no column, such as torque, goes on position."""
         found = [each for each in self.report.violations if each.joint == joint]
         if order == 0:
             return [each for each in found if each.kind not in ORDERS[1:]]
         return [each for each in found if each.kind == ORDERS[order]]
 
     def _draw_violations(self, axes: Any, violations: Sequence[Finding]) -> None:
-        """Each run is shaded, and has an arrowhead over its worst frame."""
+        """Shade each run of frames, and put an arrowhead over its worst."""
         frames = [(each.first_frame, each.last_frame, each.frame) for each in violations]
         places = np.array(frames, dtype=float).reshape(-1, 3)
         if not self.by_frame:
@@ -134,14 +134,14 @@ class _Chart:
 
 
 def plot_check(motion: Motion, report: Report, limits: Limits, path: str | PathLike[str]) -> None:
-    """Against frame numbers where the motion has them. The file's ending chooses the format."""
+    """Plot a checked motion, by frame if it has frames. The file's ending chooses the format."""
     curves = [_Curve("motion", _BLUE, report.trajectory)]
     own_limits = limits.select(motion.joint_names)
     _Chart(motion, report, own_limits, curves, by_frame=motion.frames is not None).save(path)
 
 
 def plot_fit(fit: Fit, limits: Limits, path: str | PathLike[str]) -> None:
-    """Before, with its violations, against after, with its slowed stretches."""
+    """Plot a motion before its fit, with its violations, and after, with the slowed stretches."""
     motion = fit.authored
     report = check_motion(motion, limits)
     curves = [_Curve("before", _GREY, report.trajectory), _Curve("after", _BLUE, fit.trajectory)]
@@ -150,7 +150,7 @@ def plot_fit(fit: Fit, limits: Limits, path: str | PathLike[str]) -> None:
 
 
 def _outline(trajectory: Trajectory, order: int) -> tuple[Array, Array]:
-    """Times and values (n, joints) that keep every peak, however long the clip."""
+    """Return times and values (n, joints) that keep every peak, however long the clip."""
     knots = trajectory.times
     per_span = int(np.clip(2 * _BINS // len(knots), 4, 50))
     places = np.arange(per_span * (len(knots) - 1) + 1) / per_span

@@ -69,17 +69,18 @@ class AlignedRun:
         return np.column_stack([times[np.r_[0, gaps + 1]], times[np.r_[gaps, -1]]])
 
     def covers(self, times: Array | float) -> Array:
-        """Whether the robot was measured at each of these times."""
+        """Return whether the robot was measured at each of these times."""
         wanted = np.asarray(times)[..., None]
         begun = wanted >= self.stretches[:, 0] - END_SECONDS
         not_over = wanted <= self.stretches[:, 1] + END_SECONDS
         return np.asarray((begun & not_over).any(axis=-1))
 
     def positions_at(self, time: float) -> Array:
+        """Return the measured joints at these seconds of the clip."""
         return self.measured.positions_at(time, self._wraps)
 
     def differences_at(self, time: float) -> Array:
-        """Those of the nearest sample, since only there are run and clip of the same instant."""
+        """Return the nearest sample's differences. Between samples, none are known."""
         nearest = np.abs(self.differences.times - time).argmin()
         return np.asarray(self.differences.positions[nearest])
 
@@ -91,7 +92,7 @@ class AlignedRun:
         return self._finding(int(column), np.array([row]))
 
     def findings(self) -> list[Finding]:
-        """Each run of samples in which a joint is beyond the tolerance, worst first."""
+        """List each run of samples in which a joint is beyond the tolerance, worst first."""
         found = []
         for column in np.flatnonzero((self.sizes > self.tolerance).any(axis=0)):
             rows = np.flatnonzero(self.sizes[:, column] > self.tolerance)
@@ -124,7 +125,7 @@ class AlignedRun:
         return [*sentences, *self.notes]
 
     def repeats_the_clip(self) -> bool:
-        """Whether it has the clip's own values, on the curve or straight between the frames."""
+        """Return whether the run is a copy of the clip, on its curve or straight between frames."""
         times = self.differences.times
         clip = self.clip.select(self.differences.joint_names)
         turns = wraps(clip.times, clip.positions, self.limits.select(clip.joint_names))

@@ -1,4 +1,4 @@
-"""A rehearsal over its frames: effort used, tracking error, the floor, and each fault."""
+"""Plot a rehearsal over its frames: effort used, tracking error, the floor, and each fault."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def plot_rehearsal(report: Rehearsal, path: str | PathLike[str]) -> None:
 
 
 def _fractional_frames(report: Rehearsal) -> Array:
-    """Samples that were filled in carry their nearest frame's number. Put them between frames."""
+    """Place the samples that were filled in between their frames."""
     numbers, firsts, counts = np.unique(report.frames, return_index=True, return_counts=True)
     middles = (report.times[firsts] + report.times[firsts + counts - 1]) / 2
     middles[[0, -1]] = report.times[[0, -1]]
@@ -60,7 +60,7 @@ def _draw_shares(panel: Any, frames: Array, shares: Array, names: Sequence[str])
 
 
 def _draw_joints(panel: Any, frames: Array, values: Array, names: Sequence[str]) -> None:
-    """The most strained joints are named; the others are grey."""
+    """Draw a line for each joint. The most strained are named, and the others are grey."""
     marker = "o" if len(frames) == 1 else ""
     worst_first = np.argsort(-values.max(axis=0), kind="stable")
     for joint in worst_first[:_NAMED_JOINTS]:
@@ -77,7 +77,7 @@ def _draw_clearance(panel: Any, frames: Array, clearance: Array) -> None:
 
 
 def _draw_problems(panel: Any, problems: Sequence[Problem]) -> None:
-    """A row for each, with a bar for each run of frames."""
+    """Draw a row for each fault, with a bar for each run of frames."""
     for row, problem in enumerate(problems):
         bars = [
             (fault.first_frame - 0.5, fault.last_frame - fault.first_frame + 1)

@@ -1,4 +1,4 @@
-"""Per-axis servos against the orientation servo, on one move."""
+"""Plot per-axis servos against the orientation servo, on one move."""
 
 from __future__ import annotations
 

@@ -205,7 +205,7 @@ def _updated(pose: Array, given: Array) -> Array:
 
 
 def _pose_vector(robot: Robot, names: Sequence[str], positions: Array) -> Array:
-    """A value for each of the robot's joints, and NaN for those that are not given."""
+    """Return a value for each of the robot's joints, and NaN for those that are not given."""
     given = {
         name: value
         for name, value in zip(names, positions.tolist(), strict=False)

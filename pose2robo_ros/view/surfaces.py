@@ -29,8 +29,9 @@ _STICK_RADIUS = 0.02  # of the size of the whole robot
 
 @dataclass(frozen=True, eq=False)
 class Surfaces:
-    """parts: for each link that shows anything, one part per colour, in the link's frame.
+    """The meshes of a robot.
 
+    parts: for each link that shows anything, one part per colour, in the link's frame.
     problems: a line for each mesh that could not be read.
     """
 
@@ -140,7 +141,7 @@ def _primitive(
 
 
 def _creased(mesh: Any, rgba: tuple[float, ...] | None) -> MeshPart:
-    """The browser smooths across shared vertices, so a sharp edge needs vertices of its own."""
+    """Give each sharp edge its own vertices, since the browser smooths across shared ones."""
     if len(mesh.faces):
         mesh = trimesh.graph.smooth_shade(mesh, angle=_CREASE_RAD, facet_minarea=None)
     faces = np.array(mesh.faces, dtype=int).reshape(-1, 3)

@@ -25,7 +25,7 @@ _CLOSE = 1e-4  # of the clip's variance: below this, squared errors count as in 
 
 
 def find_offset(clip: Trajectory, times: Array, measured: Array) -> float:
-    """Seconds from the start of `times` (from 0). It is 0 if either of the two never moves."""
+    """Return the clip's start on `times`, which begin at 0. It is 0 if either never moves."""
     if not np.ptp(clip.positions, axis=0).any() or not np.ptp(measured, axis=0).any():
         return 0.0
     step = min(_GRID_SECONDS, clip.duration / _FEWEST_GRID_POINTS)
@@ -46,7 +46,7 @@ def find_offset(clip: Trajectory, times: Array, measured: Array) -> float:
 
 
 def _proposals(wanted: Array, got: Array) -> list[int]:
-    """The shifts at which the overlap's variance in the clip is best explained by the run.
+    """Find the shifts at which the overlap's variance in the clip is best explained by the run.
 
     With c and r the clip and the run over their overlap, each less its mean there, that is
     |c|^2 - |c - r|^2 = 2 c.r - |r|^2. An FFT gives c.r at every shift, and running sums the rest.
@@ -74,7 +74,7 @@ def _proposals(wanted: Array, got: Array) -> list[int]:
 def _refined(
     clip: Trajectory, times: Array, measured: Array, variance: float, start: float, step: float
 ) -> tuple[float, float]:
-    """The best score near the offset `start`, and the offset that has it.
+    """Return the best score near the offset `start`, and the offset that has it.
 
     The score is the length of the clip's path that is followed, weighted by log(1 + 1 / error^2).
     Large errors, as after a stop, then add nothing, where least squares would let them decide.

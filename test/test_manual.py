@@ -1,6 +1,8 @@
 """The manual names all that is public, and nothing that does not exist."""
 
+import inspect
 import re
+import runpy
 
 import pytest
 from command_options import all_options, options_of
@@ -8,6 +10,7 @@ from reference import PROJECT
 
 import pose2robo_ros
 from pose2robo_ros.cli.main import COMMANDS
+from pose2robo_ros.model.errors import MissingDependencyError
 
 PAGES = {page.name: page.read_text() for page in (PROJECT / "docs").glob("*.md")}
 OPTION = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
@@ -35,6 +38,45 @@ def test_each_command_line_in_the_manual_has_only_real_options():
 
 def test_the_python_page_names_all_that_is_public():
     assert [name for name in pose2robo_ros.__all__ if f"`{name}`" not in PAGES["python.md"]] == []
+
+
+@pytest.fixture(scope="module")
+def generator():
+    """The names in the script that writes the reference."""
+    names = runpy.run_path(str(PROJECT / "scripts" / "make_python_reference.py"))
+    try:
+        names["public_classes"]()
+    except MissingDependencyError as missing:
+        pytest.skip(str(missing))
+    return names
+
+
+def public_callables(generator):
+    members = map(generator["public_members"], generator["public_classes"]())
+    return generator["public_functions"]() + [each for found in members for _, each in found]
+
+
+def test_the_reference_is_up_to_date(generator):
+    is_current = PAGES["reference.md"] == generator["reference"]()
+    assert is_current, "run scripts/make_python_reference.py"
+
+
+def test_each_public_docstring_describes_each_argument_and_no_other(generator):
+    for function in public_callables(generator):
+        section = inspect.getdoc(function).partition("Args:\n")[2].partition("\n\n")[0]
+        entries = re.findall(r"^    (\S[^:]*):", section, re.M)
+        described = set(re.findall(r"\w+", " ".join(entries)))
+        assert described == set(inspect.signature(function).parameters) - {"self"}, function
+
+
+def test_the_reference_has_each_class_that_a_public_function_returns(generator):
+    returned = {
+        name
+        for function in public_callables(generator)
+        for name in re.findall(r"\b[A-Z]\w+", str(inspect.signature(function).return_annotation))
+    }
+    documented = {owner.__name__ for owner in generator["public_classes"]()}
+    assert returned - documented == {"Any", "Array", "None"}
 
 
 def test_the_manuals_links_lead_somewhere():

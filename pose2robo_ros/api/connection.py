@@ -269,7 +269,13 @@ class Show(Run):
         return "" if self._ended.done() else str(self._process.call("status", self._number).clip)
 
     def cue(self, name: str) -> Cue:
-        """Ask for a clip. It plays at once or after others, as its `when_busy` says.
+        """Request a clip. It plays at once or after others, as its `when_busy` says.
+
+        Args:
+            name: One of `clips`.
+
+        Returns:
+            A `Cue`, to wait for or to cancel.
 
         Raises:
             InputError: If there is no such clip, or the show refuses it now or has ended.

@@ -31,13 +31,16 @@ from .readers import READERS, reader_for
 
 @dataclass(frozen=True)
 class RetargetedFolder:
-    """What `retarget_folder` did. Clips are named by their paths.
+    """The result of `retarget_folder`. Clips are identified by their paths.
 
-    outputs: each clip's joint CSV, for those that were retargeted now or before.
-    skipped: the clips that were done already. failed: each failed clip's error.
-    poor: for each output that is a poor fit, why.
-    scores: each clip's row of the table, as text. table: the path of `scores.csv`.
-    exit_status: the command's, which is that of the worst clip.
+    Attributes:
+        outputs: Each clip's joint CSV, for those that were retargeted now or earlier.
+        skipped: The clips that were done already.
+        failed: Each failed clip's error message.
+        poor: For each clip whose fit is poor, the reason.
+        scores: Each clip's row of the table, as text.
+        table: The path of `scores.csv`.
+        exit_status: The command's exit status, which is that of the worst clip.
     """
 
     outputs: dict[str, Path]
@@ -69,19 +72,26 @@ def retarget_folder(
     on_clip: Callable[[JobOutcome, float], None] | None = None,
     **options: Any,
 ) -> RetargetedFolder:
-    """Retarget clips of people to a humanoid, and write a joint CSV each and `scores.csv`.
+    """Retarget many clips to a humanoid, and write a joint CSV for each and `scores.csv`.
 
-    clips: a folder, or several files and folders. A folder's subfolders are kept.
-    output: the folder to write to. It may hold other clips' results, and another run may be
-        writing to it. A clip whose name is taken there gets another.
-    limits: in place of the URDF's. jobs: how many processes; by default one for each core.
-    redo: also retarget the clips whose input, settings and output have not changed.
-    on_clip: is called as each clip ends, with its outcome (`task[0]` is the clip, and `error` its
-        error or None) and the share of the work that is done.
-    options: `mapping`, `action` and the other choices of `retarget_motion`, for every clip.
+    Args:
+        clips: A folder, or several files and folders. Subfolders are mirrored in the output.
+        robot: The humanoid.
+        output: The folder to write to. It may hold other clips' results, and another run may be
+            writing to it. A clip whose name is taken there gets another.
+        limits: In place of the URDF's.
+        jobs: The number of processes. By default, one for each core.
+        redo: Also retarget the clips whose input, settings and output have not changed.
+        on_clip: Called as each clip ends, with its outcome and the fraction of the work that is
+            done. The outcome's `task[0]` is the clip, and its `error` is a message or None.
+        **options: `mapping`, `action` and the other options of `retarget_motion`, for every clip.
 
-    A clip that fails is listed in the result and loses no other. Raises InputError if there are
-    no clips, the robot is no humanoid, or the folder cannot be written.
+    Returns:
+        A `RetargetedFolder`. A clip that fails is listed there, and does not affect the others.
+
+    Raises:
+        InputError: If there are no clips, the robot is not a humanoid, or the folder cannot be
+            written.
     """
     limits = limits or load_limits(robot)
     chosen = replace(ReadOptions(**options), limits=limits, progress=None, say=None)

@@ -194,12 +194,30 @@ def solve_dump(
     limits: Limits | None = None,
     progress: Progress | None = None,
 ) -> Solution:
-    """Solve a dump, a .blend file or another file of bones. Raises InputError.
+    """Solve an animated rig of the robot for its joint positions, frame by frame.
 
-    `root` forces the root pose in or out. `force` accepts a rest pose that seems not the robot's.
-    `lossy` accepts motion that the robot cannot follow, and takes its nearest poses.
-    `action`, `scene` and `armature` choose within the file. `limits` replace the URDF's where a
-    turn or a branch is chosen.
+    Args:
+        path: A .blend, FBX, glTF or BVH file, or a dump of bone poses from the Blender extension.
+        robot: By default, the one that the file names. A mapping that only projects bones onto axes
+            needs none.
+        mapping: A mapping file, which says which bone drives which joint. By default they are
+            matched automatically.
+        rest: The joint positions in the rig's rest pose, in rad or m: a YAML file, or by name.
+        root: Whether the motion gets the root's pose. By default it does if that is mapped or
+            moves.
+        pin: Links that must follow their bones' positions. The angles are corrected by IK.
+        force: Accept a rest pose that seems not to be the robot's.
+        lossy: Accept bones that move in ways that the robot cannot, and take its nearest poses.
+        action, scene, armature: The names of what to read, in a file that has several.
+        limits: In place of the URDF's, for choosing among joint angles that give the same pose.
+        progress: Called with the fraction that is done, from 0 to 1.
+
+    Returns:
+        A `Solution`: the motion, and the mapping that gave it.
+
+    Raises:
+        InputError: If the file holds no bones, the rig cannot be matched to the robot, or its
+            motion contradicts the match.
     """
     options = ReadOptions(
         mapping=mapping,
@@ -244,27 +262,39 @@ def load_motion(
     limits: Limits | None = None,
     progress: Progress | None = None,
 ) -> Motion:
-    """Read a motion from a file in any format that we read, in seconds, rad and m.
+    """Read a motion from a file in any supported format. Bones are solved or retargeted.
 
-    robot: needed to solve bones, to place unnamed joints and to check the units.
-    mapping, rest, pin, lossy: for a rig, as in `solve_dump`. retarget: the bones are a human's.
-    action, scene, armature: choose within a file that has several.
-    up, body_model: for a person's arrays, as in `retarget_motion`.
-    fps: the rate of a file that counts frames, in place of the stored one. With neither, the
-        motion opens but is not `rate_is_known`, and whatever depends on timing refuses it.
-    degrees: a CSV's angles are in degrees. percent: its values run from -100 to 100 over each
-        joint's range, and a gripper's from 0. A unit that the file states wins over both.
-    columns: the pattern of a CSV's position columns, such as `"left/NAME_cmd"`.
-    episode: which of LeRobot's episodes. topic: which of a recording's topics.
-    input_joint_order: of joints that the file does not name: `"urdf"`, `"depth-first"`,
-        `"breadth-first"`, or the names. input_quaternion_order: `"wxyz"` or `"xyzw"`.
-    measured: from a log, return what the robot did and not what it was told. That is also the
-        `measured` attribute of the commands.
-    limits: replace the URDF's where a turn or a branch is chosen.
-    progress: is called with the share that is done, from 0 to 1.
+    Args:
+        path: A joint CSV, a log, a recording, a learning tool's arrays, a key file, or a file of
+            bones.
+        robot: Needed to solve bones, to identify unnamed joints and to check the units.
+        mapping, rest, pin, lossy: For a rig, as in `solve_dump`.
+        fps: The frame rate of a file that counts frames, in place of the stored one. With neither,
+            the motion's `rate_is_known` is False and whatever depends on timing refuses it.
+        degrees: A CSV's angles are in degrees. A unit that the file states takes precedence.
+        percent: A CSV's values run from -100 to 100 over each joint's range, and a gripper's from 0
+            to 100. A unit that the file states takes precedence.
+        columns: The pattern of a CSV's position columns, such as `"left/NAME_cmd"`.
+        episode: The number of the episode, in a LeRobot dataset.
+        input_joint_order: The order of joints that the file does not name: `"urdf"`,
+            `"depth-first"`, `"breadth-first"`, or a list of names.
+        input_quaternion_order: `"wxyz"` or `"xyzw"`, where the file does not show it.
+        measured: From a log, return the measured positions in place of the commanded ones. The
+            commands also have them, as their `measured` attribute.
+        topic: The topic to read, in a recording that has several.
+        retarget: The bones are a person's, to be retargeted to the robot.
+        action, scene, armature: The names of what to read, in a file that has several.
+        up, body_model: For a person's arrays, as in `retarget_motion`.
+        limits: In place of the URDF's, for choosing among joint angles that give the same pose.
+        progress: Called with the fraction that is done, from 0 to 1.
 
-    Raises InputError for a bad file, and for one that leaves a unit or an order in doubt; the
-    message then names the argument that settles it. Raises SafetyError for a poor retargeting.
+    Returns:
+        The `Motion`, in s, rad and m.
+
+    Raises:
+        InputError: If the file is bad, or leaves a unit or an order in doubt. The message then
+            names the argument that settles it.
+        SafetyError: If the robot follows a person poorly, or cannot reach a key file's targets.
     """
     options = ReadOptions(
         mapping=mapping,

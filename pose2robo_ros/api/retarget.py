@@ -34,16 +34,23 @@ def retarget_motion(
 ) -> Retargeting:
     """Fit a person's motion onto a humanoid, and score the fit.
 
-    path: a BVH, glTF, FBX or .blend file, a dump, SMPL's parameters, or joint positions.
-    limits: in place of the URDF's. mapping: a body map, which overrides the parts that are found.
-    action, scene, armature: choose within a file that has several clips, people or rigs.
-    fps: the frame rate, in place of the file's own.
-    up: for SMPL and joint positions, the axis that points up: "z", "y", or "camera" for -Y.
-    body_model: for SMPL, a model's file or a folder of them, for the person's own proportions.
-    progress: is called with the share that is done, from 0 to 1.
+    Args:
+        path: A BVH, glTF, FBX or .blend file, a dump, SMPL parameters, or joint positions.
+        robot: The humanoid.
+        limits: In place of the URDF's.
+        mapping: A body map file, which overrides the body parts that are found automatically.
+        action, scene, armature: The names of what to read, in a file that has several clips, people
+            or rigs.
+        fps: The frame rate, in place of the file's own.
+        up: For SMPL and joint positions, the axis that points up: "z", "y", or "camera" for -Y.
+        body_model: For SMPL, a model's file or a folder of them, for the person's own proportions.
+        progress: Called with the fraction that is done, from 0 to 1.
 
-    Returns the `motion` and its `score`, also if the fit is poor: then `score.poor` says why.
-    Raises InputError unless the file holds a person and the robot is a humanoid.
+    Returns:
+        A `Retargeting`, even if the fit is poor. Then its `score.poor` says why.
+
+    Raises:
+        InputError: If the file holds no person, or the robot is not a humanoid.
     """
     options = ReadOptions(
         limits=limits,

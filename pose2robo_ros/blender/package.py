@@ -21,7 +21,16 @@ _ENTRY = "from .pose2robo_ros.blender.addon import register, unregister\n"
 
 
 def build_extension(path: str | PathLike[str]) -> None:
-    """Write the zip for Blender's Install from Disk. The same installation gives the same bytes."""
+    """Write the Blender extension as a zip file, for Blender's Install from Disk.
+
+    The same installation always gives the same bytes.
+
+    Args:
+        path: The file to write.
+
+    Raises:
+        InputError: If it cannot be written.
+    """
     wheel_name, wheel = _yaml_wheel()
     manifest = (_HERE / "manifest.toml").read_text(encoding="utf-8")
     contents = {

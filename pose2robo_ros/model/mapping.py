@@ -139,7 +139,16 @@ class StatedLinkages:
 
 @dataclass(frozen=True)
 class RigMapping:
-    """The contents of a mapping file. `rest` has the joints' positions in the rig's rest pose."""
+    """How a rig's bones drive a robot's joints: the contents of a mapping file.
+
+    Attributes:
+        joints: For each joint, how it is found from the bones.
+        root: The bone that gives the root's pose, if any.
+        unit: "radian" or "degree", for the angles in a CSV that is written with it.
+        alignment: The rotation and scale between the rig and the robot, if stated.
+        rest: The joint positions in the rig's rest pose, by name, if stated.
+        linkages: Closed loops and couplings that the robot's description lacks.
+    """
 
     joints: tuple[JointEntry, ...] = ()
     root: Root | None = None

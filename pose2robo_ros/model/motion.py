@@ -15,7 +15,12 @@ from .geometry.turns import TURN
 
 @dataclass(frozen=True)
 class Marker:
-    """A named moment, such as one of Blender's timeline markers. `time` is on `Motion.times`."""
+    """A named moment, such as one of Blender's timeline markers.
+
+    Attributes:
+        name: Its name.
+        time: In seconds, on the same clock as `Motion.times`.
+    """
 
     name: str
     time: float
@@ -36,18 +41,25 @@ class RunLog:
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """Joint positions over time. Immutable, finite, in SI units.
+    """Joint positions over time. It is immutable, and its values are finite and in SI units.
 
-    times: (frames,), seconds, rising strictly.
-    positions: (frames, joints), rad or m.
-    root: (frames, 7) or None: the root link in the world as x, y, z, qx, qy, qz, qw.
-    frames: (frames,) Blender's frame numbers, or None where the source has only times.
-    source: what messages call this motion.
-    markers: named moments, in the order of their times.
-    rate_is_known: False if the file has frames and no frame rate. `times` is then only nominal,
-        and whatever depends on timing refuses the motion; see `require_rate`.
-    measured: if the motion is the commands in a log, what the robot did; otherwise None.
-    log: if the motion was read from a log, its commands and their places in the clip.
+    Attributes:
+        joint_names: The joints, in the order of the columns of `positions`.
+        times: (frames,), in seconds, strictly increasing.
+        positions: (frames, joints), in rad or m.
+        root: (frames, 7), the root link's pose in the world as x, y, z, qx, qy, qz, qw. Or None.
+        frames: (frames,), Blender's frame numbers. None if the source has only times.
+        source: The motion's name in messages.
+        markers: Its `Marker`s, in the order of their times.
+        rate_is_known: False if the file has frames and no frame rate. `times` is then only nominal,
+            and whatever depends on timing refuses the motion.
+        measured: If the motion is the commands in a log, the positions that the robot reported, as
+            a `Motion`. Otherwise None.
+        log: If the motion was read from a log, its commands and their times in the clip.
+
+    Raises:
+        InputError: If a shape is wrong, a number is not finite, the times do not increase, or a
+            joint appears twice.
     """
 
     joint_names: tuple[str, ...]
@@ -107,6 +119,7 @@ class Motion:
 
     @property
     def duration(self) -> float:
+        """The time from the first frame to the last, in seconds."""
         return float(self.times[-1] - self.times[0])
 
     @property
@@ -115,13 +128,15 @@ class Motion:
         return np.arange(1.0, len(self) + 1) if self.frames is None else self.frames
 
     def positions_at(self, times: ArrayLike, wraps: Array | None = None) -> Array:
-        """The joints (..., joints) at any times: linear between frames, held beyond both ends.
+        """Interpolate the positions (..., joints) linearly, and hold them beyond both ends.
 
         A straight line never overshoots a stepped key, so this is what previews show. A robot
         follows the smooth curve of `curve.through_frames` instead.
 
-        wraps: (frames - 1, joints), the whole turns between frames that are no motion, as
-        `curve.jumps.wraps` finds them. With them an angle that wraps goes the short way.
+        Args:
+            times: In seconds, of any shape.
+            wraps: (frames - 1, joints), the whole turns between frames that are not motion, as
+                `curve.jumps.wraps` finds them. With them, an angle that wraps goes the short way.
         """
         if isinstance(times, float):
             return self._positions_at_instant(times, wraps)
@@ -151,7 +166,14 @@ class Motion:
         return np.asarray(self.positions[before] + fraction * step)
 
     def select(self, joint_names: Sequence[str]) -> Motion:
-        """The same motion with these joints only, in this order."""
+        """Return the same motion with only some of its joints.
+
+        Args:
+            joint_names: The joints to keep, in their new order.
+
+        Raises:
+            InputError: If the motion lacks one of them.
+        """
         for name in joint_names:
             if name not in self.joint_names:
                 hint = suggest(name, self.joint_names)

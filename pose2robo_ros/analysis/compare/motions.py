@@ -16,7 +16,13 @@ from .alignment import align
 
 @dataclass(frozen=True)
 class JointError:
-    """Run minus clip, in rad or m. `time` is when, in the clip, the error was largest."""
+    """One joint's error in a comparison: the run's position minus the clip's.
+
+    Attributes:
+        joint: Its name.
+        max, rms, mean: In rad or m.
+        time: When the error was largest, in seconds of the clip.
+    """
 
     joint: str
     max: float

@@ -71,7 +71,14 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Exported:
-    """What a file holds, in its order. `rate` is None where the frames have their own times."""
+    """What `export_motion` wrote.
+
+    Attributes:
+        frames: The number of frames.
+        rate: In Hz, or None if the frames have their own times.
+        joint_names, body_names: In the file's order.
+        duration: In seconds.
+    """
 
     frames: int
     rate: float | None
@@ -97,22 +104,34 @@ def export_motion(
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Exported:
-    """Write a motion as a rosbag or as another tool's motion file, and return what it holds.
+    """Write a motion as a rosbag or as another tool's motion file.
 
-    format: `bag`, `unitree`, `beyondmimic`, `mjlab`, `amp`, `play_motion2` or `pwm`.
-    rate: in Hz; by default the tool's usual one, or the motion's own.
-    joint_order, body_order: `urdf`, `depth-first`, `breadth-first`, or the names; by default the
-        tool's own.
-    com_velocity: whether a body's linear velocity is its centre of mass's, and not its link
-        origin's; by default what the tool expects.
-    quaternion_order: `wxyz` or `xyzw`. `amp` needs it, as Isaac Lab 2 reads the first and Isaac
-        Lab 3 the second. The other tools read `wxyz`.
-    name: of a play_motion2 motion; by default the clip's file name. Or a pwm header's namespace.
-    calibration: for pwm, the file with each servo's pulse widths.
-    limits: in place of the URDF's. progress: is called with the share that is done.
-    options: for play_motion2 and pwm, those of `prepare`, such as `payload` or `skip`.
+    Args:
+        motion: The motion, with any of the robot's joints.
+        robot: The robot.
+        format: "bag", "unitree", "beyondmimic", "mjlab", "amp", "play_motion2" or "pwm".
+        path: Where to write it.
+        rate: In Hz. By default the tool's usual rate, or else the motion's own.
+        joint_order, body_order: "urdf", "depth-first", "breadth-first", or a list of names. By
+            default, the tool's own order.
+        com_velocity: Whether a body's linear velocity is that of its centre of mass, and not of its
+            link's origin. By default, what the tool expects.
+        quaternion_order: "wxyz" or "xyzw". "amp" requires it, because Isaac Lab 2 reads the first
+            and Isaac Lab 3 the second. The other tools read "wxyz".
+        name: The name of a play_motion2 motion, or the namespace of a pwm header. A motion is named
+            after the clip's file by default.
+        calibration: For "pwm", the file with each servo's pulse widths.
+        limits: In place of the URDF's.
+        progress: Called with the fraction that is done, from 0 to 1.
+        **options: For "play_motion2" and "pwm", those of `prepare`, such as `payload` or `skip`.
 
-    Raises InputError, and SafetyError if a play_motion2 or pwm motion fails the check.
+    Returns:
+        An `Exported`, which describes the file.
+
+    Raises:
+        InputError: If an argument is wrong or does not apply to the format, or the file cannot be
+            written.
+        SafetyError: If a "play_motion2" or "pwm" motion fails the check.
     """
     if format not in FORMATS:
         raise InputError(f'no format "{format}"; {suggest(format, FORMATS)}')

@@ -42,14 +42,25 @@ def solve_ik(
     source: str = "targets",
     progress: Callable[[float], None] | None = None,
 ) -> Motion:
-    """Solve for the joints that take each link along its path, inside limits and with no jump.
+    """Solve inverse kinematics for paths of links, within the joint limits and with no jump.
 
-    targets: for each link, (frames, 3) positions or (frames, 7) poses as x, y, z, qx, qy, qz, qw,
-    in the world. A target for the root link becomes the motion's root.
-    start: joint positions to begin nearest to; joints that move no target stay there.
-    tolerance: the largest miss, in m and in rad.
-    limits: from `load_limits`, in place of the URDF's own.
-    Raises SafetyError for a target out of reach or a jump, and InputError.
+    Args:
+        robot: The robot.
+        times: (frames,), in seconds, strictly increasing.
+        targets: For each link's name, (frames, 3) positions or (frames, 7) poses as x, y, z, qx,
+            qy, qz, qw, in m in the world. A target for the root link becomes the motion's root.
+        start: Joint positions by name, to begin nearest to. Joints that move no target stay there.
+        tolerance: The largest error allowed, in m and in rad.
+        limits: In place of the URDF's.
+        source: The motion's name in messages.
+        progress: Called with the fraction that is done, from 0 to 1.
+
+    Returns:
+        The `Motion`.
+
+    Raises:
+        InputError: If a name or a shape is wrong.
+        SafetyError: If a target is out of reach, or a joint would have to jump.
     """
     start = start or {}
     robot.check_joint_names(list(start), "the start pose")
@@ -129,11 +140,23 @@ def reach(
 def closed_form_ik(
     robot: Robot, link: str, target: ArrayLike, *, within_limits: bool = True
 ) -> Array:
-    """Find every pose vector (solutions, joints) that puts the link on one target, to 1e-9.
+    """Find every solution of the inverse kinematics for one target, to within 1e-9.
 
-    target: a position (3,) or a pose (7,), in the root link's frame. Solutions that differ by
-    whole turns count as one, and of an endless family at a singularity some members are given.
-    Other joints are at `robot.neutral()`. Raises InputError if the chain has no closed form.
+    Solutions that differ by whole turns count as one. At a singularity, which has infinitely many,
+    a few of them are returned.
+
+    Args:
+        robot: The robot.
+        link: The name of the link to place.
+        target: A position (3,) in m, or a pose (7,) as x, y, z, qx, qy, qz, qw, in the root link's
+            frame.
+        within_limits: Leave out the solutions that break a position limit.
+
+    Returns:
+        Pose vectors (solutions, joints). Joints that do not move the link are at `robot.neutral()`.
+
+    Raises:
+        InputError: If the chain has no closed form.
     """
     one = Motion((), np.zeros(1), np.zeros((1, 0)), source="target")
     path = _checked(link, np.asarray(target)[None], one)

@@ -65,7 +65,14 @@ class Retargeting:
         return "\n".join(f"{self.motion.source}: {x}" for x in (*self.corrections, self.score))
 
     def write_csv(self, path: File) -> None:
-        """Write the motion as a joint CSV, with the report in its side file. Raises InputError."""
+        """Write the motion as a joint CSV, with the report in its side file.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            InputError: If it cannot be written.
+        """
         write_csv(self.motion, path, CsvLayout(retargeting=self.report.to_json()))
 
 

@@ -23,7 +23,11 @@ _GROSS_ROTATION = float(np.radians(10.0))  # more than a carelessly rolled bone 
 class Residuals:
     """The motion of each bone that its joints cannot follow.
 
-    misses: (3, labels, frames), in the units of BOUNDS. A label is the joints of one bone.
+    Attributes:
+        labels: For each bone, the names of its joints.
+        frames: (frames,), the frame numbers.
+        misses: (3, labels, frames): the rotation off the joints' axes in rad, the displacement of
+            the bone's head in m, and its stretch as a fraction.
     """
 
     labels: tuple[str, ...]
@@ -64,6 +68,10 @@ class Residuals:
         )
 
     def write_csv(self, path: str | PathLike[str]) -> None:
-        """Write the residuals of every frame as a table."""
+        """Write the residuals as a table, with a row for each frame.
+
+        Args:
+            path: The file to write.
+        """
         names = [f"{label} {column}" for column in _COLUMNS for label in self.labels]
         write_table(path, ["frame", *names], [self.frames, *(part.T for part in self.misses)])

@@ -19,12 +19,16 @@ from .residuals import Residuals
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A solved clip, with the mapping that gave it.
+    """A rig's animation as joint positions, with the mapping that gave them.
 
-    `motion` is continuous and in SI units; the mapping's thresholds and unit shape the CSV.
-
-    summary: a few lines on what was matched.
-    left_out: the one of them on joints with no bone and moving bones with no joint, or "".
+    Attributes:
+        motion: Continuous and in SI units. The mapping's thresholds and unit affect only the CSV.
+        mapping: The `RigMapping` that was given or found.
+        residuals: The `Residuals`, which are the part of the animation that the robot cannot
+            follow.
+        layout: The units and root columns that the mapping asks of the CSV.
+        summary: A few lines on what was matched.
+        left_out: The line that names joints with no bone and moving bones with no joint, or "".
     """
 
     motion: Motion
@@ -35,7 +39,11 @@ class Solution:
     left_out: str = ""
 
     def write_csv(self, path: str | PathLike[str]) -> None:
-        """Write the motion as a joint CSV, in the mapping's units."""
+        """Write the motion as a joint CSV, in the mapping's units.
+
+        Args:
+            path: The file to write.
+        """
         write_csv(_wrapped_at_thresholds(self.motion, self.mapping), path, self.layout)
 
 

@@ -41,13 +41,14 @@ CHOICES = (
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The options of all readers and of the solver. `load_motion` describes most of them.
+    """The options of all readers and of the solver.
 
-    root: forces the root pose in or out. force: accepts a rest pose that seems not the robot's.
-    limits: for the choice of turn and branch, and for IK. A file, if the clip names its own robot.
-    measured: a log gives what the robot did in place of what it was told.
-    strict_unit: angles that may be degrees are refused, as no check of their range will follow.
-    say: is called with a line on how well a retargeting went, or on what a rig leaves out.
+    `load_motion` and `solve_dump` describe those that are not listed here.
+
+    Attributes:
+        limits: A limit file may stand in their place, for a clip that names its own robot.
+        strict_unit: Refuse angles that may be in degrees, because no range check will follow.
+        say: Called with a line on how well a retargeting went, or on what a rig leaves out.
     """
 
     mapping: File | None = None

@@ -50,7 +50,15 @@ def mapping_to_data(mapping: RigMapping) -> dict[str, Any]:
 
 
 def write_mapping(mapping: RigMapping, path: str | PathLike[str]) -> None:
-    """Write a mapping as YAML, with a comment above each section."""
+    """Write a mapping as YAML, with a comment above each section.
+
+    Args:
+        mapping: A `RigMapping`, such as `solve_dump(...).mapping`.
+        path: The file to write.
+
+    Raises:
+        InputError: If it cannot be written.
+    """
     with needs("standalone", "writing YAML"):
         import yaml
 

@@ -27,9 +27,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class CsvLayout:
     """How `write_csv` lays out a motion.
 
-    root_columns: the seven names of the root's x, y, z, qx, qy, qz and qw.
-    in_degrees: the joints to write in degrees.
-    retargeting: the record of the person, for the side file; `Retargeting.write_csv` sets it.
+    Attributes:
+        root_columns: The names of the seven columns for the root's x, y, z, qx, qy, qz and qw.
+        in_degrees: The names of the joints to write in degrees.
+        retargeting: The record of the person, for the side file. `Retargeting.write_csv` sets it.
     """
 
     root_columns: tuple[str, ...] = ROOT_COLUMNS
@@ -53,12 +54,18 @@ def write_table(path: str | PathLike[str], names: Sequence[str], columns: Sequen
 
 
 def write_csv(motion: Motion, path: str | PathLike[str], layout: CsvLayout | None = None) -> None:
-    """Write a motion as a joint CSV, in rad and m unless the `layout` asks for degrees.
+    """Write a motion as a joint CSV.
 
     The first column is `frame` if the motion has frame numbers, and `time` if not. The frame rate,
     the unit and the markers go into `PATH.pose2robo.json`, where `load_motion` finds them.
 
-    Raises InputError if `path` cannot be written, or holds anything but an earlier joint CSV.
+    Args:
+        motion: The motion.
+        path: The file to write.
+        layout: A `CsvLayout`. By default, positions are written in rad and m.
+
+    Raises:
+        InputError: If `path` cannot be written, or holds anything but an earlier joint CSV.
     """
     layout = layout or CsvLayout()
     if motion.frames is None:

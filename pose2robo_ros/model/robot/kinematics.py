@@ -21,7 +21,12 @@ _PATH_FRAMES = 2048  # bounds the memory for the links that `link_path` discards
 
 @dataclass(frozen=True, eq=False)
 class LinkPoses:
-    """Links in the world: rotations (frames, links, 3, 3) and positions (frames, links, 3)."""
+    """The poses of a robot's links in the world, in the order of `robot.link_names`.
+
+    Attributes:
+        rotations: (frames, links, 3, 3).
+        positions: (frames, links, 3), in m.
+    """
 
     rotations: Array
     positions: Array
@@ -32,12 +37,15 @@ class LinkPoses:
 
 
 def link_poses(robot: Robot, poses: ArrayLike, root: Array | None = None) -> LinkPoses:
-    """Compute every link's pose in the world, in the order of `robot.link_names`.
+    """Compute every link's pose in the world, for many poses at once.
 
     Args:
         robot: The robot. Its linkages are closed.
         poses: (frames, joints) pose vectors in rad or m, or a single one.
         root: (frames, 7) poses of the root link, or None for the identity.
+
+    Returns:
+        The `LinkPoses`.
 
     Raises:
         InputError: If `poses` has another shape.
@@ -80,9 +88,18 @@ def _layout(robot: Robot) -> tuple[FrameTree, list[int], list[int]]:
 
 
 def link_path(robot: Robot, motion: Motion, link: str) -> Array:
-    """Compute world_from_link (frames, 4, 4) through a motion, its root pose included.
+    """Compute one link's pose in the world at every frame of a motion.
 
-    Raises InputError if the robot has no such link, or lacks a joint of the motion.
+    Args:
+        robot: The robot. Its linkages are closed.
+        motion: The motion. Its root pose is applied, and joints that it lacks are at neutral.
+        link: The link's name.
+
+    Returns:
+        world_from_link, as (frames, 4, 4) homogeneous matrices in m.
+
+    Raises:
+        InputError: If the robot has no such link, or lacks a joint of the motion.
     """
     index = robot.link_index(link)
     poses = robot.poses(motion)
@@ -113,10 +130,20 @@ def axis_lines(robot: Robot, poses: ArrayLike, links: LinkPoses) -> dict[str, tu
 
 
 def jacobian(robot: Robot, poses: ArrayLike, link: str, root: Array | None = None) -> Array:
-    """Compute a link's Jacobian (frames, 6, joints) for pose vectors (frames, joints).
+    """Compute a link's geometric Jacobian, for many poses at once.
 
-    The rows are the linear, then the angular, velocity of the link's origin in world axes. `root`
-    is as for `link_poses`. Raises InputError if the robot has no such link.
+    Args:
+        robot: The robot. Its linkages are closed.
+        poses: (frames, joints) pose vectors in rad or m, or a single one.
+        link: The link's name.
+        root: (frames, 7) poses of the root link, or None for the identity.
+
+    Returns:
+        (frames, 6, joints). The rows are the linear and then the angular velocity of the link's
+        origin, in world axes.
+
+    Raises:
+        InputError: If the robot has no such link, or `poses` has another shape.
     """
     if robot.linkages:
         vectors = np.atleast_2d(np.asarray(poses, dtype=float))

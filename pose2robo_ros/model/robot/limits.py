@@ -23,11 +23,15 @@ _MIN_RANGE_LEFT = 0.9  # of its leader's: a mimic joint that leaves less is prob
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """The limits of some joints, in SI units. Each array is (joints,).
+    """The limits of some joints. Each array is (joints,), and has m for rad at a prismatic joint.
 
     An infinite position limit is no bound, and any other infinite limit is unknown.
 
     Attributes:
+        joint_names: The joints, in the order of the arrays.
+        lower, upper: In rad.
+        velocity, acceleration, jerk: In rad/s, rad/s^2 and rad/s^3.
+        effort: In N m, or N.
         slides: True for a prismatic joint.
         mimics: By name, the joints that follow a leader.
         constraints: Limits that depend on the pose or tie joints together, such as torque.
@@ -90,6 +94,10 @@ class Limits:
         return np.asarray(np.isinf(self.lower) & np.isinf(self.upper) & ~self.slides)
 
     def select(self, joint_names: Sequence[str], source: str = "motion") -> Limits:
+        """Return the limits of these joints only, in this order.
+
+        Raises InputError for an unknown joint. The message begins with `source`.
+        """
         if tuple(joint_names) == self.joint_names:
             return self
         for name in joint_names:

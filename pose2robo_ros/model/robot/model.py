@@ -22,11 +22,15 @@ _NO_MECHANICS = Mechanics()
 class Robot(Tree):
     """A robot's links and joints, as `load_urdf` reads them.
 
-    A pose vector has one value, in rad or m, for each of `joint_names`: the joints that can be
-    commanded, in the description's order. Mimic joints and the passive joints of a closed linkage
-    are not among them. They follow, and `axis_values` gives their positions.
+    A pose vector has one value, in rad or m, for each of `joint_names`. Mimic joints and the
+    passive joints of a closed linkage are not among them. They follow, and `axis_values` gives
+    their positions.
 
     Attributes:
+        name: The robot's name in its description.
+        root: The root link's name.
+        joint_names: The joints that can be commanded, in the description's order.
+        link_names: The links, depth-first from the root.
         mechanics: The loops, couplings and contact exclusions of the description.
         linkages: The closed linkages. An open tree has none.
         tree: This robot with its loops cut, so that the passive joints are in its pose vector.

@@ -18,7 +18,13 @@ _MAX_FINGER_JOINTS = 4
 
 @dataclass(frozen=True)
 class Payload:
-    """A point mass in kg, at `offset` in m in the frame of `link`; by default, the arm's end."""
+    """A point mass that the robot carries.
+
+    Attributes:
+        mass: In kg.
+        link: The link that carries it. By default, the end of the arm.
+        offset: Its x, y and z in that link's frame, in m.
+    """
 
     mass: float
     link: str | None = None

@@ -158,7 +158,14 @@ class Tree:
                 raise InputError(f'{source}: {self.source} has no movable joint "{name}"; {hint}')
 
     def poses(self, motion: Motion) -> Array:
-        """Convert a motion to pose vectors (frames, joints). Joints it lacks are at `neutral`."""
+        """Convert a motion to pose vectors (frames, joints).
+
+        Args:
+            motion: The motion. Joints that it lacks are at `neutral()`.
+
+        Raises:
+            InputError: If the robot lacks one of its joints.
+        """
         self.check_joint_names(motion.joint_names, motion.source)
         poses = np.tile(self.neutral(), (len(motion), 1))
         leaders = self.leader_map(motion.joint_names)

@@ -117,7 +117,11 @@ class OrientationServo:
         return self._setpoint
 
     def reset(self, setpoint: ArrayLike = (0.0, 0.0, 0.0)) -> None:
-        """Set the integrating servo's `setpoint`, a rotation vector in rad."""
+        """Set the integrating servo's setpoint.
+
+        Args:
+            setpoint: A rotation vector (..., 3), in rad.
+        """
         self._setpoint = frozen(_shortest(_vectors(setpoint, "setpoint", 3)))
 
     def torque(
@@ -170,15 +174,24 @@ class OrientationServo:
         angular_velocity: ArrayLike,
         dt: float | None = None,
     ) -> ServoReading:
-        """Do what `torque` does, and also return the measured position and velocity."""
+        """Compute the torque, and return it with the measured state as a `ServoReading`.
+
+        Args:
+            quat_wxyz, target, angular_velocity, dt: As for `torque`.
+        """
         torque = self.torque(quat_wxyz, target, angular_velocity, dt)
         position = log(_measured(quat_wxyz))
         return ServoReading(position, frozen(angular_velocity), torque, torque)
 
     def between(self, robot: Robot, link: str, reference: str) -> LinkServo:
-        """Make a copy of this servo that rotates the robot's `link` relative to `reference`.
+        """Make a copy of this servo that acts through a robot's joints, as a `LinkServo`.
 
         A damping ratio with no inertia takes it from the URDF, at the robot's neutral pose.
+
+        Args:
+            robot: The robot.
+            link: The name of the link to rotate.
+            reference: The name of the link that it rotates relative to.
 
         Raises:
             InputError: If no motor rotates the one link against the other.

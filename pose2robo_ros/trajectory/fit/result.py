@@ -33,11 +33,16 @@ class Slowed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """motion: the rows to write. trajectory: the same path for a robot, from rest to rest.
+    """A motion that was slowed to fit the limits.
 
-    time_map: from the trajectory's times to `authored`'s, counted from its first frame.
-    frame_times: when `motion` shows each of `authored`'s frames.
-    changes: what was done besides slowing. report: what was assumed or could not be checked.
+    Attributes:
+        motion: The fitted motion, sampled at a constant rate.
+        trajectory: The same path as a curve for a robot, from rest to rest.
+        time_map: From the trajectory's times to those of `authored`, counted from its first frame.
+        authored: The motion before it was slowed.
+        frame_times: (frames,), the time in seconds at which `motion` shows each authored frame.
+        changes: What was done besides slowing, as sentences.
+        report: What was assumed or could not be checked.
     """
 
     motion: Motion
@@ -87,7 +92,11 @@ class Fit:
         ]
 
     def lines(self, most: int | None = 20) -> list[str]:
-        """Describe the new length, the `most` runs of frames that were slowed most, and notes."""
+        """Describe the new duration, the frames that were slowed, and what else was changed.
+
+        Args:
+            most: How many ranges of slowed frames to list, or None for all.
+        """
         before = self.authored.duration
         after = float(self.frame_times[-1])
         slowed = self.slowed
@@ -105,7 +114,11 @@ class Fit:
         return lines + list(self.notes)
 
     def write_time_map(self, path: str | PathLike[str]) -> None:
-        """Write a CSV with a row per authored frame: `frame`, `authored_time`, `time`."""
+        """Write a CSV with a row for each authored frame: `frame`, `authored_time` and `time`.
+
+        Args:
+            path: The file to write.
+        """
         authored = self.authored.times - self.authored.times[0]
         columns = [self.authored.frame_numbers, authored, self.frame_times]
         write_table(path, ("frame", "authored_time", "time"), columns)

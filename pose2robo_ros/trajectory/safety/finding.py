@@ -64,17 +64,22 @@ def frame_number(frame: float) -> float:
 
 @dataclass(frozen=True)
 class Finding:
-    """A run of frames in which one joint, link or pair of links breaks one limit.
+    """One violation: consecutive frames in which a joint, a link or two links break one limit.
 
-    joint: None for "collision", "balance", "sink", "float" and "loop", which name `links`.
-    kind: such as "velocity" or "collision"; see `CURES`.
-    frame, time, value: at the worst frame of the run. `time` is in seconds from the first frame.
-    value, limit: in SI units. Positions and torques keep their sign.
-    unit: of the value, without any "/s": "rad", "m", "N m" or "N".
-    cause: "wrap", "flip", "step", "rounding", "static", "mimic" (then `limit` is where the leader
-        puts the joint), or empty for motion that simply goes too far or too fast. A "loop" has
-        "open", "reach" or "singular", and a position of a linkage's joint has "passive".
-    direction: the way in which a robot tips, such as "forwards and left".
+    Attributes:
+        joint: The joint's name. None for "collision", "balance", "sink", "float" and "loop", which
+            name `links`.
+        kind: Such as "position", "velocity", "torque" or "collision".
+        frame, time: Where it is worst: the frame's number, and the seconds from the first frame.
+        value, limit: At that frame, in SI units. Positions and torques keep their sign.
+        first_frame, last_frame: The frames that it spans.
+        unit: The value's unit, without any "/s": "rad", "m", "N m" or "N".
+        cause: "wrap", "flip", "step", "rounding", "static" or "mimic", or empty for motion that
+            simply goes too far or too fast. With "mimic", `limit` is where the leader puts the
+            joint. A "loop" has "open", "reach" or "singular", and the position of a linkage's joint
+            has "passive".
+        links: The link, or the pair of links.
+        direction: The way in which a robot tips, such as "forwards and left".
     """
 
     joint: str | None

@@ -75,9 +75,11 @@ class Report:
         return [f"note: {note}" for note in self.notes] + self.unchecked_lines()
 
     def lines(self, most: int | None = None) -> list[str]:
-        """Return the verdict, a summary by joint and kind, more violations, and what is unchecked.
+        """Return the verdict, the violations by joint and kind, and what was not checked.
 
-        The summary is always whole. Further violations follow until `most` have been shown.
+        Args:
+            most: How many violations to list, or None for all. The summary by joint and kind is
+                always complete.
         """
         if self.ok:
             return [f"{self.source}: within limits", *self.closing_lines()]

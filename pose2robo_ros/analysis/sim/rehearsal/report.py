@@ -76,7 +76,8 @@ class Rehearsal:
     def lines(self, table: bool = False) -> list[str]:
         """Return the faults by joint and kind, what was not checked, and the verdict.
 
-        `table` adds each joint's peaks.
+        Args:
+            table: Add a table of each joint's peaks.
         """
         problems = summarise(self.violations)
         lines = summary_lines(problems)

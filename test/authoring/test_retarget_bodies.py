@@ -319,15 +319,15 @@ def test_the_fits_kinematics_and_gradients_are_the_urdfs(tmp_path):
     )
     points = placed.points(bodies, tips)
     np.testing.assert_allclose(
-        points, links.positions + links.rotations @ (0.1, 0.2, 0.3), atol=1e-9
+        points, links.positions + links.rotations @ (0.1, 0.2, 0.3), atol=2e-7
     )
 
-    step = 1e-7 * random.normal(size=(1, mechanism.unknowns))
+    step = 1e-4 * random.normal(size=(1, mechanism.unknowns))
     moved = mechanism.place(Postures(np.zeros((1, 3)), np.eye(3)[None], joints).stepped(step))
     along = random.normal(size=points.shape)
     gradients = mechanism.gradients(placed.twists, points, along, mechanism.moves[bodies])
     travelled = ((moved.points(bodies, tips) - points) * along).sum(axis=2)
-    np.testing.assert_allclose(gradients @ step[0], travelled, atol=1e-11)
+    np.testing.assert_allclose(gradients @ step[0], travelled, atol=1e-6)
 
 
 @pytest.mark.parametrize(

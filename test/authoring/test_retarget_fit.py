@@ -21,7 +21,7 @@ from reference import example_urdf, reference_path
 
 from pose2robo_ros import load_urdf
 from pose2robo_ros.api.retarget import retarget_motion
-from pose2robo_ros.authoring.retarget import windows
+from pose2robo_ros.authoring.retarget import mending, windows
 from pose2robo_ros.authoring.retarget.live import LiveRetargeter
 from pose2robo_ros.formats.bones.bvh import open_bvh
 from pose2robo_ros.formats.description.limits import load_limits
@@ -238,3 +238,16 @@ def test_live_finds_its_way_back_from_the_branch_that_a_flip_led_to():
     live = LiveRetargeter(rig, frames[:1], robot)
     positions, _ = live.solve(frames)
     assert np.abs(positions[-30:, live.joint_names.index("right_hip_roll_joint")]).max() < 1.5
+
+
+def test_a_detour_alone_leads_a_swinging_arm_around_the_body(monkeypatch):
+    rig, frames = demo_person()
+    swing = np.linspace(1.2, -1.2, 12)[:, None] * [1, 0, 0]
+    frames = replace(frames[:12], pose=np.repeat(frames.pose[:1], 12, axis=0))
+    frames = turned(rig, turned(rig, frames, "LeftArm", swing), "LeftArm", [[0, 1.2, 0]] * 12)
+    monkeypatch.setattr(mending, "_ATTEMPTS", ())
+    assert retargeted(rig, frames).score.collision_percent > 0
+    monkeypatch.setattr(mending, "_ATTEMPTS", ((6, None),))
+    result = retargeted(rig, frames)
+    assert rehearsed_collisions(result.motion, demo_robot()) == []
+    assert result.score.arm_deg < 8

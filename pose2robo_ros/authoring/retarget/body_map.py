@@ -33,6 +33,7 @@ class BodyMap:
 
 
 def read_body_map(path: str | PathLike[str] | None) -> BodyMap:
+    """Read a body map, or return an empty one for None. Raises InputError."""
     if path is None:
         return BodyMap()
     top = read_yaml(path)
@@ -59,6 +60,7 @@ def read_body_map(path: str | PathLike[str] | None) -> BodyMap:
 
 
 def save_body_map(body_map: BodyMap, path: str | PathLike[str]) -> None:
+    """Write a body map as YAML. Raises InputError."""
     with needs("standalone", "writing YAML"):
         import yaml
 

@@ -16,7 +16,7 @@ from .signals import velocities, windows
 from .tracks import Tracks
 from .vectors import length
 
-SLOW = 0.3  # leg lengths a second; or, for a runner, this share of the hips' speed:
+SLOW = 0.33  # leg lengths a second; or, for a runner, this share of the hips' speed:
 _SHARE_OF_HIP_SPEED = 0.25
 
 # How far each joint is from the floor when the flesh around it rests there.
@@ -48,7 +48,7 @@ _COMPASS = np.array([np.cos(_BEARINGS), np.sin(_BEARINGS)])
 _FLICKER_TIME = 0.07  # s
 
 _FLOOR_PERCENTILE = 5  # not the minimum, which may be a glitch
-_HIGHEST_FLOOR = 0.2  # of a foot's joint, when the person stands
+_MAX_FOOT_FLOOR = 0.2  # of a foot's joint, when the person stands
 _LYING_FLOORS = np.array([[0.08, 0.04]] * 2)  # of the ankle and the toe, if the person never does
 _UNEVEN_FEET = 0.06
 _FLOOR_RISE = 0.02  # a second: how quickly a live link forgets a low point
@@ -123,9 +123,9 @@ class RunningFloors:
 
 
 def _plausible(ground: float, feet: Array) -> Floors:
-    """A foot that is held up throughout does not stand on a floor of its own."""
+    """Limit the feet's floors, since a foot that is held up throughout does not stand there."""
     feet = np.minimum(feet, feet.min(axis=0) + _UNEVEN_FEET)
-    return Floors(ground, np.minimum(feet, ground + _HIGHEST_FLOOR))
+    return Floors(ground, np.minimum(feet, ground + _MAX_FOOT_FLOOR))
 
 
 def find_contacts(tracks: Tracks, floors: Floors, period: float) -> Contacts:
@@ -147,7 +147,7 @@ def find_contacts(tracks: Tracks, floors: Floors, period: float) -> Contacts:
     carries = lower_end <= lower_end.min(axis=1, keepdims=True) + _LOW
     carries &= (lower_end < _WITHIN_REACH) | ~others[1].any(axis=1, keepdims=True)
     still = planted | (slow.any(axis=2) & carries)
-    restless = speeds**2 + (SLOW / 3) ** 2
+    restless = length(velocities(points[..., :2], period)) ** 2 + (SLOW / 3) ** 2
     on_toe = restless[..., 0] / restless.sum(axis=2)
     by_site = map(np.hstack, zip((still, grounded, lower_end), others, strict=True))
     return Contacts(*by_site, heel_heights=heights[..., 0], on_toe=on_toe)  # type: ignore[misc]

@@ -28,7 +28,7 @@ def without_glitches(tracks: Tracks, period: float) -> tuple[Tracks, Array]:
             own = body | _strays(direction(np.diff(points, axis=1)), GLITCH_ANGLE)
             strays |= {f"{side}_{part}": own for part in (*limb, *beyond)}
 
-    # The hips' steps are judged and not their places, so that a leap that lasts is removed too.
+    # The hips' steps are tested and not their places, so that a leap that lasts is removed too.
     steps = np.diff(hips, axis=0)
     leaps = _strays(steps[:, None], _GLITCH_SPEED * period)
     shifts = np.vstack([np.zeros(3), (bridged(steps, leaps) - steps).cumsum(axis=0)])
@@ -45,7 +45,7 @@ def without_glitches(tracks: Tracks, period: float) -> tuple[Tracks, Array]:
 
 
 def _strays(vectors: Array, farthest: float) -> Array:
-    """The frames in which one of (frames, n, 3) is far from its running median: Hampel's test.
+    """Flag the frames in which one of (frames, n, 3) is far from its running median (Hampel).
 
     A sprinter's limb is that far from it too, at the end of each swing. But it gets there smoothly,
     so a run of such frames counts only beside a kink: a second difference as large as the distance.

@@ -48,7 +48,7 @@ class Hull:
 
     @staticmethod
     def around(body: int, link: str, outlines: Sequence[tuple[Array, float]]) -> Hull:
-        """One hull around several outlines, each of them points and a padding."""
+        """Make one hull around several outlines, each of which is points and a padding."""
         least = min(padding for _, padding in outlines)
         extremes = np.concatenate(
             [
@@ -68,7 +68,7 @@ class Hull:
 
 
 class Hulls:
-    """Each hull also has a capsule around it, which rules out most pairs cheaply."""
+    """The hulls of a robot. A capsule around each rules out most pairs cheaply."""
 
     def __init__(self, hulls: Sequence[Hull]) -> None:
         self.links = [hull.link for hull in hulls]
@@ -88,7 +88,7 @@ class Hulls:
         self._capsule_radii = np.hypot(aside, past_end).max(axis=1) + self.paddings
 
     def lowest_points(self, placed: Placed, below: float) -> tuple[Array, Array, Array]:
-        """The frame, the hull and the lowest point of each hull that may reach under a height."""
+        """Return the frame, the index and the lowest point of each hull that is under a height."""
         centres = placed.points(self.bodies, self._centres)
         frames, hulls = np.nonzero(centres[..., 2] - self._sphere_radii < below)
         rotations = placed.rotations[frames, self.bodies[hulls]]
@@ -195,7 +195,7 @@ class Hulls:
 
 
 def _nearest_on_segments(centres: Array, half_axes: Array) -> Array:
-    """The nearest points (2, n, 3) of two sets of segments."""
+    """Find the nearest points (2, n, 3) of two sets of segments."""
     first, second = half_axes
     apart = centres[1] - centres[0]
     first_square, second_square = dot(half_axes, half_axes)
@@ -209,7 +209,7 @@ def _nearest_on_segments(centres: Array, half_axes: Array) -> Array:
 
 
 def _best_axis(corners: Array, candidates: Array) -> tuple[Array, Array]:
-    """The widest gap along any of the candidates (n, k, 3), and that candidate."""
+    """Return the widest gap along any of the candidates (n, k, 3), and that candidate."""
     extents = candidates.astype(np.float32) @ corners
     # `reduceat` takes half the time of `min` and `max` over so short an axis.
     starts = np.arange(0, extents[0].size, _CORNERS)
@@ -222,14 +222,14 @@ def _best_axis(corners: Array, candidates: Array) -> tuple[Array, Array]:
 
 @cache
 def _pattern(radius: float, turn: int) -> Array:
-    """The direction X itself, and a ring around it that is turned a new way each time."""
+    """Return the direction X, and a ring around it that is rotated a new way each time."""
     angles = _RING + turn * _GOLDEN_ANGLE
     ring = [np.full(len(angles), 1 / np.tan(radius)), np.cos(angles), np.sin(angles)]
     return np.vstack([[1.0, 0.0, 0.0], direction(np.transpose(ring))])
 
 
 def _ring_around(normals: Array, radius: float, turn: int) -> Array:
-    """The candidates (n, k, 3) of one step of a pattern search."""
+    """Return the candidates (n, k, 3) of one step of a pattern search."""
     side = direction(cross(normals, _OBLIQUE))
     basis = np.stack([normals, side, cross(normals, side)], axis=1)
     return np.asarray(_pattern(radius, turn) @ basis)

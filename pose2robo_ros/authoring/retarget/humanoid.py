@@ -171,6 +171,16 @@ class Humanoid:
         rotations = postures.rotation @ self.mechanism.upright_from_root
         return np.hstack([postures.position, continuous_quats(matrix_to_quat_xyzw(rotations))])
 
+    def bodies_of_limb(self, limb: Limb) -> Array:
+        """Flag the bodies that share with the limb's end an axis that its base lacks."""
+        moves = self.mechanism.moves
+        return np.asarray(moves @ (moves[limb.end] - moves[limb.base]) > 0)
+
+    def directions_of_limb(self, limb: Limb) -> list[int]:
+        """List the rows of `directions` that belong to a limb, with its foot or hand."""
+        prefixes = (limb.name, SITES[limb.sites[0]])
+        return [row for row, name in enumerate(self.directions) if name.startswith(prefixes)]
+
     def _palms(self) -> dict[str, tuple[str, Array]]:
         """Return each hand's link, and the way that its palm faces in the root link's frame."""
         upright_from_root = self.mechanism.upright_from_root

@@ -20,11 +20,11 @@ from ...model.robot.kinematics import link_poses
 from ...model.robot.model import Axis, Robot
 from .normal_equations import SINGLE
 from .robot_parts import ZeroPose
-from .vectors import cross, length, rotated
+from .vectors import cross, length
 
 BASE = 6  # the unknowns of a frame are the base's shift and its rotation vector, then the joints
 BETWEEN = np.array([0.0, 0.25, 0.5, 0.75])  # shares of the way from a frame to the next
-_LONGEST_SLIDE = 1.0  # m: of a sliding joint in a humanoid
+_MAX_SLIDE = 1.0  # m: of a sliding joint in a humanoid
 
 
 def postures_between(joints: Array) -> Array:
@@ -48,12 +48,13 @@ class Postures:
         return Postures(self.position[frames], self.rotation[frames], self.joints[frames])
 
     def stepped(self, step: Array) -> Postures:
-        """step: (frames, unknowns), the base's part in world axes."""
+        """Return the postures after a step (frames, unknowns), whose base part is in world axes."""
         rotation = rotvec_to_matrix(step[:, 3:BASE]) @ self.rotation
         return Postures(self.position + step[:, :3], rotation, self.joints + step[:, BASE:])
 
     @staticmethod
     def join(parts: Sequence[Postures]) -> Postures:
+        """Put runs of frames one after another."""
         return Postures(
             np.concatenate([part.position for part in parts]),
             np.concatenate([part.rotation for part in parts]),
@@ -79,34 +80,48 @@ class Placed:
 
         A twist is the velocity of the point at the world's origin, and the angular velocity.
         """
-        axes = rotated(self.rotations[:, 1:], self.directions)
-        slides = self.slides[:, None]
-        twists = np.zeros((len(axes), BASE + len(slides), 6), SINGLE)
-        twists[:, :BASE] = np.eye(6)
-        twists[:, 3:BASE, :3] = cross(self.positions[:, :1], np.eye(3))
-        twists[:, BASE:, :3] = np.where(slides, axes, cross(self.positions[:, 1:], axes))
-        twists[:, BASE:, 3:] = np.where(slides, 0.0, axes)
-        return np.ascontiguousarray(twists.transpose(0, 2, 1))
+        count, bodies = self.positions.shape[:2]
+        axes = self.vectors(np.arange(1, bodies), self.directions).swapaxes(1, 2)
+        origins = self.positions[:, 1:].swapaxes(1, 2).astype(SINGLE, order="C")
+        twists = np.zeros((count, 6, BASE + bodies - 1), SINGLE)
+        twists[:, :, :BASE] = np.eye(6)
+        twists[:, :3, 3:BASE] = cross(self.positions[:, :1], np.eye(3)).swapaxes(1, 2)
+        for row, (second, third) in enumerate(((1, 2), (2, 0), (0, 1))):  # origin x axis
+            moment = origins[:, second] * axes[:, third] - origins[:, third] * axes[:, second]
+            twists[:, row, BASE:] = moment
+        twists[:, 3:, BASE:] = axes
+        slides = np.flatnonzero(self.slides)
+        twists[:, :3, BASE + slides] = axes[..., slides]
+        twists[:, 3:, BASE + slides] = 0.0
+        return twists
 
     def points(self, bodies: Array, in_body: Array) -> Array:
-        """(frames, points, 3), given each point's body and its place there."""
-        # One matrix product: each point is a sum over the columns of its body's rotation.
-        count = len(self.positions)
-        table = np.zeros((self.positions.shape[1], 3, len(bodies)))
+        """Return points in the world (frames, points, 3), given each one's body and place there."""
+        return np.asarray(self.positions.take(bodies, 1) + self.vectors(bodies, in_body))
+
+    def vectors(self, bodies: Array, in_body: Array) -> Array:
+        """Return vectors in the world (frames, vectors, 3), each of which is fixed in a body."""
+        # One matrix product: each vector is a sum over the columns of its body's rotation.
+        table = np.zeros((self.positions.shape[1], 3, len(bodies)), SINGLE)
         table[bodies, :, np.arange(len(bodies))] = in_body
-        turned = self._rows @ table.reshape(-1, len(bodies))
-        return np.asarray(
-            self.positions.take(bodies, 1) + turned.reshape(count, 3, -1).swapaxes(1, 2)
-        )
+        products = self._rows @ table.reshape(-1, len(bodies))
+        return np.asarray(products.reshape(len(self.positions), 3, -1).swapaxes(1, 2))
 
     @cached_property
     def _rows(self) -> Array:
         """The rows of all rotations side by side: (frames * 3, bodies * 3)."""
-        return self.rotations.swapaxes(1, 2).reshape(3 * len(self.rotations), -1)
+        rows = self.rotations.swapaxes(1, 2).astype(SINGLE, order="C")
+        return rows.reshape(3 * len(rows), -1)
 
 
 class Mechanism:
-    """Joints that do not lead to one of `end_links` stay as in `held`, a pose vector's values."""
+    """The bodies and axes between a robot's base and its `end_links`.
+
+    Args:
+        held: The position of each joint that does not take part.
+        still: Joints that are held although they lead to an end link.
+        floats: Whether the base is free to move.
+    """
 
     def __init__(
         self,
@@ -118,7 +133,6 @@ class Mechanism:
         still: Sequence[str],
         floats: bool,
     ) -> None:
-        """still: joints that are held although they lead to an end link."""
         leading = {
             robot.joint_names[axis.column]
             for link in end_links
@@ -176,6 +190,7 @@ class Mechanism:
             self._axes_from_unknowns[row, BASE + column] = axis.multiplier
 
     def body_from_link(self, link: str) -> Array:
+        """Return a link's pose (4, 4) in the frame of its body."""
         shift = transform(np.eye(3), -self.origins[self.body_of_link[link]])
         return np.asarray(shift @ self.upright_from_link[link])
 
@@ -190,7 +205,7 @@ class Mechanism:
         return Placed(rotations, positions, self._directions, self._slides)
 
     def place_joints(self, joints: Array) -> Placed:
-        """With the base at the origin."""
+        """Compute the bodies' poses with the base at the origin."""
         count = len(joints)
         return self.place(Postures(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)), joints))
 
@@ -207,32 +222,35 @@ class Mechanism:
                 axis = body - 1
                 arm = reach + length(cross(own, self._directions[axis])).max()
                 levers[row, BASE + axis] = 1.0 if self._slides[axis] else arm
-                reach += length(own).max() + self._slides[axis] * _LONGEST_SLIDE
+                reach += length(own).max() + self._slides[axis] * _MAX_SLIDE
                 parent = self.parents[body]
                 own = self.origins[[body]] - self.origins[parent]
                 body = parent
         return levers
 
     def gradients(self, twists: Array, points: Array, along: Array, moves: Array) -> Array:
-        """How fast points move along directions for each unknown: (..., rows, unknowns).
+        """Return how fast points move along directions for each unknown: (..., rows, unknowns).
 
         A force f at a point p is the wrench (f, p x f), and its product with a twist is that
         speed. points, along: (..., rows, 3). moves: (..., rows, axes), rows of `self.moves`.
         """
-        moment = cross(points, along)
-        wrenches = np.empty((*moment.shape[:-1], 6), SINGLE)
+        wrenches = np.empty((*np.broadcast_shapes(points.shape, along.shape)[:-1], 6), SINGLE)
         wrenches[..., :3] = along
-        wrenches[..., 3:] = moment
+        x, y, z = np.moveaxis(points.astype(SINGLE), -1, 0)
+        force_x, force_y, force_z = np.moveaxis(wrenches[..., :3], -1, 0)
+        wrenches[..., 3] = y * force_z - z * force_y
+        wrenches[..., 4] = z * force_x - x * force_z
+        wrenches[..., 5] = x * force_y - y * force_x
         speeds = wrenches @ twists
         speeds *= moves
         return self.by_unknowns(speeds)
 
     def by_unknowns(self, by_axes: Array) -> Array:
-        """A mimic joint's part goes to its leader."""
+        """Sum derivatives by axes into ones by unknowns. A mimic joint's goes to its leader."""
         if by_axes.shape[-1] == self.unknowns:
             return by_axes
         return np.asarray(by_axes @ self._axes_from_unknowns.astype(by_axes.dtype))
 
     def columns_to(self, body: int) -> list[int]:
-        """The joints between the base and this body."""
+        """List the joints between the base and this body."""
         return list(np.flatnonzero(self.by_unknowns(self.moves[body])[BASE:]).tolist())

@@ -2,19 +2,21 @@
 
 The fit keeps each frame clear on its own, so a limb can be on one side of another in one frame and
 on the other side in the next. No small step cures that: the limb has to go around. So such a place
-is fitted again, with collisions counted between the frames too, and with the limbs in question
-led further and further out to the side until they pass.
+is fitted again, with collisions counted between the frames too. If that fails, the limb is put on
+a planned detour, and at last it is pulled further and further out to the side until it passes.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from ...model.arrays import Array
 from .anatomy import FEET
 from .clearances import Clearances
+from .detour import with_detour
 from .humanoid import Humanoid
 from .mechanism import BETWEEN, Postures, postures_between
 from .optimize import PAST_FRAMES, Schedule, Window
@@ -26,13 +28,14 @@ from .vectors import direction
 _TOO_CLOSE = 0.8  # the share of its clearance that a pair lacks
 _PASSING_THROUGH = 1.3 * CLEARANCE  # leg lengths: if it lacks this much, one part is in the other
 _NUDGE: Schedule = ((0.3, 0.05), (1.0, 0.1), (1.5, 0.5), (1.5, 2.0))
-_GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03))
-# For each attempt: the frames that may change on either side; the pull to the side, which is added
-# to each segment's unit vector; and the share of it that stays once the limb has gone around.
-_ATTEMPTS = ((3, 0.0, 0.0), (7, 0.2, 0.0), (10, 0.5, 0.0), (14, 1.2, 0.5), (20, 3.0, 1.0))
+_GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03), *_NUDGE)
+_SETTLE: Schedule = ((1.0, 0.3), (1.0, 0.1), (1.5, 0.5), (1.5, 2.0))
+# For each attempt: the frames that may change on either side, and the pull to the side, which is
+# added to each segment's unit vector. None stands for a planned detour.
+_ATTEMPTS = ((3, 0.0), (6, None), (8, None), (10, 0.5), (14, 1.2), (20, 3.0))
 _LETS_GO = 0.4  # a limb that is pulled harder than this is no longer planted
 _OUTWARD = {"leg": np.array([0.0, 0.4, -0.3]), "arm": np.array([0.5, 0.85, -0.15])}  # on the left
-_LONGEST_RUN = 400  # frames
+_MAX_RUN = 400  # frames
 
 
 def crowded_limbs(humanoid: Humanoid, joints: Array, known: Clearances | None = None) -> Array:
@@ -49,9 +52,7 @@ def crowded_limbs(humanoid: Humanoid, joints: Array, known: Clearances | None = 
     least = np.where(shapes.are_neighbours, shapes.overlaps, least)
     spans = np.append(np.arange(len(joints)), len(joints) - 1)
     found = known[spans].between().closer_than(least, postures_between(joints[spans]))
-    moves = humanoid.mechanism.moves
-    # A body belongs to a limb if it shares with the limb's end an axis that its base lacks.
-    of_limb = moves @ np.array([moves[limb.end] - moves[limb.base] for limb in humanoid.limbs]).T
+    of_limb = np.transpose([humanoid.bodies_of_limb(limb) for limb in humanoid.limbs])
     involved = of_limb[shapes.hulls.bodies[shapes.pairs.members[:, found.pairs]]].any(axis=0)
     lacking = shapes.clearances[found.pairs] - found.gaps
     # The parts of one joint have no way around each other.
@@ -77,59 +78,79 @@ def recheck(humanoid: Humanoid, joints: Array, changed: Array, crowded: Array) -
 def mend(
     humanoid: Humanoid, targets: Targets, postures: Postures, period: float, crowded: Array
 ) -> None:
-    """Changes `postures` in place, and `crowded` to what is left."""
-    for reach, pull, kept in _ATTEMPTS if len(postures) > 1 else ():
+    """Fit the `crowded` places again. Changes `postures`, and `crowded` to what is left."""
+    # A limb that has gone into a part comes out elsewhere, and the detour must span both places.
+    ever_crowded = np.array(crowded)
+    for reach, pull in _ATTEMPTS if len(postures) > 1 else ():
         if not crowded.any():
             return
-        pulls = pull * _tapered(crowded[:, :-1], reach)
-        for run in _runs(widened(crowded[:, -1], reach)):
+        ever_crowded |= crowded
+        shares = _tapered(ever_crowded[:, :-1], reach)
+        for run in _runs(widened(ever_crowded[:, -1], reach)):
+            if not crowded[run].any():
+                continue
             frames = slice(max(run.start - PAST_FRAMES, 0), run.stop + PAST_FRAMES)
             free = slice(run.start - frames.start, run.stop - frames.start)
-            pulled = _pulled_aside(humanoid, targets[frames], pulls[frames])
-            window = Window(humanoid, pulled, period, free, between=True)
-            mended = postures[frames]
-            if pulls[frames].any():
-                mended = window.improve(mended, _GO_AROUND)
-                window.follow(_pulled_aside(humanoid, targets[frames], kept * pulls[frames]))
-            mended = window.improve(mended, _NUDGE)
+            own, start = targets[frames], postures[frames]
+            aside, schedule = own, _NUDGE
+            blocked = crowded[run, :-1].any(axis=0)
+            if pull is None:
+                for limb in compress(humanoid.limbs, blocked):
+                    aside, start = with_detour(humanoid, limb, aside, start, free)
+                    schedule = _SETTLE
+            elif pull and blocked.any():
+                pulls = pull * blocked * shares[frames]
+                aside, schedule = _pulled_aside(humanoid, own, pulls), _GO_AROUND
+            window = Window(humanoid, aside, period, free, between=True)
+            mended, left = _improved(humanoid, window, start, schedule)
+            if aside is not own and not left.any():
+                # The limb is on the right side now, so it may come back as far as the body lets it.
+                window.follow(own)
+                settled, then_left = _improved(humanoid, window, mended, _SETTLE)
+                mended = mended if then_left.any() else settled
             postures.position[frames] = mended.position
             postures.rotation[frames] = mended.rotation
             postures.joints[frames] = mended.joints
-            nearest = np.minimum(
-                len(BETWEEN) * np.arange(len(mended)), len(window.clearances.joints) - 1
-            )
-            left = crowded_limbs(humanoid, mended.joints, window.clearances[nearest])
             # The last frame's span lies outside, so what was known of it stands.
             known = len(left) - (frames.stop <= len(postures))
             crowded[frames][:known] = left[:known]
 
 
+def _improved(
+    humanoid: Humanoid, window: Window, postures: Postures, schedule: Schedule
+) -> tuple[Postures, Array]:
+    """Return the improved postures, and their `crowded_limbs`."""
+    postures = window.improve(postures, schedule)
+    nearest = np.minimum(len(BETWEEN) * np.arange(len(postures)), len(window.clearances.joints) - 1)
+    return postures, crowded_limbs(humanoid, postures.joints, window.clearances[nearest])
+
+
 def _runs(flags: Array) -> list[slice]:
     return [
-        slice(start, min(start + _LONGEST_RUN, run.stop))
+        slice(start, min(start + _MAX_RUN, run.stop))
         for run in runs(flags)
-        for start in range(run.start, run.stop, _LONGEST_RUN)
+        for start in range(run.start, run.stop, _MAX_RUN)
     ]
 
 
 def _tapered(flags: Array, reach: int) -> Array:
-    """For each column: 1 where it is set, falling smoothly to 0 at `reach` rows away."""
+    """Return 1 where a flag is set, falling smoothly to 0 at `reach` rows away."""
     taper = np.cos(np.pi / 2 * np.arange(-reach, reach + 1) / reach) ** 2
     return np.asarray((windows(flags, reach) * taper).max(axis=-1))
 
 
 def _pulled_aside(humanoid: Humanoid, targets: Targets, pulls: Array) -> Targets:
-    """pulls: (frames, limbs)."""
+    """Return the targets with the limbs pulled outward by `pulls` (frames, limbs)."""
     directions = np.array(targets.directions)
     weights = np.array(targets.weights)
     for limb, pull in zip(humanoid.limbs, pulls.T, strict=True):
         side, kind = limb.name.split("_")
         outward = _OUTWARD[kind] * (1.0, 1.0 if side == "left" else -1.0, 1.0)
         outward = (targets.pelvis if kind == "leg" else targets.chest) @ outward
-        for row, name in enumerate(humanoid.directions):
-            if name in (f"{limb.name}_upper", f"{limb.name}_lower"):
+        for row in humanoid.directions_of_limb(limb):
+            if humanoid.directions[row].endswith(("upper", "lower")):
                 directions[:, row] = direction(directions[:, row] + pull[:, None] * outward)
-            elif name.startswith((limb.name, f"{side}_{'foot' if kind == 'leg' else 'hand'}")):
+            else:
                 weights[:, row] /= 1 + pull
     targets = replace(targets, directions=directions, weights=weights)
     if not humanoid.legs:

@@ -76,7 +76,7 @@ class NormalEquations:
     def add_scattered_between(
         self, frames: Array, before: Array, after: Array, residuals: Array, weights: Array
     ) -> None:
-        """As `add_scattered`, for terms on a frame and the next, with a Jacobian for either."""
+        """Add scattered terms on a frame and the next, with a Jacobian for either."""
         if len(frames):
             used, terms = _by_frame(frames, before, after, residuals, weights)
             self._add_across(used, used + 1, *terms)

@@ -1,4 +1,4 @@
-"""The fit: least squares over a run of frames, by damped Gauss-Newton steps.
+"""Fit a run of frames by least squares, by damped Gauss-Newton steps.
 
 It minimises, over the base and the joints of all frames together:
 
@@ -29,13 +29,14 @@ from .normal_equations import SINGLE, NormalEquations, one_sided
 from .seed import base_path
 from .support import Support
 from .targets import Targets
-from .vectors import cross, direction, dot, length, perpendicular, rotated
+from .vectors import cross, direction, dot, length, perpendicular
 
 _LARGE_ERROR = 0.2  # rad: beyond this an error costs in proportion, so one cannot spoil the rest
 _POSTURE_WEIGHT = 0.001
 _TRUNK_POSTURE_WEIGHT = 0.02
 
 _SMOOTHING_TIME = 0.024  # s: halves a shake of about 7 Hz
+_MENDING_SMOOTHING_TIME = 0.03  # longer, or a hand is whipped around what is in its way
 _BASE_SMOOTHING_TIME = 0.05
 _TRAVEL_TIME = 0.05
 
@@ -45,12 +46,12 @@ _LIMIT_MARGIN = 0.015  # rad
 _HARD_MARGIN = 0.004  # rad: room for the curve through the frames
 _NEAR = 0.02  # rad: where a limit begins to damp the steps
 _NEAR_COLLISION = 1.0  # clearances: the same for a gap
-_TIGHTEST = 0.004  # leg lengths
+_MIN_NEAR_GAP = 0.004  # leg lengths
 # The curve through the frames is faster in places than the differences between them.
 _SHARE_OF_VELOCITY = 0.88
 _SHARE_OF_ACCELERATION = 0.65
-_FASTEST = 14.0  # rad/s: what is faster in a person's joint is a glitch
-_LARGEST_STEP = 0.5  # rad
+_MAX_SPEED = 14.0  # rad/s: what is faster in a person's joint is a glitch
+_MAX_STEP = 0.5  # rad
 
 # For each step: the share of the penalties' stiffness, and the Levenberg-Marquardt damping. Soft
 # penalties at first let a limb find its way around the body; damping at last lets it settle.
@@ -68,9 +69,9 @@ PAST_FRAMES = 2  # what an acceleration reaches back to
 
 
 def directions_of(humanoid: Humanoid, placed: Placed) -> Array:
-    """The robot's segments, at their own lengths, and its axes: (frames, directions, 3)."""
+    """Return the robot's segments, at their own lengths, and its axes: (frames, directions, 3)."""
     segments = humanoid.segments @ placed.points(humanoid.point_bodies, humanoid.points)
-    axes = rotated(placed.rotations[:, humanoid.axis_bodies], humanoid.axis_vectors)
+    axes = placed.vectors(humanoid.axis_bodies, humanoid.axis_vectors)
     return np.concatenate([segments, axes], axis=1)
 
 
@@ -127,12 +128,15 @@ class Window:
             self._support.add(equations, placed, stiffness)
             step = equations.solve(self._free)
             largest = np.abs(step[:, 3:]).max(axis=1, keepdims=True)
-            postures = postures.stepped(step * _LARGEST_STEP / np.maximum(largest, _LARGEST_STEP))
+            postures = postures.stepped(step * _MAX_STEP / np.maximum(largest, _MAX_STEP))
             np.clip(postures.joints, limits.lower + margin, limits.upper - margin, postures.joints)
         return postures
 
     def _add_directions(self, equations: NormalEquations, placed: Placed) -> None:
-        """A vector d turns at the rate (e . d') / |d| towards each e at right angles to it."""
+        """Add the angle between each of the robot's directions and its target.
+
+        A vector d rotates at the rate (e . d') / |d| towards each e at right angles to it.
+        """
         humanoid = self._humanoid
         mechanism = self._mechanism
         vectors = directions_of(humanoid, placed)
@@ -166,7 +170,7 @@ class Window:
         )
 
     def _add_smoothness(self, equations: NormalEquations, postures: Postures) -> None:
-        """The base is smoothed against the person's hips, so that a jump keeps its arc."""
+        """Add posture and smoothness. The base follows the hips, so that a jump keeps its arc."""
         humanoid = self._humanoid
         per_unit = 1 / self._units**2
         strain = np.zeros((len(postures), len(per_unit)))
@@ -184,7 +188,7 @@ class Window:
         times[:3] = _TRAVEL_TIME
         equations.add_differences(1, steps, (times / self._period) ** 2 * per_unit)
         times[:3] = _BASE_SMOOTHING_TIME
-        times[3:] = _SMOOTHING_TIME
+        times[3:] = _MENDING_SMOOTHING_TIME if self._between else _SMOOTHING_TIME
         equations.add_differences(2, np.diff(steps, axis=0), (times / self._period) ** 4 * per_unit)
 
     def _add_limits(self, equations: NormalEquations, postures: Postures, stiffness: float) -> None:
@@ -220,7 +224,7 @@ class Window:
         if self._between:
             joints = postures_between(joints)
             placed = self._mechanism.place_joints(joints)
-        near = _NEAR_COLLISION * np.maximum(wanted, _TIGHTEST * self._humanoid.size)
+        near = _NEAR_COLLISION * np.maximum(wanted, _MIN_NEAR_GAP * self._humanoid.size)
         found = self.clearances.closer_than(wanted + near, joints, placed, search)
         if not len(found.frames):
             return
@@ -236,6 +240,6 @@ class Window:
 
 
 def largest_speeds(humanoid: Humanoid) -> Array:
-    """What each joint may do between two frames, in rad/s or m/s."""
+    """Return each joint's top speed between two frames, in rad/s or m/s."""
     limits = humanoid.limits
-    return np.asarray(np.minimum(_SHARE_OF_VELOCITY * limits.velocity, _FASTEST))
+    return np.asarray(np.minimum(_SHARE_OF_VELOCITY * limits.velocity, _MAX_SPEED))

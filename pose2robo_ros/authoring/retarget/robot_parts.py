@@ -52,6 +52,7 @@ class ZeroPose:
 
 
 def zero_pose(robot: Robot) -> ZeroPose:
+    """Lay out the robot's axes with every joint at zero."""
     zero = np.zeros(len(robot.joint_names))
     links = link_poses(robot, zero)
     lines = axis_lines(robot, zero, links)
@@ -82,7 +83,7 @@ def zero_pose(robot: Robot) -> ZeroPose:
 
 
 def find_parts(robot: Robot, zero: ZeroPose, chosen: Mapping[str, str]) -> dict[str, str]:
-    """The joint or link of each of `ROBOT_PARTS` that there is. `chosen` overrides."""
+    """Find the joint or link of each of `ROBOT_PARTS` that there is. `chosen` overrides."""
     for part, name in chosen.items():
         known = robot.links if part.endswith(END_PARTS) else zero.names
         if name not in known:
@@ -106,7 +107,7 @@ def find_parts(robot: Robot, zero: ZeroPose, chosen: Mapping[str, str]) -> dict[
 
 
 def upright_from_root(zero: ZeroPose, parts: Mapping[str, str]) -> Array:
-    """The rotation that stands the robot up and faces it along +X."""
+    """Return the rotation that stands the robot up and faces it along +X."""
 
     def pair(part: str) -> Array:
         return zero.points[[zero.names.index(parts[f"{side}_{part}"]) for side in SIDES]]
@@ -177,7 +178,7 @@ class _Finder:
         return np.asarray((self._tip(pair[0]) + self._tip(pair[1])) / 2 - self._base(pair))
 
     def _has_a_third(self, pair: tuple[list[int], list[int]]) -> bool:
-        """Whether a third such chain lies beside these two, as on a hand."""
+        """Test whether a third such chain lies beside these two, as on a hand."""
         zero = self._zero
         first, second = pair
         reach = self._tip(first) - zero.points[first[0]]
@@ -226,7 +227,7 @@ class _Finder:
         return pair if across @ left > 0 else pair[::-1]
 
     def _knee(self, path: list[int]) -> tuple[int, float, Array]:
-        """The hinge with the longest levers to both ends: its place, its shorter lever, the end.
+        """Find the hinge with the longest levers. Returns its place, its shorter lever, the end.
 
         A hip usually has two axes at least. The foot or the hand counts as part of the lower
         segment only if there is no ankle or wrist.
@@ -247,7 +248,7 @@ class _Finder:
         return max(options, key=lambda option: option[1])
 
     def _limb(self, path: list[int]) -> tuple[str, str, str, str]:
-        """Hip, knee, ankle (or "") and the foot's link, or the same of an arm."""
+        """Name the hip, the knee, the ankle (or "") and the foot's link, or the same of an arm."""
         points = self._zero.points
         axes = self._zero.axes
         middle, lever, end = self._knee(path)
@@ -270,7 +271,7 @@ class _Finder:
         return names[hips[-1]], names[path[middle]], ankle, self._link(path[-1])
 
     def _head(self, kinds: dict[str, list[list[int]]], parts: dict[str, str]) -> str | None:
-        """The end of the chest's branch that rises highest between the shoulders."""
+        """Find the end of the chest's branch that rises highest between the shoulders."""
         zero = self._zero
         arms = kinds["arm"]
         _, left, up = upright_from_root(zero, parts)

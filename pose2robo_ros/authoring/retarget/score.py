@@ -28,6 +28,7 @@ _MAX_HOVER = 0.08
 _MAX_SINK = 0.03
 _MAX_COLLISION_PERCENT = 2.0
 
+_OFF_THE_FLOOR = 0.03  # leg lengths
 _BLOCK = 512  # frames
 _SAMPLED_FRAMES = 50
 _AT_LIMIT = 0.05  # rad
@@ -203,6 +204,8 @@ def _slide_and_hover(
     exists = np.isfinite(heights)
     grounded = exists & (targets.grounded | lowest & ~targets.grounded.any(axis=1, keepdims=True))
     still = exists & targets.still
+    # A hand that had to leave the floor does not slide. It counts as hovering.
+    still[:, FEET:] &= heights[:, FEET:] < _OFF_THE_FLOOR * humanoid.size
     # A dancer's foot may glide for a moment, but a person who is mostly without a foothold skates.
     unplanted = lowest & ~still.any(axis=1, keepdims=True)
     if 2 * unplanted.sum() > lowest.sum():

@@ -1,4 +1,4 @@
-"""A first guess that is on the right branch, whatever frame a clip begins with.
+"""Make a first guess that is on the right branch, whatever frame a clip begins with.
 
 Gauss-Newton finds the nearest minimum, and a shoulder has several. So each limb is tried in a few
 thousand random postures, once. Each frame picks those that point the right way, and the Viterbi
@@ -49,13 +49,14 @@ def _samples(humanoid: Humanoid) -> tuple[Array, list[Array]]:
 
 
 def base_path(humanoid: Humanoid, targets: Targets) -> Array:
-    """Where the base would be if the robot's hips went as the person's do."""
+    """Return where the base would be if the robot's hips went as the person's do."""
     if not humanoid.legs:
         return targets.travel
     return np.asarray(targets.travel - targets.pelvis @ humanoid.mid_hip)
 
 
 def seed(humanoid: Humanoid, targets: Targets) -> Postures:
+    """Guess a posture for each frame of the targets."""
     samples, features = _samples(humanoid)
     every = np.arange(len(targets))
     picked = np.unique(np.append(every[::_STRIDE], every[-1]))

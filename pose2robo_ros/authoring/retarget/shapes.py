@@ -1,4 +1,4 @@
-"""What of a humanoid must stay above the floor, and which of its parts must stay apart."""
+"""Find the hulls of a humanoid that must stay above the floor, and the pairs that must not meet."""
 
 from __future__ import annotations
 
@@ -40,11 +40,16 @@ class Rod:
 
 
 class Shapes:
-    """The collision shapes as the rehearsal has them, and for the floor also what is seen.
+    """The hulls of a robot's collision shapes, and for the floor also those of its visuals.
 
-    pairs: (2, pairs), the hulls that must keep `clearances` (pairs,) between them.
-    feet: each foot's hull. soles: (feet, 4, 3), the corners of each sole in its body's frame, the
-    two at the toe first.
+    Args:
+        free_poses: Joint positions (poses, joints) in which the robot is taken to be clear.
+        may_touch: Pairs of links that need not stay apart.
+
+    Attributes:
+        pairs: The hulls that must keep `clearances` (pairs,) between them.
+        feet: The index of each foot's hull.
+        soles: (feet, 4, 3), each sole's corners in its body's frame, the two at the toe first.
     """
 
     def __init__(
@@ -58,10 +63,6 @@ class Shapes:
         free_poses: Array,
         may_touch: Collection[frozenset[str]] = (),
     ) -> None:
-        """free_poses: joint positions (poses, joints) in which the robot is taken to be clear.
-
-        may_touch: pairs of links that need not stay apart.
-        """
         self._mechanism = mechanism
         solid = shapes_of(robot)
         # Where primitives stand for a link in collisions, its visible shape may reach further.
@@ -153,7 +154,7 @@ class Shapes:
         return Hull.around(self._body(solid), solid.link, [self._outline(solid)])
 
     def _pairs(self, count: int, size: float, free_poses: Array) -> tuple[Array, Array]:
-        """All pairs but the two sides of a joint. None needs more room than it has at rest."""
+        """List all pairs but a joint's two sides, with clearances no wider than at rest."""
         mechanism = self._mechanism
         bodies = self.hulls.bodies[:count].tolist()
 

@@ -18,7 +18,7 @@ _FLOOR_WEIGHT = 3000.0
 _GROUNDED_WEIGHT = 100.0
 _LIFTED_WEIGHT = 2.0
 _SLIDING_TIME = 0.5  # s
-_PIVOTING_TIME = 0.05
+_PIVOTING_TIME = 0.08
 # A robot's proportions are not the person's, so it cannot always touch the floor everywhere that
 # the person does. Beyond these errors a contact pulls no harder, and cannot wrench the limbs.
 _RESTING_WEIGHT = 100.0
@@ -123,7 +123,7 @@ class Support:
     def _add_feet(
         self, equations: NormalEquations, placed: Placed, floor_weight: float, firmness: float
     ) -> None:
-        """A foot stands on the lowest part of its sole, so it may roll over its heel or its toe."""
+        """Hold the lowest part of each sole at its height, so that a foot may roll."""
         humanoid = self._humanoid
         targets = self._targets
         moves = self._mechanism.moves[[leg.end for leg in humanoid.legs]]
@@ -156,7 +156,7 @@ class Support:
         shares: Array,
         firmness: float,
     ) -> None:
-        """Three rows for each foot: the same point of its sole along X and along Y, and its yaw.
+        """Keep a planted foot still, by three rows: a point of its sole in X and Y, and its yaw.
 
         A flat foot pivots on the end that the person keeps still.
         """

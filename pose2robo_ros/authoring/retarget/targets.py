@@ -34,10 +34,10 @@ from .vectors import (
 
 # The cost of a squared radian of error, by the end of a direction's name.
 _WEIGHTS = {
-    "leg_upper": 1.0,
-    "leg_lower": 1.0,
-    "arm_upper": 1.0,
-    "arm_lower": 1.0,
+    "leg_upper": 1.1,
+    "leg_lower": 1.1,
+    "arm_upper": 1.15,
+    "arm_lower": 1.15,
     "trunk": 1.5,
     "hips": 0.3,
     "shoulders": 0.15,

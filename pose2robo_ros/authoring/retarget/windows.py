@@ -15,7 +15,7 @@ from .optimize import FROM_SEED, PAST_FRAMES, Window
 from .targets import Targets
 
 _WINDOW = 300  # frames
-_LOOK_AHEAD = 20
+_LOOK_AHEAD = 12
 _MAX_ROUNDS = 3
 
 

@@ -18,7 +18,6 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import InputError
-from ...model.geometry.rotations import rotvec_to_matrix
 from ...model.geometry.transforms import transform
 from ...model.rig import BoneFrames, Rig
 from ..base.text import read_text
@@ -125,16 +124,18 @@ def _is_z_up(rest_points: Array, root_path: Array) -> bool:
 
 def _local_transforms(joints: list[_Joint], table: Array) -> Array:
     """Return parent_from_joint (frames, joints, 4, 4). Rotations apply in the channels' order."""
-    local = np.tile(np.eye(4), (len(table), len(joints), 1, 1))
-    for row, joint in enumerate(joints):
-        local[:, row, :3, 3] = joint.offset
+    local = np.zeros((len(joints), 4, 4, len(table)))  # frames last, so each step is a long vector
+    for own, joint in zip(local, joints, strict=True):
+        own[:] = transform(np.eye(3), joint.offset)[..., None]
         for column, channel in joint.channels.items():
             if channel < 3:
-                local[:, row, channel, 3] = table[:, column]
+                own[channel, 3] = table[:, column]
             else:
-                rotvec = np.outer(np.radians(table[:, column]), np.eye(3)[channel - 3])
-                local[:, row, :3, :3] = local[:, row, :3, :3] @ rotvec_to_matrix(rotvec)
-    return local
+                angles = np.radians(table[:, column])
+                cos, sin = np.cos(angles), np.sin(angles)
+                x, y = own[:3, (channel + 1) % 3], own[:3, (channel + 2) % 3]
+                x[:], y[:] = cos * x + sin * y, cos * y - sin * x
+    return np.ascontiguousarray(local.transpose(3, 0, 1, 2))
 
 
 def _number(word: str, place: str) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from ros_rig import BOUNDED_URDF, JOINTS, wave, write_rig
-from ros_robots import HARDWARE, SCALINGS, Setup, accelerations
+from ros_robots import HARDWARE, SCALABLE, SCALINGS, Setup, accelerations
 
 from pose2robo_ros.formats.tables.joint_csv_writer import write_csv
 from pose2robo_ros.model.motion import Motion
@@ -81,6 +81,22 @@ def test_every_brake_is_gentle(ros, start_real_robot, transport, hardware):
     )
     assert np.median(shares) <= 1
     assert overall <= 2
+
+
+def test_one_of_two_controllers_is_scaled_in_motion(ros, start_real_robot, transport):
+    motion = write_rig(ros.folder, wave(5.0), BOUNDED_URDF)
+    write_limits(ros.folder / "limits.yaml")
+    robot = start_real_robot(Setup("rig.urdf", {"arm": JOINTS[:2], "hand": JOINTS[2:]}, **SCALABLE))
+    words = ["--controller", "auto", "--transport", transport, "--limits", "limits.yaml"]
+    player = ros.start("play", "clip.csv", *words)
+    player.says("playing")
+    time.sleep(1.0)
+    robot.scale("hand", 0.5)
+    assert player.wait() == 0, player.err
+    stamps, output = robot.output("arm")
+    worst = np.abs(accelerations(stamps, output) / ACCELERATION[:2]).max()
+    print(f"\nthe other arm by {transport}: acceleration over its limit {worst:.2f}")
+    assert worst <= 1.05 and output[-1] == pytest.approx(motion.positions[-1, :2], abs=1e-4)
 
 
 def test_a_ten_minute_clip_of_29_joints_starts_every_time(ros, start_real_robot, transport):

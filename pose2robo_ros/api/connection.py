@@ -170,7 +170,7 @@ class Run:
 
     @property
     def state(self) -> str:
-        """One of waiting, lead-in, playing, braking, paused, and last done, stopped or failed."""
+        """The state: waiting, lead-in, playing, braking, paused, done, stopped or failed."""
         if self._ended.done():
             return "failed" if self._ended.exception() else self._ended.result()
         return str(self._process.call("status", self._number).state.value)
@@ -321,7 +321,7 @@ class Cue:
 
 @contextmanager
 def _hiding_faults(is_hiding: bool) -> Iterator[None]:
-    """A fault has been logged, and must not replace an exception that is already on its way."""
+    """Suppress a fault, which has been logged, so that it cannot replace an earlier exception."""
     try:
         yield
     except Pose2RoboError:

@@ -176,7 +176,7 @@ def _find_clips(paths: Sequence[File]) -> dict[str, Path]:
 
 
 def _may_hold_bones(file: Path) -> bool:
-    """Pass over the other arrays of a dataset, such as AMASS's shape.npz."""
+    """Return whether a file may be a clip, unlike a dataset's other arrays such as shape.npz."""
     try:
         return reader_for(file).bones
     except InputError:  # a damaged clip gets a row with its error; a foreign array is no clip

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def report_idle_options(
     paths: Sequence[File], options: ReadOptions, used_elsewhere: Collection[str] = ()
 ) -> None:
-    """Warn of each chosen option that none of these files has a use for.
+    """Warn of each given option that has no effect on any of these files.
 
     An option that would shape the angles of a rig is an error, since the result would not be the
     one that was asked for.
@@ -170,7 +170,7 @@ def _read(path: File, robot: Robot | None, options: ReadOptions) -> Motion:
             options = replace(options, limits=_limits(options, robot))
         motion = reader.call(path, robot, options=options)
     is_timed_csv = "degrees" in reader.options and motion.frames is None
-    # Beside a run there is a clip, which the option may be meant for.
+    # When a run is compared with a clip, the option may be meant for the clip.
     if "fps" in options.given() and is_timed_csv and not options.measured:
         warn(f"{path}: `fps=` has no effect on a CSV that has times")
     if robot is not None:

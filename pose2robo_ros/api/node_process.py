@@ -28,7 +28,7 @@ _START = (
     f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.node_server import main; main()"
 )
 _MAX_WARNINGS = 100  # that are kept until the caller's next call
-_WAKE_SECONDS = 0.1  # an endless wait can be deaf to Ctrl-C
+_WAKE_SECONDS = 0.1  # a wait with no timeout may not be interrupted by Ctrl-C
 
 
 class NodeProcess:

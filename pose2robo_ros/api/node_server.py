@@ -27,7 +27,7 @@ from .node_process import PIPE_ERRORS
 if TYPE_CHECKING:
     from ..nodes.performance import Performance
 
-_LOOK_SECONDS = 0.1  # between two looks at whether the caller is still there
+_POLL_SECONDS = 0.1  # between two checks that the caller is still alive
 
 
 class _Run:
@@ -219,7 +219,7 @@ def main() -> None:
         server = NodeServer(robot)
         threading.Thread(target=_serve, args=(server, requests, replies), daemon=True).start()
         # A child that the caller has forked keeps the pipe open after the caller's death.
-        while not server.is_closing.wait(_LOOK_SECONDS):
+        while not server.is_closing.wait(_POLL_SECONDS):
             if robot.is_interrupted or os.getppid() != caller:
                 break
         server.come_to_rest()

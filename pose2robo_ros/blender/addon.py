@@ -1,4 +1,4 @@
-"""Where Blender enters the extension. The zip holds whatever this module imports."""
+"""The extension's entry point in Blender. The zip holds whatever this module imports."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The preparation that the panel's settings ask for: the one that `pose2robo check` makes."""
+"""Build from the panel's settings the same `Preparation` that `pose2robo check` uses."""
 
 from __future__ import annotations
 

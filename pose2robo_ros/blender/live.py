@@ -86,7 +86,8 @@ class LiveLink:
         if key != self._key or self._sampler is None:
             sampler = Sampler(assembly, scene)
             data = mapping_data(with_keyed_turns(mapping, settings, assembly))
-            # Markers are no part of the key: a new header means a new connection, which disarms.
+            # Markers are not part of the key, because a new header means a new connection, which
+            # disarms the robot.
             rig = replace(sampler.rig, mapping=data, markers=live_markers(scene, assembly))
             self._header = header_line(rig, token.strip(), replies=True)
             self._sampler = sampler

@@ -1,4 +1,4 @@
-"""What belongs to the machine and not to a file, so that no file can redirect it."""
+"""The extension's preferences: settings of the machine, which no .blend file can change."""
 
 # mypy: disable-error-code="valid-type, misc"
 from typing import Any

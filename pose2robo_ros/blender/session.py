@@ -1,4 +1,4 @@
-"""What the panel shows and no file stores: progress, and what the last action had to say."""
+"""The panel's transient state, which no file stores: progress, and the last action's messages."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import bpy
 
 from ..model.errors import Pose2RoboError, Pose2RoboWarning, as_flags
 
-# The package's messages name the command line's cures.
+# The package's messages name command-line options. These are the panel's names for them.
 _IN_PANEL_WORDS = {
     r"--rest pose": "Rest Positions",
     r"--rest": "the joints' Rest Position",

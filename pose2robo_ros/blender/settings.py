@@ -28,8 +28,10 @@ COLUMN_KEYS = tuple(f"column_{part}" for part in ("x", "y", "z", "qx", "qy", "qz
 TURNS_MARK = "pose2robo_counts_turns_of"  # on a bone: the joint whose value is its Y Euler
 REST_MARK = "pose2robo_rest"  # on an object: its `matrix_basis` at rest, row after row
 ROOT_WANTED = {"AUTO": None, "ALWAYS": True, "NEVER": False}
-on_new_description: list[Callable[[Any], None]] = []  # each hears the scene whose URDF was chosen
-on_new_source: list[Callable[[Any], None]] = []  # each hears the scene whose rig or URDF changed
+# Each is called with the scene whose URDF was chosen.
+on_new_description: list[Callable[[Any], None]] = []
+# Each is called with the scene whose rig or URDF changed.
+on_new_source: list[Callable[[Any], None]] = []
 
 _AXES = [("X", "X", "", 0), ("Y", "Y", "", 1), ("Z", "Z", "", 2)]
 

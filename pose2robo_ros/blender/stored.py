@@ -1,4 +1,4 @@
-"""Between a scene's settings and the package's own types: the rig and the mapping."""
+"""Convert between a scene's settings and the package's own types: the rig and the mapping."""
 
 from __future__ import annotations
 
@@ -67,9 +67,9 @@ def mapping_of(settings: Any, assembly: Assembly) -> RigMapping:
     rest = {item.name: as_typed(item.rest) for item in items if item.rest and item.kind == "EXACT"}
     alignment = Alignment() if open_joints else None
     if settings.use_alignment:
-        turn = tuple(map(as_typed, settings.turn_deg))
+        rotation_deg = tuple(map(as_typed, settings.turn_deg))
         offset = tuple(map(as_typed, settings.offset))
-        alignment = Alignment(turn, as_typed(settings.scale), offset)
+        alignment = Alignment(rotation_deg, as_typed(settings.scale), offset)
     elif not items and settings.urdf and settings.use_projected:
         alignment = Alignment()
     root = _root(settings, bones)

@@ -82,7 +82,7 @@ def run(args: Namespace) -> int:
         if not args.release:
             cycle.hold()
         node = BusNode(session, cycle, log)
-        gc.freeze()  # a search of all that has been imported would delay several goals
+        gc.freeze()  # a garbage collection of all imported objects would delay several goals
         node.drive()
     return 0
 

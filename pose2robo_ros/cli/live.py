@@ -125,7 +125,10 @@ def _mapping(path: str | None, robot: Robot | None) -> RigMapping | None:
 
 
 def _token(path: str | None) -> str:
-    """Never an option's value: other users can read a command line, and any node a parameter."""
+    """Read the token from a file, or else from the environment.
+
+    It is never an option's value: other users can read a command line, and any node a parameter.
+    """
     if not path:
         return os.environ.get(TOKEN_VARIABLE, "").strip()
     lines = read_text(path, _MAX_TOKEN_BYTES).strip().splitlines()

@@ -81,11 +81,14 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 0 when done, 1 when the motion or the robot failed a check, 2 on bad input."""
+    """Run a command, and return its exit status.
+
+    That is 0 when done, 1 when the motion or the robot failed a check, and 2 on bad input.
+    """
     # Our matrices are small: a pool of BLAS threads only costs start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if argv is None:  # the process is ours, and not that of a program that calls us
-        # Python's last search for garbage, as it exits, would be a tenth of a short solve.
+        # Python's final garbage collection, as it exits, would take a tenth of a short solve.
         atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("always", Pose2RoboWarning)

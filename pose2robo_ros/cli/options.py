@@ -43,7 +43,7 @@ def add_robot_options(parser: Options, urdf_required: bool = False) -> None:
 
 
 def add_rig_options(parser: Options, urdf_required: bool = False) -> None:
-    """The robot, and how bones move it."""
+    """Add the options for the robot, and for how bones move it."""
     add_robot_options(parser, urdf_required)
     parser.add_argument("--mapping", help="a mapping file; it wins over one inside the dump")
     parser.add_argument(
@@ -58,7 +58,7 @@ def add_rig_options(parser: Options, urdf_required: bool = False) -> None:
 
 
 def add_clip_options(parser: Options) -> None:
-    """Which clip of a file that holds several."""
+    """Add the options that choose a clip in a file that holds several."""
     parser.add_argument("--action", metavar="NAME", help="of a file with several clips or people")
     parser.add_argument("--scene", metavar="NAME", help="of a .blend or glTF file")
     parser.add_argument(
@@ -93,7 +93,7 @@ def add_motion_options(parser: ArgumentParser, urdf_required: bool = False) -> N
 
 
 def add_reading_options(parser: ArgumentParser, urdf_required: bool = False) -> None:
-    """All that any reader takes."""
+    """Add the options of all readers."""
     rig = parser.add_argument_group("the robot, and the bones that move it")
     add_rig_options(rig, urdf_required)
     add_solver_options(rig)
@@ -120,7 +120,7 @@ def add_limit_options(parser: Options) -> None:
 
 
 def add_position_limit_option(parser: ArgumentParser) -> None:
-    """`--limits` for the commands that only solve, and so have no use for speeds."""
+    """Add `--limits` to a command that only solves, and so uses only the position limits."""
     parser.add_argument(
         "--limits",
         help="a MoveIt or ros2_control limit file, whose position limits choose turns and branches",

@@ -75,7 +75,7 @@ def run(args: Namespace) -> int:
         return GroupLoop(robot, limits, choose_group(robot, joints), servo, args.gravity)
 
     if controller.joints:
-        loop_for(controller.joints)  # bad input is told before ROS starts
+        loop_for(controller.joints)  # refuses bad input before ROS starts
     with needs("standalone", "the orientation servo"):
         from ..nodes.orientation_servo import OrientationServoNode, ServoSettings
         from ..nodes.session import open_session

@@ -27,7 +27,8 @@ def require_writable_outputs(command: str, args: Namespace) -> None:
         require_no_input(path)
         if name == "log":
             require_writable(path, LOG, JOINT_CSV)
-        elif name == "output" and command == "retarget":  # the others lose only seconds of work
+        # Other commands are too quick to need this.
+        elif name == "output" and command == "retarget":
             require_writable(path, JOINT_CSV)
         elif name != "take" or not os.path.exists(path):  # a take goes beside an earlier one
             require_writable(path)

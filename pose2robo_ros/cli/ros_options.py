@@ -24,7 +24,7 @@ def add_sim_time_option(parser: ArgumentParser) -> None:
 
 
 def options_of(parser: ArgumentParser) -> dict[str, Action]:
-    """The parser's options by parameter name."""
+    """Return the parser's options by parameter name."""
     return {action.dest: action for action in parser._actions if action.default != SUPPRESS}
 
 
@@ -59,7 +59,7 @@ def parse_with_ros_args(parser: ArgumentParser, words: Sequence[str]) -> Namespa
 
 
 def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Our words, and ROS's: those from each `--ros-args` up to a `--`."""
+    """Split the arguments into ours and ROS's, which run from each `--ros-args` to a `--`."""
     own_words: list[str] = []
     ros_words: list[str] = []
     is_for_ros = False
@@ -119,7 +119,7 @@ def _is_repeatable(action: Action) -> bool:
 
 
 def _option_value(action: Action, value: Any) -> Any:
-    """What the option would hold, had the parameter's value been typed after it."""
+    """Convert a parameter's value as if it had been typed after its option."""
     if action.nargs == 0:  # a flag
         return action.const if is_true(f"parameter {action.dest}", value) else action.default
     if action.nargs == "?" and str(value).lower() in ("true", "false"):  # as in --smooth [HZ]

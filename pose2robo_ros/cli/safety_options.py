@@ -1,4 +1,4 @@
-"""The options of the one preparation, shared by `check`, `fit`, `play`, `show`, `live`, `view`."""
+"""The safety options that `check`, `fit`, `play`, `show`, `live` and `view` share."""
 
 from __future__ import annotations
 

@@ -76,7 +76,7 @@ def run(args: Namespace) -> int:
 def _solve_one(
     clip: str, output: Path, report: Path | None, robot: Robot | None, options: ReadOptions
 ) -> str:
-    """Writes the clip's files, and returns the lines that say what was matched."""
+    """Solve one clip and write its files. Returns the lines that say what was matched."""
     if not retargets(clip, options):
         solution = read_solution(clip, robot, options)
     else:
@@ -101,7 +101,10 @@ def _solve_one(
 def _as_rig_of_the_robot(
     clip: str, robot: Robot | None, options: ReadOptions, not_human: InputError
 ) -> Solution:
-    """A BVH file mostly holds a person, but the robot's own rig can be exported as one too."""
+    """Solve a file as the robot's own rig, or else raise `not_human`.
+
+    A BVH file mostly holds a person, but a robot's rig can be exported as one too.
+    """
     try:
         return read_solution(clip, robot, options)
     except InputError:
@@ -109,7 +112,7 @@ def _as_rig_of_the_robot(
 
 
 def _targets(clips: list[str], output: str, suffix: str) -> list[Path]:
-    """One file for each clip: `output` itself, or files in that folder, named after the clips."""
+    """Return each clip's output: `output` itself, or a file in that folder named after the clip."""
     if len(clips) == 1 and not is_folder(output):
         return [Path(output)]
     folder = make_folder(output)

@@ -207,7 +207,7 @@ def _mock_hardware(robot: Robot, start: Array, args: Namespace) -> MockHardware:
 
 
 def _controllers(robot: Robot, args: Namespace) -> list[ControllerSpec]:
-    """Each controller with its joints. One may have no list, and gets those that are left."""
+    """List each controller with its joints. One without a list gets those that are left."""
     asked = [(kind, each) for kind in Kind for each in parse_controllers(getattr(args, kind.value))]
     if not asked:
         raise InputError("the stand-in needs a controller; add --controller NAME")

@@ -1,4 +1,4 @@
-"""The options that settle what a table or an array of joint positions leaves open."""
+"""The options that say how to read a table or an array of joint positions."""
 
 from __future__ import annotations
 

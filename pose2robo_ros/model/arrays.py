@@ -1,4 +1,4 @@
-"""The array type that every module speaks."""
+"""The array type that all modules use, and read-only arrays."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
 
 def frozen(values: ArrayLike) -> Array:
-    """A read-only float array that does not change when the caller's does."""
+    """Return a read-only float array. It is a copy, unless `values` is one already."""
     if isinstance(values, np.ndarray) and values.dtype == float and not values.flags.writeable:
         return values
     copy = np.array(values, dtype=float)

@@ -11,13 +11,14 @@ from .arrays import Array
 from .robot.parts import JointLimits
 
 TICKS_PER_TURN = 4096  # of the encoder in a Feetech STS or a Dynamixel X
-# Of the shorter of the calibrated and the described range: less in common means another zero.
+# The calibrated and the described range must share this fraction of the shorter one. With less,
+# their zeros differ.
 _MIN_OVERLAP = 0.7
 
 
 @dataclass(frozen=True)
 class ServoIdentity:
-    """What a serial servo's permanent memory held when it was calibrated. None is not known.
+    """The settings in a serial servo's EEPROM when it was calibrated. None means unknown.
 
     Attributes:
         model: The model number.
@@ -70,7 +71,7 @@ class ServoCalibration:
         return self.counts[0] + (np.asarray(position) - self.positions[0]) / self.per_count
 
     def fits(self, limits: JointLimits) -> bool:
-        """Whether the calibrated range is about where the description has the joint's."""
+        """Return whether the calibrated range roughly matches the joint's range in the URDF."""
         lower, upper = sorted(self.positions)
         common = min(upper, limits.upper) - max(lower, limits.lower)
         return common >= _MIN_OVERLAP * min(upper - lower, limits.upper - limits.lower)

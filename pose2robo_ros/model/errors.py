@@ -17,7 +17,7 @@ _FLAGS = {"robot": "--urdf", "output": "-o", "start_pose": "--no-feedback --star
 
 
 class Pose2RoboError(Exception):
-    """Base of every error that we raise. The message names the place and the cure."""
+    """The base class of the package's errors. The message says where, and what to do."""
 
     exit_status = 2
 
@@ -37,7 +37,7 @@ class SafetyError(Pose2RoboError):
 
 
 class Pose2RoboWarning(UserWarning):
-    """The result stands, but a person should look at it."""
+    """A warning that the result is usable, but that a person should look at it."""
 
 
 def warn(message: str) -> None:

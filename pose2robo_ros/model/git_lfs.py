@@ -1,4 +1,4 @@
-"""A clone made without Git LFS holds a short text, a pointer, in place of each large file."""
+"""Detect Git LFS pointers: the short texts that stand for large files in a clone without LFS."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _POINTER_START = b"version https://git-lfs"
 
 
 def refuse_lfs_pointer(path: str | os.PathLike[str]) -> None:
-    """Raises InputError for a pointer, and OSError for a file that may not be read."""
+    """Raise InputError if the file is a pointer, and OSError if it cannot be read."""
     if not os.path.isfile(path):
         return  # a pipe can be read only once, and a missing file is its reader's to report
     with open(path, "rb") as file:

@@ -89,9 +89,14 @@ class Root:
 
 @dataclass(frozen=True)
 class Alignment:
-    """How the robot lies in the rig at rest: armature point = scale * turn @ robot point + offset.
+    """The robot's placement in the rig at rest. A field that is None is found automatically.
 
-    turn_deg: an XYZ Euler. scale: armature units per metre. What is None is found.
+    armature point = scale * rotation @ robot point + offset
+
+    Attributes:
+        turn_deg: The rotation, as XYZ Euler angles in degrees.
+        scale: Armature units per metre.
+        offset: In armature units.
     """
 
     turn_deg: tuple[float, ...] | None = None

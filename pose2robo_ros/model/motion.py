@@ -1,4 +1,4 @@
-"""The one type that carries a clip from the solver onwards."""
+"""`Motion`: joint positions over time, as every reader returns them."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Marker:
 
 @dataclass(frozen=True, eq=False)
 class RunLog:
-    """What a log says that the robot was told.
+    """The commands that a log recorded, and their times in the clip.
 
     commands: the log's commanded columns.
     clip_times: for each of their rows, the seconds from the first frame of the clip that was
@@ -154,7 +154,7 @@ class Motion:
         return np.asarray(self.positions[before] + fraction[..., None] * step)
 
     def _positions_at_instant(self, time: float, wraps: Array | None) -> Array:
-        """The same with fewer NumPy calls, since a tick makes them between waking and sending."""
+        """Interpolate at one time with few NumPy calls, since every control cycle does so."""
         before = max(int(self.times.searchsorted(time, "right")) - 1, 0)
         elapsed = time - self.times[before]
         if elapsed <= 0 or before == len(self) - 1:

@@ -11,7 +11,7 @@ DEMO_ROBOTS = ("arm", "humanoid")
 
 
 def share_folder() -> Path:
-    """The folder with `urdf/`, `config/` and `launch/`, in a checkout or any kind of install."""
+    """Find the folder with `urdf/`, `config/` and `launch/`, in a checkout or any install."""
     package = Path(__file__).resolve().parents[1]
     prefixes = [*package.parents, Path(sys.prefix)]
     for folder in [package.parent, *(prefix / "share" / "pose2robo_ros" for prefix in prefixes)]:

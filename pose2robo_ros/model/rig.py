@@ -72,7 +72,7 @@ _NO_CLUES = RestClues()
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """A dump's header.
+    """A rig's bones, rest pose and settings: all but its animation. It is a dump's header.
 
     parents: each bone's parent as an index, or -1. rest: (bones, 3, 4), in armature space.
     mapping: the mapping that the dump carries, as plain data.
@@ -106,7 +106,7 @@ class Rig:
 
 @dataclass(frozen=True, eq=False)
 class BoneFrames:
-    """Some frames of a rig.
+    """The poses of a rig's bones in some frames.
 
     numbers: (frames,). world: (frames, 3, 4). pose: (frames, bones, 3, 4), in armature space.
     values: (frames, properties), or None if the rig has no properties.

@@ -84,13 +84,13 @@ class Review:
 
     def with_rehearsal(self, rehearsal: Rehearsal) -> Review:
         """Add what a rehearsal found and the check did not."""
-        not_judged = [f"not judged by the rehearsal: {what}" for what in rehearsal.not_judged()]
+        not_checked = [f"not checked by the rehearsal: {what}" for what in rehearsal.not_checked()]
         known = {(each.kind, each.joint) for each in self.findings}
         new = [each for each in rehearsal.violations if (each.kind, each.joint) not in known]
         return replace(
             self,
             findings=(*self.findings, *new),
-            notes=(*self.notes, *not_judged, *rehearsal.notes),
+            notes=(*self.notes, *not_checked, *rehearsal.notes),
         )
 
     def with_recording(self, recording: AlignedRun, is_measured: bool = True) -> Review:

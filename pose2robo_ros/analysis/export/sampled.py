@@ -26,7 +26,12 @@ _INSTANT = 1e-5  # s: velocities are central differences over this, good to abou
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """poses: (frames, joints) pose vectors. root: (frames, 7) or None. Rates are per second."""
+    """A robot's state at a list of times.
+
+    Attributes:
+        poses, pose_rates: (frames, joints) pose vectors, and their derivatives per second.
+        root, root_rates: (frames, 7) root poses and their derivatives, or None.
+    """
 
     robot: Robot
     times: Array
@@ -36,7 +41,7 @@ class Sampled:
     root_rates: Array | None
 
     def joints(self, names: Sequence[str]) -> tuple[Array, Array]:
-        """Positions and velocities, (frames, names), of any of `robot.axes`."""
+        """Return the positions and velocities (frames, names) of any of `robot.axes`."""
         columns = [list(self.robot.axes).index(name) for name in names]
         states = np.stack([self.poses, self.pose_rates, np.zeros_like(self.poses)])
         positions, velocities, _ = self.robot.axis_states(states)[0]
@@ -47,7 +52,7 @@ class Sampled:
         return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
     def links(self, frames: slice, rows: Sequence[int], later: float = 0.0) -> tuple[Array, Array]:
-        """Rotations and positions in the world of these links, `later` seconds after each frame."""
+        """Compute these links' world rotations and positions, `later` seconds after each frame."""
         root = None
         if self.root is not None and self.root_rates is not None:
             root = self.root[frames] + later * self.root_rates[frames]
@@ -76,8 +81,11 @@ def sample(curve: Trajectory, motion: Motion, robot: Robot, times: Array) -> Sam
 def body_states(
     sampled: Sampled, bodies: Sequence[str], com_velocity: bool = False
 ) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Block by block, (frames, bodies, 3 or 4) in world axes: position, quaternion w first, linear
-    and angular velocity. The linear one is the link origin's, or else the centre of mass's."""
+    """Yield the bodies' positions, orientations, and linear and angular velocities, in blocks.
+
+    Each is (frames, bodies, 3 or 4), in world axes, and the quaternions have w first. The linear
+    velocity is that of the link's origin or, with `com_velocity`, of its centre of mass.
+    """
     rows = [sampled.robot.link_index(body) for body in bodies]
     centres = _centres_of_mass(sampled.robot, bodies) if com_velocity else None
     previous: list[Array | None] = [None] * len(bodies)
@@ -98,7 +106,7 @@ def body_states(
 
 
 def _centres_of_mass(robot: Robot, bodies: Sequence[str]) -> Array:
-    """(bodies, 3), each in its own frame, with the fixed links that are no bodies merged in."""
+    """Compute each body's centre of mass (bodies, 3) in its own frame, with its fixed links."""
     world_from_link = link_poses(robot, robot.neutral()).matrices()[0]
     centres = np.zeros((len(bodies), 3))
     for row, body in enumerate(bodies):

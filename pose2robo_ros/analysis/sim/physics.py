@@ -1,4 +1,4 @@
-"""The rehearsal's simulation, advanced piece by piece, to stand behind a controller's topics."""
+"""A MuJoCo robot that is stepped on demand, for the stand-in's controllers."""
 
 from __future__ import annotations
 

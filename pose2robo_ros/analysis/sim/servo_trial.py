@@ -53,7 +53,7 @@ def _run(start: ArrayLike, target: Array, command: Array | None) -> Trial:
     data, servo = mujoco.MjData(model), OrientationServo(_KP, _KV)
     data.qpos[:] = to_wxyz(rotvec_to_quat_xyzw(start))
     times = np.arange(0.0, _SECONDS, _STEP)
-    turned, speeds = np.empty((len(times), 3, 3)), np.empty(len(times))
+    rotations, speeds = np.empty((len(times), 3, 3)), np.empty(len(times))
     for step in range(len(times)):
         if command is None:
             data.ctrl[:] = target
@@ -61,6 +61,6 @@ def _run(start: ArrayLike, target: Array, command: Array | None) -> Trial:
             data.qfrc_applied[:] = servo.torque(data.qpos, command, data.qvel)
         speeds[step] = np.linalg.norm(data.qvel)
         mujoco.mj_step(model, data)
-        turned[step] = data.xmat[1].reshape(3, 3)
-    remaining = np.linalg.norm(matrix_to_rotvec(rotvec_to_matrix(target).T @ turned), axis=1)
+        rotations[step] = data.xmat[1].reshape(3, 3)
+    remaining = np.linalg.norm(matrix_to_rotvec(rotvec_to_matrix(target).T @ rotations), axis=1)
     return Trial(times, remaining, np.cumsum(speeds) * _STEP)

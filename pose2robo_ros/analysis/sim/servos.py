@@ -21,7 +21,7 @@ from .model import ModelBuilder, has_mass, mujoco
 
 TIMESTEP = 0.002
 FULL_EFFORT_ERROR = 0.02  # rad
-METRES_PER_RADIAN = 0.1  # turns an angle's tolerance into a slide's
+METRES_PER_RADIAN = 0.1  # converts a hinge's tolerance to a prismatic joint's
 # A stiff servo on a light link would chatter. Rotor inertia keeps every servo under this frequency
 # (rad/s); the force that it takes is supplied from outside, so it costs the joint no effort.
 _MAX_SERVO_FREQUENCY = 100.0

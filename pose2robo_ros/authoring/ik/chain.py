@@ -55,7 +55,7 @@ class Chain:
         columns: Sequence[int],
         limits: Limits | None = None,
     ) -> None:
-        """`oriented` says for each link whether its goal has an orientation."""
+        """Lay out the chain. `oriented` says for each link whether its goal has an orientation."""
         self.links = tuple(links)
         self.oriented = tuple(oriented)
         self.columns = list(columns)

@@ -1,6 +1,6 @@
-"""Every solution at once, for chains whose geometry has a formula.
+"""Closed-form inverse kinematics, which gives every solution for chains of a known geometry.
 
-Hinges are lines in the root's frame at the zero pose, and a pose turns the tip about the last
+Hinges are lines in the root's frame at the zero pose, and a pose rotates the tip about the last
 line first. A chain read backwards is again a chain, so each formula serves two layouts.
 The formulas are built from the Paden-Kahan subproblems in `geometry.lines`. Each function that
 recognises a layout returns the solver for it, or None.
@@ -78,8 +78,8 @@ def _two_hinges(first: Line, second: Line) -> Placing | None:
         return [first.angle(second.carry(start, bend) - first.point, reach), bend]
 
     def in_space(start: Array, end: Array) -> list[Array]:
-        height = dot(end - second.point, first.way)
-        bend = second.angles_to_height(start - second.point, first.way, height)
+        height = dot(end - second.point, first.direction)
+        bend = second.angles_to_height(start - second.point, first.direction, height)
         return [first.angle(second.carry(start, bend) - first.point, end - first.point), bend]
 
     if not parallel(first, second):
@@ -94,8 +94,8 @@ def _three_hinges(first: Line, second: Line, third: Line) -> Placing | None:
 
         def swung_plane(start: Array, end: Array) -> list[Array]:
             assert links
-            height = dot(start - first.point, second.way)
-            swing = first.angles_to_height(second.way, end - first.point, height)
+            height = dot(start - first.point, second.direction)
+            swing = first.angles_to_height(second.direction, end - first.point, height)
             return [swing, *links(start, first.carry(end, -swing))]
 
         return swung_plane if links else None
@@ -135,7 +135,7 @@ def _spherical_wrist(lines: list[Line]) -> Posing | None:
 
     def solve(motion: Array) -> list[Array]:
         angles = arm(centre, _moved(motion, centre))
-        way = motion[:, :3, :3] @ lines[5].way
+        way = motion[:, :3, :3] @ lines[5].direction
         across = motion[:, :3, :3] @ side(lines[5])
         for line, angle in zip(lines[:3], angles, strict=True):
             way = line.spin(way, -angle)
@@ -158,15 +158,19 @@ def _three_parallel(lines: list[Line]) -> Posing | None:
         goal = _moved(motion, centre)
         rotation = motion[:, :3, :3]
         # The parallel axes cannot change the wrist's height along them, so the base must give it.
-        height = dot(centre - base.point, upper.way)
-        pan = base.angles_to_height(upper.way, goal - base.point, height)
-        way = base.spin(rotation @ lines[5].way, -pan)
+        height = dot(centre - base.point, upper.direction)
+        pan = base.angles_to_height(upper.direction, goal - base.point, height)
+        way = base.spin(rotation @ lines[5].direction, -pan)
         across = base.spin(rotation @ side(lines[5]), -pan)
         # For the orientation, the three parallel axes act as one, whose angle is `pitch`.
         pitch, bend, roll = wrist(lines[3:], way, across)
         end = base.carry(goal, -pan) - hand.spin(centre - hand.point, pitch)
         lift, elbow = links(hand.point, end)
-        rest: Array = pitch - lift * dot(upper.way, hand.way) - elbow * dot(fore.way, hand.way)
+        rest: Array = (
+            pitch
+            - lift * dot(upper.direction, hand.direction)
+            - elbow * dot(fore.direction, hand.direction)
+        )
         return [pan, lift, elbow, rest, bend, roll]
 
     return solve

@@ -92,7 +92,7 @@ class LinkedTask:
     def solve(self, postures: Array, progress: Callable[[float], None]) -> Array:
         """Find pose vectors (frames, joints) near `postures` that meet the targets.
 
-        The linkages alone are tried first, so that a neck does not turn the body needlessly.
+        The linkages alone are tried first, so that a neck does not rotate the body needlessly.
         Raises SafetyError for a target that is out of reach, singular or reached only by a jump.
         """
         tree = self._robot.tree

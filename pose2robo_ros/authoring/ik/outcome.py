@@ -64,7 +64,8 @@ def _out_of_reach(task: Task, motion: Motion, row: int) -> SafetyError:
     place = f"{motion.source}: {_frame(motion, row)}"
     message = f'{place}: the target of "{link}" is out of reach by {gap}'
 
-    # The first frame out of reach misses by a hair, which does not say how far to move the path.
+    # The first unreachable frame misses only slightly. Later frames show how far the path must
+    # move.
     later = np.unique(np.linspace(row, len(task.times) - 1, _MAX_PROBED_FRAMES).astype(int))
     _, errors = descend(task.chain, task.goals.at(later), np.tile(pose, (len(later), 1)))
     worst_row = int(later[misses(errors).argmax()])

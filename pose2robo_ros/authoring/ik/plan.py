@@ -14,7 +14,7 @@ from .relax import relax
 from .search import Beam, search
 from .task import Task
 
-# Each search, after the speed ratio that we put up with rather than pay for it.
+# Each search runs only if the best path so far is worse than the speed ratio beside it.
 _SEARCHES = (
     (1.0, Beam(width=16, spacing=0.6, slack=5e-3)),
     (1.2, Beam(width=48, spacing=0.25, slack=1e-3)),
@@ -34,7 +34,7 @@ _RESTARTS = 16
 
 
 def plan(task: Task, first: Array, keep_first: bool) -> Array:
-    """Find the slowest-moving path that meets every goal. It jumps only if all that were found do.
+    """Find the path with the lowest joint speeds that meets every goal, with no jump if possible.
 
     keep_first: begin at `first`, and not at any solution of the first frame. Raises OutOfReach.
     """
@@ -63,7 +63,7 @@ def plan(task: Task, first: Array, keep_first: bool) -> Array:
 
 
 def _direct(task: Task, first: Array, keep_first: bool) -> Iterator[Array]:
-    """Propose the paths on or near the goals that take no search."""
+    """Propose the paths on or near the goals that need no search."""
     if task.guided and task.is_redundant:
         nearest, _ = descend(task.chain, task.goals, task.posture)
         yield towards_posture(task.chain, task.goals, nearest, task.posture, task.tolerance)

@@ -13,7 +13,7 @@ from .chain import Chain, ChainGoals
 from .descent import descend, errors_at, misses, refine, towards_posture
 
 JUMP = 0.35  # rad in one frame, beyond what the targets' own move explains
-_SLOW = 0.5  # rad/s: a speed that is never held against a path
+_SLOW = 0.5  # rad/s: a path is never rejected for a speed below this
 _USUAL_GAIN = 1.5  # joint motion over the targets' travel, away from singularities
 _MAX_GAIN = 3  # and near them
 _TARGET_CUT = 0.3  # rad in one frame, beyond which the targets jump and so may the joints

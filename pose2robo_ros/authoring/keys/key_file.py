@@ -1,4 +1,4 @@
-"""Key files to a `Motion`: key poses, joint tracks and link tracks."""
+"""Read a key file into a `Motion`: key poses, joint tracks and link tracks."""
 
 from __future__ import annotations
 
@@ -154,10 +154,10 @@ class _KeyFile:
         return keys
 
     def _keyed(self) -> dict[str, Subject]:
-        """Find what gets a curve. Key poses may give a ball that is keyed whole hinge by hinge."""
+        """List the subjects that get a curve. Key poses may give a ball's hinges one by one."""
         wholes = self._subjects.wholes
         places = {name: key.place for key, pose in self._key_poses for name in pose}
-        # Key poses that name only some axes of a spherical joint still turn it as a ball.
+        # Key poses that name only some axes of a spherical joint still move it as a ball.
         for name, whole in wholes.items():
             is_urdf_ball = whole.ball and self._robot and name in self._robot.joints
             in_poses = places.keys() & whole.joint_names

@@ -106,7 +106,7 @@ class Values:
         )
         if abs(value) > TURN and not lower - _LIMIT_SLACK <= value <= upper + _LIMIT_SLACK:
             raise field.error(doubt)
-        # Many turns in radians make no whole number.
+        # A large whole number is probably in degrees, since many turns in radians are not one.
         if abs(value) > _MAX_LIKELY_ANGLE and upper - lower == inf and float(value).is_integer():
             raise field.error(doubt)
         return value

@@ -1,4 +1,4 @@
-"""From joint values back to bone poses: the solver's inverse."""
+"""Compute bone poses from joint positions. This is the solver's inverse."""
 
 from __future__ import annotations
 

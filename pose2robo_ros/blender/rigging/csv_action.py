@@ -1,4 +1,4 @@
-"""A joint CSV as a new action on the panel's rig."""
+"""Import a joint CSV as a new action on the panel's rig."""
 
 from __future__ import annotations
 

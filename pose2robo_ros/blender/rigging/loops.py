@@ -170,8 +170,8 @@ def _closings(tree: Robot, loops: list[Loop], loose: set[str]) -> Iterator[_Clos
     while True:
         ready = []
         for loop in loops:
-            turned = Loop(loop.name, loop.link2, loop.point2, loop.link1, loop.point1)
-            for each in (loop, turned):
+            reverse = Loop(loop.name, loop.link2, loop.point2, loop.link1, loop.point1)
+            for each in (loop, reverse):
                 joints = loose_above(each.link1)
                 are_hinges = all(joint.kind in _HINGES and not joint.mimic for joint in joints)
                 if joints and are_hinges and not loose_above(each.link2):

@@ -171,9 +171,9 @@ def _add_bones(
         bone = carriers[link] = made.get(joint.name, carriers[joint.parent])
         if joint.name in made:
             own_axes = joint.kind in ("spherical", "floating")
-            turn = np.eye(3) if own_axes else basis_about(joint.axis)[:, [1, 2, 0]]
+            rotation = np.eye(3) if own_axes else basis_about(joint.axis)[:, [1, 2, 0]]
             bone.tail = (0.0, length, 0.0)
-            bone.matrix = Matrix(links[link] @ transform(turn, np.zeros(3)))
+            bone.matrix = Matrix(links[link] @ transform(rotation, np.zeros(3)))
             bone.parent = carriers[joint.parent]
     return (
         {name: made[axis.joint.name].name for name, axis in robot.axes.items()},

@@ -159,7 +159,7 @@ def widget(kind: str) -> Any:
     """Get the outline that stands for a bone: "turn", "slide", "base" or "handle"."""
     name = f"WGT-pose2robo-{kind}"
     if name not in bpy.data.objects:
-        circle = [(np.sin(turn), np.cos(turn)) for turn in np.linspace(0, 2 * np.pi, 33)]
+        circle = [(np.sin(angle), np.cos(angle)) for angle in np.linspace(0, 2 * np.pi, 33)]
         square = [(0.5, 0.5), (0.5, -0.5), (-0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)]
         strokes: dict[str, list[list[tuple[float, float, float]]]] = {
             "turn": [[(0, 0, 1.25), *((x, 0, z) for x, z in circle)]],

@@ -251,12 +251,12 @@ def _find_knee(hinges: list[Line], tip: Array) -> _Knee:
 
     index = max(range(len(hinges)), key=shorter_lever)
     knee = hinges[index]
-    in_plane = [abs(hinge.way @ knee.way) > _PARALLEL for hinge in hinges]
+    in_plane = [abs(hinge.direction @ knee.direction) > _PARALLEL for hinge in hinges]
     hips = [hinges[other].point for other in range(index) if in_plane[other]]
     ankles = [hinges[other].point for other in range(index + 1, len(hinges)) if in_plane[other]]
     thigh = knee.point - (hips[-1] if hips else hinges[0].point)
     shin = (ankles[0] if ankles else tip) - knee.point
-    return _Knee(index, float(knee.angle(shin, thigh)), thigh, shin, knee.way, bool(ankles))
+    return _Knee(index, float(knee.angle(shin, thigh)), thigh, shin, knee.direction, bool(ankles))
 
 
 def _rank(moves: Array) -> int:

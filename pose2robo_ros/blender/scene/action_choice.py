@@ -1,4 +1,4 @@
-"""Play another action than the timeline's for a while."""
+"""Temporarily play an action other than the timeline's."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 Unlike a bone, an object has no rest pose. It has the one that Set Rest Pose stored, or else its
 animated rotation channels count from 0, and its animated location and scale from their first keys.
-One exception: an object that lies turned, and whose angle starts at a right angle, has a frame
+One exception: an object that lies rotated, and whose angle starts at a right angle, has a frame
 placed as a kinematic table places them. That right angle belongs to its rest pose. Parts that are
 baked side by side rest as their first keys have them, since only that is a pose of the whole robot.
 """
@@ -95,14 +95,14 @@ def joint_channels(obj: Any) -> dict[str, dict[int, Any]]:
         angles = obj.rotation_axis_angle[:1]
     else:
         angles = obj.rotation_euler
-    turned = [index for index, angle in enumerate(angles) if abs(angle) > _SAME_ANGLE]
+    rotated = [index for index, angle in enumerate(angles) if abs(angle) > _SAME_ANGLE]
     free = free_euler_channel(obj)
-    if free in turned and (turned == [free] or not _is_right_angle(angles[free])):
+    if free in rotated and (rotated == [free] or not _is_right_angle(angles[free])):
         return {path: {free: None}}
-    if len(turned) == 1 and not _is_right_angle(angles[turned[0]]):
+    if len(rotated) == 1 and not _is_right_angle(angles[rotated[0]]):
         for curve in movers.playing_curves(obj):
-            if (curve.data_path, curve.array_index) == (path, turned[0]):
-                return {path: {turned[0]: curve}}
+            if (curve.data_path, curve.array_index) == (path, rotated[0]):
+                return {path: {rotated[0]: curve}}
     return {}
 
 
@@ -113,12 +113,12 @@ def free_euler_channel(obj: Any) -> int | None:
 
 
 def baked_parts(objects: Collection[Any]) -> list[Any]:
-    """Return the objects that are keyed side by side, where several both travel and turn."""
+    """Return the sibling objects of a bake, in which several both move and rotate."""
     families = defaultdict(list)
     for obj in objects:
         if channels := changing_channels(obj):
-            travels_and_turns = "location" in channels and _rotation_path(obj) in channels
-            families[carrier_of(obj)].append((obj, travels_and_turns))
+            moves_and_rotates = "location" in channels and _rotation_path(obj) in channels
+            families[carrier_of(obj)].append((obj, moves_and_rotates))
     baked = [family for family in families.values() if sum(both for _, both in family) > 1]
     return [obj for family in baked for obj, _ in family]
 
@@ -225,7 +225,7 @@ def rest_source(obj: Any, is_baked: bool) -> RestSource:
     at_rest = first if is_baked else _rotation_at_rest(obj, changing)
     if _same_rotation(at_rest, Quaternion()) or (_same_rotation(at_rest, first) and not is_baked):
         return RestSource.OBJECT
-    # The object lies turned, and its keys do not start at rest. One channel near 0 is still plain.
+    # The object lies rotated, and its keys do not start at rest. One channel near 0 is still plain.
     if len(curves) == 1 and _rotation_path(obj) == "rotation_euler" and not is_baked:
         (index,) = curves
         if abs(_at_first_key(obj, "rotation_euler", changing)[index]) < math.pi / 2:

@@ -87,14 +87,14 @@ class Forest:
     def top_of(self, obj: Any) -> Any:
         """Find the top of the rig that holds an object.
 
-        Above an armature, only another armature or an object that turns on the spot is a joint.
+        Above an armature, only another armature or an object that rotates in place is a joint.
 
         Any other carrier moves the robot as a whole.
         """
         line = self.ancestry(obj)
         if not any(map(is_armature, line)):
             return line[-1]
-        return [each for each in line if is_armature(each) or _turns_on_the_spot(each)][-1]
+        return [each for each in line if is_armature(each) or _rotates_in_place(each)][-1]
 
     def object_tops(self) -> list[Any]:
         tops = (each for each in self.objects if each not in self._above)
@@ -112,7 +112,7 @@ def _can_move(obj: Any) -> bool:
     return bool(steering > 0 or is_hinge or REST_MARK in obj or transform_curves(obj))
 
 
-def _turns_on_the_spot(obj: Any) -> bool:
+def _rotates_in_place(obj: Any) -> bool:
     changing = changing_channels(obj)
     return "location" not in changing and any(path in changing for path in ROTATION_PATHS)
 

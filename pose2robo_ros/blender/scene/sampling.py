@@ -150,7 +150,7 @@ class Sampler:
 
     def play(self, scene: Any, numbers: range, *, more_follow: bool) -> BoneFrames:
         """Evaluate frames that follow those of the call before, with turn hints."""
-        # One frame more tells a wrap from a fast turn in the last step.
+        # One frame more tells a wrap from a fast rotation in the last step.
         ahead = range(numbers.start, numbers.stop + 1) if more_follow else numbers
         frames, vectors = self._read(scene, ahead, scene.frame_set, with_channels=True)
         frames = frames[: len(numbers)]
@@ -240,7 +240,7 @@ class Sampler:
         return self._turns
 
     def channel_axes(self, index: int) -> Array:
-        """Return, as columns in the rig's space, what a bone's rotation channels turn about."""
+        """Return the axes of a bone's rotation channels, as columns in the rig's space."""
         part, bone = self._places[index]
         placed = matrix_of(self.assembly.parts[part].rest)[:3, :3]
         owner = self._owner(part, bone)

@@ -1,4 +1,4 @@
-"""Steps of half a turn or more in one frame, which a rig's channels show and its poses do not.
+"""Find rotations of half a turn or more in one frame, which keys show and poses do not.
 
 The result is `BoneFrames.turn_hints`. A jump in a channel is not always a turn: baked keys wrap
 from 180 degrees to -180, and a cycle starts again. Such a jump is told by the steps beside it,
@@ -150,7 +150,7 @@ class TurnCounter:
                 if copied not in sources or bone in reached:
                     continue
                 reached.append(bone)
-                if self._rig.parents[bone] in reached:  # it has the turn from its parent
+                if self._rig.parents[bone] in reached:  # it inherits the rotation from its parent
                     continue
                 posed = self._posed_step(bone, poses)
                 for signed in (hint, -hint):

@@ -130,8 +130,8 @@ def _draw() -> None:
     size = _MARK_SIZE * np.linalg.norm(centre - balance.below_centre[row])
     cross = size * np.array([sign * axis for axis in np.eye(3) for sign in (-1, 1)])
     trail = balance.zmp[max(row - _TRAIL_FRAMES, 0) : row + _TRAIL_FRAMES + 1]
-    turns = np.linspace(0, 2 * np.pi, 17)
-    ring = size * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+    angles = np.linspace(0, 2 * np.pi, 17)
+    ring = size * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
 
     def paint(shader: Any, kind: str, points: Array, rgba: tuple[float, ...]) -> None:
         shader.bind()

@@ -1,4 +1,4 @@
-"""A limit check's violations as timeline markers."""
+"""Show a check's violations as timeline markers."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A command as a launch file: each of its options becomes a launch argument."""
+"""Make a launch file from a command, with a launch argument for each of its options."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ Values = dict[str, str]  # launch arguments by name; one that is not given is em
 
 
 def describe(command: str, build: Callable[[Values], list[Any]], **more: tuple[str, str]) -> Any:
-    """A launch description whose arguments are the command's options, empty unless given.
+    """Build a launch description whose arguments are the command's options, empty by default.
 
     `more` adds others, as (default, description). `build` turns the values into actions.
     """

@@ -1,4 +1,4 @@
-"""`pose2robo` as launch runs it. Launch ends its children by SIGINT, so that is no failure."""
+"""Run `pose2robo` for a launch file. Launch ends its children by SIGINT, so that is no failure."""
 
 import signal
 import sys

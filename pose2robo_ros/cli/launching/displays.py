@@ -35,7 +35,7 @@ _TF_RATE = 100.0  # Hz; robot_state_publisher's default of 20 looks jerky
 
 
 def with_displays(command: str, values: Values, own_robot: bool = False) -> list[Any]:
-    """A command that takes `controller`, with the displays and recorder that it asks for.
+    """Return the actions for a command that takes `controller`, with its displays and recorder.
 
     A real robot publishes its own description and TF; with `own_robot` this does it instead.
     """

@@ -1,4 +1,4 @@
-"""How the processes of a launch end: never after it, and never unnoticed if they fail."""
+"""End a launch's processes together with it, and report their failures."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.02
 
 
 def tethered() -> dict[str, Any]:
-    """Options that give a process SIGINT when the launch dies, however it dies. Linux only."""
+    """Return options that give a process SIGINT when the launch dies in any way. Linux only."""
     if sys.platform != "linux":
         return {}
     tether = Path(__file__).with_name("tether.py")
@@ -26,7 +26,7 @@ def tethered() -> dict[str, Any]:
 
 
 def watched(name: str, ends_launch: bool) -> dict[str, Any]:
-    """Options for a process that needs time to end, and whose failure is the launch's."""
+    """Return options that give a process time to end, and fail the launch if it fails."""
 
     def on_exit(event: Any, context: Any) -> list[Any]:
         # The recorder's status at Ctrl-C differs between distros; ours is 0 if all went well.
@@ -45,12 +45,15 @@ def watched(name: str, ends_launch: bool) -> dict[str, Any]:
 
 
 def _fail(context: Any, message: str) -> None:
-    """Launch exits 0 whatever its children do, but 1 once its event loop has reported an error."""
+    """Make the launch exit with status 1.
+
+    Launch ignores its children's statuses, but not an error that its event loop reports.
+    """
     context.asyncio_loop.call_exception_handler({"message": message})
 
 
 def outlasted(process: Any) -> Any:
-    """The same process, which a launch that gets SIGTERM now interrupts and waits for.
+    """Make a launch that gets SIGTERM interrupt this process and wait for it. Returns it.
 
     In a container the launch's end kills all that is left, which would cut a brake short.
     """

@@ -18,7 +18,10 @@ _SHARED = ("urdf", "xacro", "limits", "namespace", "use_sim_time")
 
 
 def standin_commands(values: Mapping[str, str], private: str) -> dict[str, dict[str, str]]:
-    """Each command with its options. `private` is a namespace that no real controller is in."""
+    """Return each command to start, with its options.
+
+    `private` is a namespace that no real controller is in.
+    """
     values = {**values, **{name: values[name] or value for name, value in _DEFAULTS.items()}}
     if not values["urdf"]:
         values["urdf"] = str(demo_urdf("humanoid"))
@@ -48,7 +51,7 @@ def standin_commands(values: Mapping[str, str], private: str) -> dict[str, dict[
 
 
 def _gains(robot: Robot, group: tuple[str, ...], values: Mapping[str, str]) -> dict[str, str]:
-    """Those that are not given damp the group's lightest rotor critically."""
+    """Return the servo's gains. By default they damp the group's lightest rotor critically."""
     from ...analysis.sim.servos import ServoedRobot
 
     rotors = ServoedRobot(robot, load_limits(robot, values["limits"] or None)).rotors

@@ -1,4 +1,4 @@
-"""What the launch arguments mean. Nothing here needs launch."""
+"""Interpret the launch arguments. Nothing here imports launch."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _RECORDED = (
 
 
 def robot_of(values: Mapping[str, str]) -> Robot:
-    """The robot that `urdf:=` and `xacro:=` name."""
+    """Load the robot that `urdf:=` and `xacro:=` name."""
     words = values.get("xacro", "").split()
     for word in words:
         if ":=" not in word:
@@ -35,14 +35,14 @@ def robot_of(values: Mapping[str, str]) -> Robot:
 
 
 def or_demo(values: Mapping[str, str]) -> dict[str, str]:
-    """The values, with the demo's clip and robot if they name neither."""
+    """Return the values, with the demo's clip and robot if they name neither."""
     if values["motion"] or values["urdf"]:
         return dict(values)
     return {**values, "motion": str(demo_clip()), "urdf": str(demo_urdf())}
 
 
 def on_standin(values: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-    """The stand-in's values, and these values changed so that they drive it."""
+    """Return the stand-in's arguments, and `values` changed so that they drive it."""
     driving = {
         **values,
         # Whatever the namespace, no real controller has this name.
@@ -54,9 +54,11 @@ def on_standin(values: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str
 
 
 def recorded_topics(values: Mapping[str, str]) -> list[str]:
-    """Full names. Replaying a topic that a controller listens on would drive the robot.
+    """List the full names of the topics to record.
 
-    So they are listed one by one, less any that is given as a controller: a board without
+    Replaying a topic that a controller listens on would drive the robot.
+
+    So the topics are listed one by one, less any that is given as a controller: a board without
     feedback may take its commands on `joint_states`.
     """
     namespace = f"/{values['namespace'].strip('/')}".rstrip("/")

@@ -151,7 +151,7 @@ class _RetargetedPoses:
         self._source = rig.source
         self._last: tuple[BoneFrames, Array, Array | None] | None = None
         count = len(self._retargeter.joint_names)
-        self.summary = [f"retargeting it to {count} joints of {robot.name}; balance is not judged"]
+        self.summary = [f"retargeting it to {count} joints of {robot.name}; balance is not checked"]
 
     def solve(self, frames: BoneFrames) -> PoseBatch:
         fits = [self._fit(frames[row : row + 1]) for row in range(len(frames))]

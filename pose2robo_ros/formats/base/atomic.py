@@ -12,7 +12,7 @@ from ...model.errors import InputError
 from .output_kinds import require_replaceable, require_same_kind
 from .protected import require_no_input
 
-_MAX_NAME_LETTERS = 100  # of its target's that a draft keeps, so that its own is not too long
+_MAX_NAME_LETTERS = 100  # a draft's name keeps at most this much of its target's name
 # Inside `all_or_none`: the finished drafts, each with the path that it is to replace.
 _waiting: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("waiting", default=None)
 

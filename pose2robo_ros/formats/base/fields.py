@@ -15,7 +15,10 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 @dataclass(frozen=True)
 class Field:
-    """`value` is a dict or list of fields, a scalar, or None. `place` is like `file.yaml:7`."""
+    """A value from a YAML or JSON file, with its place for error messages.
+
+    `value` is a dict or list of fields, a scalar, or None. `place` is like `file.yaml:7`.
+    """
 
     value: Any
     place: str

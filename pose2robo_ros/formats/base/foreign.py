@@ -1,4 +1,4 @@
-"""Name the formats that people bring and we do not read, each with a way to one that we do."""
+"""Recognise common formats that we do not read, and say how to convert each."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ _BLANKS_AND_MARKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
 
 
 def refuse_unless_dump(path: str | os.PathLike[str], known_suffixes: list[str]) -> None:
-    """Refuse a file that no reader claims, unless it begins as a dump, which may have any name."""
+    """Raise InputError for a file with an unknown suffix, unless it begins as a dump does."""
     start = _first_bytes(path).lstrip(_BLANKS_AND_MARKS)
     if not start or start.startswith((b"{", _GZIP)):
         return
@@ -75,7 +75,7 @@ def refuse_unless_dump(path: str | os.PathLike[str], known_suffixes: list[str]) 
 
 
 def refuse_other_table(path: str | os.PathLike[str]) -> None:
-    """Refuse a table by its layout, if it is a known one; that says more than a bad cell does."""
+    """Raise InputError, naming the layout, if a table has a known one that we do not read."""
     text = first_text(path)
     for pattern, kind, cure in _OTHER_TABLES:
         if re.search(pattern, text, re.IGNORECASE | re.MULTILINE):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...model.errors import InputError
 
-# What frames are spaced by where no rate is known. Such a motion is not `rate_is_known`.
+# The frame rate that stands in for an unknown one. Such a motion is not `rate_is_known`.
 NOMINAL_FPS = 30.0
 _MIN_FPS = 1e-15
 _MAX_FPS = 1e15

@@ -16,7 +16,7 @@ Progress = Callable[[float], None]
 QUATERNION_ORDERS = ("wxyz", "xyzw")
 BONE_OPTIONS = ("mapping", "rest", "pin", "retarget", "lossy")
 UP_AXES = ("z", "y", "camera")
-# These settle what a table or an array leaves open.
+# The options that say how to read a table or an array.
 TABLE_OPTIONS = (
     "fps",
     "degrees",
@@ -26,7 +26,7 @@ TABLE_OPTIONS = (
     "input_joint_order",
     "input_quaternion_order",
 )
-# What a user chooses, and so is told about if it has no effect.
+# The options that a user sets. Each gets a warning if it has no effect on the file.
 CHOICES = (
     *BONE_OPTIONS,
     *TABLE_OPTIONS,

@@ -1,7 +1,7 @@
 """Regular expressions that tell text formats with the same suffix apart, by their start."""
 
-# Its clock is `__time`, and from 3.17 on `time` as in any table. Then its columns tell it: they
-# have a topic's stamp, or a topic's name in front and empty cells below.
+# PlotJuggler's CSV has the clock `__time`, or from 3.17 on `time`. In that case its columns
+# identify it: they have a topic's stamp, or a topic's name in front and empty cells below.
 _POSITION = r".*/position(?![/\w])"
 PLOTJUGGLER = (
     rf"(?mi)^(?=.*\b__time\b){_POSITION}"

@@ -13,7 +13,7 @@ from .protected import note_input
 
 @contextmanager
 def reading(path: str | PathLike[str]) -> Iterator[None]:
-    """Turn the system's refusal into our error, and protect the file from the command's outputs."""
+    """Convert an OSError in the block to InputError, and protect the file from overwriting."""
     note_input(path)
     try:
         yield
@@ -23,7 +23,7 @@ def reading(path: str | PathLike[str]) -> Iterator[None]:
 
 
 def encoding_of(start: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, from a text's first bytes."""
+    """Detect UTF-8, UTF-16 or UTF-32 from a text's first bytes, with or without a BOM."""
     return json.detect_encoding(start[:4])
 
 

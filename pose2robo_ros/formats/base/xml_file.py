@@ -106,11 +106,17 @@ def parse_xml(text: str, source: str) -> Element:
 
 
 def tidied(text: str) -> str:
-    """Without comments, in which ROS allows `--` and XML does not. Lines keep their numbers."""
+    """Remove the comments and the XML declaration, and keep the line numbers.
+
+    ROS allows `--` in a comment, and XML does not.
+    """
     bare = _COMMENT.sub(lambda m: m[0] if m[1] is None else re.sub(r"[^\r\n]+", "", m[1]), text)
     return without_declaration(bare)
 
 
 def without_declaration(text: str) -> str:
-    """Decoded text has no use for one, and editors leave it after blank lines or untrue."""
+    """Remove the XML declaration.
+
+    Decoded text needs none, and editors leave it after blank lines or with a wrong encoding.
+    """
     return re.sub(r"\A(\s*)<\?xml\s[^>]*\?>", r"\1", text)

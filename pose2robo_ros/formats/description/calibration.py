@@ -27,7 +27,8 @@ _COUNT_RANGE = {TICKS: (-(1 << 20), 1 << 20), PULSES: (0, 32767)}
 _MAX_REGISTER = 1 << 20
 _IDENTITY_KEYS = ("model", "homing_offset", "drive_mode")
 _LEROBOT_KEYS = ("id", "drive_mode", "homing_offset", "range_min", "range_max")
-# LeRobot divides by the highest tick, and not by their number. Its angles are ours only if we do.
+# LeRobot divides a turn by the highest tick, and not by the number of ticks. We do the same, so
+# that our angles agree with its.
 _LEROBOT_RAD_PER_TICK = math.tau / (TICKS_PER_TURN - 1)
 _MAX_SERVO_TRAVEL = 4 * math.tau  # rad: a longer range is in degrees
 

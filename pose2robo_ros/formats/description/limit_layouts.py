@@ -30,7 +30,9 @@ _LAUNCH_PREFIX = re.compile(r"^\$\((arg|var) \w+\)")
 
 @dataclass
 class LimitTable:
-    """`joints` has a mapping of MoveIt's keys for each joint name.
+    """One table of joint limits from a limit file.
+
+    `joints` has a mapping of MoveIt's keys for each joint name.
 
     lacks_prefix: the maker's xacro puts a prefix such as `fr3_` before these names.
     end_stops: Franka's whole entry, for each joint that must slow down near its end stops.
@@ -42,7 +44,7 @@ class LimitTable:
 
 
 def limit_tables(top: Field) -> list[LimitTable]:
-    """The file's tables, in its order. Raises InputError."""
+    """Read a limit file's tables, in its order. Raises InputError."""
     tables = _ros_tables(top) or _franka_tables(top) or _kinova_tables(top)
     if not tables:
         raise top.error(
@@ -53,7 +55,7 @@ def limit_tables(top: Field) -> list[LimitTable]:
 
 
 def _ros_tables(top: Field) -> list[LimitTable]:
-    """Every `joint_limits`, however deep. To ROS, `a.b: 1` is the same as `a: {b: 1}`."""
+    """Find every `joint_limits`, at any depth. To ROS, `a.b: 1` is the same as `a: {b: 1}`."""
     tables: dict[tuple[str, ...], LimitTable] = {}
     for path, value in _leaves(top):
         if _TABLE_KEY not in path:
@@ -98,7 +100,7 @@ def _notice_scaling(key: str, value: Field) -> None:
 
 
 def _franka_tables(top: Field) -> list[LimitTable]:
-    """As in `joint1: {limit: {lower: -2.7, upper: 2.7, velocity: 2.6, effort: 87}}`."""
+    """Read Franka's layout: `joint1: {limit: {lower: -2.7, upper: 2.7, velocity: 2.6}}`."""
     table = LimitTable(lacks_prefix=True)
     for joint, entry in top.entries().items():
         if isinstance(entry.value, dict) and "limit" in entry.value:
@@ -111,7 +113,7 @@ def _franka_tables(top: Field) -> list[LimitTable]:
 
 
 def _kinova_tables(top: Field) -> list[LimitTable]:
-    """A list of `joint_names`, and beside it a list of values for each kind of limit."""
+    """Read Kinova's layout: a list of `joint_names`, and a list for each kind of limit."""
     entries = top.entries()
     columns = {ours: entries[theirs] for theirs, ours in _KINOVA_KEYS.items() if theirs in entries}
     if "joint_names" not in entries or not columns:
@@ -127,6 +129,6 @@ def _kinova_tables(top: Field) -> list[LimitTable]:
 
 
 def _flagged(joint: Field, values: dict[str, Field]) -> Field:
-    """The values as MoveIt's entry for one joint, each with its flag set."""
+    """Convert values to MoveIt's entry for one joint, with each `has_..._limits` flag set."""
     flags = {f"has_{key.partition('_')[2]}_limits": Field("true", joint.place) for key in values}
     return Field(values | flags, joint.place, joint.key)

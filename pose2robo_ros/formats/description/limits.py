@@ -22,7 +22,8 @@ from .limit_entry import LimitEntry
 from .limit_layouts import LimitTable, limit_tables
 
 _ROUNDING = 1e-3  # by which a file that repeats the URDF's numbers may differ from them
-_MISSPELT = 0.8  # difflib's similarity, from which a name is a slip and not another robot's joint
+# From this similarity (by difflib), a name is a misspelling and not another robot's joint.
+_MISSPELT = 0.8
 _LONGEST_NAME = 200
 
 
@@ -67,7 +68,10 @@ def load_limits(
 def _overrides(
     robot: Robot, tables: Sequence[LimitTable]
 ) -> tuple[dict[str, JointLimits], dict[str, str]]:
-    """By joint: the URDF's limits with the file's laid over them, and the place in the file."""
+    """Lay the file's limits over the URDF's.
+
+    Returns them by joint, and their places in the file.
+    """
     found: dict[str, JointLimits] = {}
     places: dict[str, str] = {}
     unknown: dict[str, Field] = {}
@@ -86,14 +90,14 @@ def _overrides(
 
 
 def _axes_named(robot: Robot, name: str) -> tuple[Axis, ...]:
-    """One axis by its own name, or all those of a joint that has several."""
+    """Find the axis of this name, or all the axes of a joint that has several."""
     if name in robot.axes:
         return (robot.axes[name],)
     return robot.axes_of.get(name, ())
 
 
 def _prefixes(robot: Robot, table: LimitTable) -> list[str]:
-    """What the URDF puts before the table's names: one prefix for each arm that has them all."""
+    """Find the prefixes that the URDF adds to the table's names, one for each arm."""
     names = list(table.joints)
     if not names or any(_axes_named(robot, name) for name in names):
         return [""]
@@ -110,7 +114,10 @@ def _prefixes(robot: Robot, table: LimitTable) -> list[str]:
 def _report_unknown_joints(
     robot: Robot, unknown: Mapping[str, Field], found: Mapping[str, JointLimits]
 ) -> None:
-    """A file may cover a gripper that this robot lacks, but a misspelt joint loses its limits."""
+    """Refuse a misspelt joint in a limit file, and warn of other joints that the robot lacks.
+
+    A file may well cover a gripper that is not mounted, but a misspelt joint would lose its limits.
+    """
     unlisted = [name for name in robot.axes if name not in found]
     folded = [name.lower() for name in unlisted]
     for name, entry in unknown.items():
@@ -150,7 +157,7 @@ def _within_urdf(
 
 
 def _without_placeholders(urdf: JointLimits, given: JointLimits) -> JointLimits:
-    """Let the file replace what an exporter wrote only because a URDF must have a number."""
+    """Replace the URDF's placeholder limits by the file's, even where those are looser."""
     if urdf.lower == urdf.upper:
         urdf = replace(urdf, lower=given.lower, upper=given.upper)
     if urdf.effort == PLACEHOLDER_EFFORT:

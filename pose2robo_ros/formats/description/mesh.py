@@ -104,7 +104,7 @@ def _read_with_trimesh(path: Path) -> list[MeshPart]:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """trimesh logs tracebacks for textures and normals that we do not use."""
+    """Silence trimesh, which logs tracebacks for textures and normals that we do not use."""
     log = logging.getLogger("trimesh")
     level = log.level
     log.setLevel(logging.CRITICAL)
@@ -127,7 +127,7 @@ def _parts(scene: Any) -> Iterator[MeshPart]:
 
 
 def _colour(visual: Any) -> tuple[float, ...] | None:
-    """One colour for a part: its material's, times the mean of its texture."""
+    """Compute one colour for a part: its material's, times the mean of its texture."""
     if visual is None or not visual.defined:
         return None
     material = getattr(visual, "material", None)
@@ -139,7 +139,7 @@ def _colour(visual: Any) -> tuple[float, ...] | None:
 
 
 def _in_its_textures_colour(part: MeshPart, folder: Path) -> MeshPart:
-    """A texture that cannot be read costs only its colour."""
+    """Give a part the mean colour of its texture. An unreadable texture is ignored."""
     if not part.texture:
         return part
     try:

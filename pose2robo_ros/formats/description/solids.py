@@ -21,7 +21,7 @@ from .mesh_part import joined
 _RIM_POINTS = 48  # around each end of a cylinder
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-_BLOCK_EXTENTS = 1 << 17  # are computed at once; so many stay in the processor's cache
+_BLOCK_EXTENTS = 1 << 17  # extents computed at once, which fit in the processor's cache
 _HASH_WEIGHTS = np.array([73856093, 19349663, 83492791], np.uint32)
 _MESH_SOLIDS: WeakKeyDictionary[Robot, dict[tuple[str, Shape], Solid]] = WeakKeyDictionary()
 

@@ -14,7 +14,7 @@ _UNKNOWN_SIZES = (0.0, -1.0)  # CAD exporters write 0, and converters from SDFor
 
 
 def command_interfaces(top: Element) -> dict[str, list[Element]]:
-    """Each joint's <command_interface> elements, from all <ros2_control> systems."""
+    """Collect each joint's <command_interface> elements, from all <ros2_control> systems."""
     interfaces: dict[str, list[Element]] = {}
     for system in top.all("ros2_control"):
         for joint in system.all("joint"):
@@ -24,7 +24,7 @@ def command_interfaces(top: Element) -> dict[str, list[Element]]:
 
 
 def joint_limits(joint: Element, kind: str, interfaces: list[Element]) -> JointLimits:
-    """Raises InputError."""
+    """Read a joint's limits, narrowed by its command interfaces. Raises InputError."""
     limit = joint.first("limit")
     limits = JointLimits(
         velocity=_size(limit, "velocity"),
@@ -41,7 +41,7 @@ def joint_limits(joint: Element, kind: str, interfaces: list[Element]) -> JointL
 
 
 def _size(limit: Element, attribute: str) -> float:
-    """Infinite where it is unknown."""
+    """Read a rate or effort limit, which is infinite if it is unknown."""
     value = limit.number(attribute, inf)
     if attribute == "deceleration":  # which some write with its sign
         return abs(value) or inf
@@ -73,7 +73,7 @@ def _position_range(joint: Element, kind: str) -> tuple[float, float]:
 
 
 def _tightened(limits: JointLimits, interface: Element) -> JointLimits:
-    """A ros2_control tag can only narrow what <limit> allows."""
+    """Narrow a joint's limits by a ros2_control command interface, which cannot widen them."""
     kind = interface.attributes.get("name", "")
     low = _bound(interface, "min", -inf)
     high = _bound(interface, "max", inf)

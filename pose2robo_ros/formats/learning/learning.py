@@ -39,7 +39,8 @@ _KEYS = (
     *("link_body_list", "local_body_pos"),
 )
 _POSE_WIDTH = 7
-# How many columns are no joints: the base's pose in front, and then perhaps an object's behind.
+# The possible numbers of columns that are not joints: the base's pose in front, and perhaps an
+# object's pose behind.
 _OTHER_COLUMNS = {"qpos": (_POSE_WIDTH, 2 * _POSE_WIDTH), "joint_pos": (0, _POSE_WIDTH)}
 _UNIT_LENGTH_TOLERANCE = 1e-3
 _CLEARLY_BEYOND = 0.2  # rad beyond a limit; another model of the same robot may allow a little more
@@ -48,7 +49,7 @@ _GIVE_ORDER = (
     "Isaac's"
 )
 _FITS = 0.01  # m: the mean distance of links from the stored bodies, if the model is this robot's
-_AS_GOOD = 1e-5  # m: stored positions are float32
+_AS_GOOD = 1e-5  # m: two fits this close are equal, as stored positions are float32
 
 
 def read_npz(
@@ -158,7 +159,10 @@ class _MotionFile:
     def _readings(
         self, names: tuple[str, ...], columns: Array, bodies: Array | None
     ) -> list[Motion]:
-        """Return a motion with these joints for each way to read the root. Times count frames."""
+        """List the possible interpretations: a motion for each way to read the root.
+
+        Their times count frames.
+        """
         if columns.shape[1] > len(names):  # a qpos begins with the free joint
             bases = [self._free_joint(columns[:, :_POSE_WIDTH], "the root")]
             columns = columns[:, _POSE_WIDTH:]

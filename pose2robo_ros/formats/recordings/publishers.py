@@ -1,4 +1,4 @@
-"""Notice two publishers that report the same joint differently.
+"""Detect two publishers that report the same joint differently.
 
 A recording does not say who published a message. Publishers that list different joints, or the
 same in another order, can be told apart by that. Others show only in the positions.

@@ -1,4 +1,4 @@
-"""Recorded joint states to a `Motion`, whether they come from a bag or from a table of messages."""
+"""Convert recorded joint states to a `Motion`, from a bag or from a table of messages."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Series:
         self.values.frombytes(np.asarray(values, dtype=float).tobytes())
 
     def table(self) -> Array:
-        """(messages, names)."""
+        """The positions, as (messages, names)."""
         return np.asarray(self.values).reshape(len(self.stamps), -1)
 
     def steady_stamps(self) -> tuple[Array, list[float]]:
@@ -90,7 +90,8 @@ class Recording:
         positions = np.column_stack(
             [np.interp(clock - clock[0], t.times - clock[0], t.positions) for t in tracks.values()]
         )
-        # An interpolated joint is as smooth on the stamps as on any clock, so it is no witness.
+        # An interpolated joint is equally smooth on any clock, so it cannot show which clock is
+        # right.
         witnesses = [len(track.times) == len(clock) for track in tracks.values()]
         stamps = clock
         if better := sampling_times(clock, positions[:, witnesses]):

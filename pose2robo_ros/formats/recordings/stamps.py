@@ -1,4 +1,4 @@
-"""When each message of a recording was measured, from stamps that may step or jitter.
+"""Recover when each recorded message was measured, from stamps that may step or jitter.
 
 All times are int64 nanoseconds, in the order in which the messages arrived.
 """
@@ -10,9 +10,9 @@ import numpy as np
 from ...model.arrays import Array
 
 SECOND = 10**9
-_WINDOW = 25  # messages on each side of a suspected step that tell it from a late message
+_WINDOW = 25  # messages on each side that tell a step of the clock from a late message
 _FEWEST_AFTER_STEP = 3
-_MAX_STEPS = 1000  # more suspects than this are no steps of one clock
+_MAX_STEPS = 1000  # with more suspected steps than this, the stamps are not one clock's
 _GAP_PERIODS = 10  # a pause this long in the stamps may be a step forward
 _MAX_LATENESS = SECOND // 2
 _MAX_SECONDS_APART = 60  # publishers whose stamps are further apart than this have two clocks
@@ -22,7 +22,8 @@ _HARMLESS_JITTER = 0.05  # of a period
 _LONG_INTERVAL = 1.1  # periods
 _MOSTLY = 0.7
 _CLEARLY_SMOOTHER = 0.3
-_FURTHER_GAIN = 0.9  # what a later candidate, which may cost rows, must achieve
+# A later candidate may drop rows, so its roughness must be below this fraction of the best so far.
+_FURTHER_GAIN = 0.9
 
 
 def without_steps(stamps: Array, arrivals: Array | None) -> tuple[Array, list[float]]:
@@ -50,7 +51,7 @@ def without_steps(stamps: Array, arrivals: Array | None) -> tuple[Array, list[fl
         # A simulator's clock runs at another pace than the recorder's.
         pace = intervals[~suspect].sum() / max(1, np.diff(arrivals)[~suspect].sum())
         waited = (arrivals - arrivals[0]) * pace
-    # Transit only ever adds to the delay, so the least delay in a window shows the clocks' offset.
+    # Latency only ever adds to the delay, so the least delay in a window shows the clocks' offset.
     delays = waited - elapsed
 
     steps = np.zeros(len(stamps), np.int64)
@@ -88,7 +89,9 @@ def share_one_clock(stamp_lists: list[Array]) -> bool:
 
 
 def sampling_times(stamps: Array, positions: Array) -> tuple[Array, Array] | None:
-    """Better times than the stamps (rising), if the positions (messages, joints) prove any.
+    """Estimate the true sampling times, if they make the positions clearly smoother.
+
+    `stamps` must increase, and `positions` is (messages, joints).
 
     A control loop stamps a state when it wakes. But a simulator steps its joints by a fixed period
     however late it wakes, and mock hardware reports the command of the cycle before. Either way a
@@ -121,7 +124,7 @@ def sampling_times(stamps: Array, positions: Array) -> tuple[Array, Array] | Non
 
 
 def _even_clock(stamps: Array) -> Array:
-    """Equal intervals, through the stamps at the ends of each block."""
+    """Space the times evenly, keeping the stamps at the ends of each block."""
     rows = np.arange(len(stamps))
     knots = np.linspace(0, rows[-1], 2 + len(stamps) // _REGULAR_BLOCK).astype(int)
     return np.asarray(

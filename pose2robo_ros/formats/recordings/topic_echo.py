@@ -25,7 +25,7 @@ from .recording import Recording
 from .stamps import SECOND
 
 _FIRST_SEPARATOR = re.compile(r'"?\d[\d.eE+]*"? *([,;\t])')
-# No number that is damaged or missing.
+# A joint's name, which must not look like a damaged or missing number.
 _NAME = re.compile(r"(?![-\d.]*\.[-\d]*$|[nN]/[aA]$)[\w/][\w/.: -]*")
 _LATEST_NANOSECOND = 2**62
 _MAX_MESSAGE_LINES = 20_000

@@ -17,7 +17,7 @@ _LEROBOT_JOINT = re.compile(r"(action[._]|observation[._]state[._]|observation[.
 
 @dataclass(frozen=True)
 class AffixedJoints:
-    """Each joint's column, and from these columns to those of the measured positions."""
+    """Each joint's column, and for each of those the column of its measured positions."""
 
     affix: Affix
     joints: dict[str, int]
@@ -76,7 +76,7 @@ def _only_positions(table: Table, affixes: list[Affix]) -> Affix | None:
 
 
 def _measures(other: Affix, commanded: Affix) -> bool:
-    """Return whether the `other` columns hold what the robot made of the `commanded` ones."""
+    """Return whether the `other` columns are measurements of the `commanded` ones."""
     is_position = other.says_position and not other.says_other_quantity
     same_unit = other.unit == commanded.unit
     return commanded.says_commanded and not other.says_commanded and is_position and same_unit

@@ -58,7 +58,8 @@ def check_angle_unit(
         )
         if strict or abs(peak[worst]) > TURN:
             raise InputError(message)
-        # Within a turn this is as likely a careless pose, which the limit check is there to list.
+        # Within one turn, this may just be a pose beyond a limit, which the limit check will
+        # report.
         warn(message)
     elif times is not None and len(times) > 1:
         endless = np.isinf(as_radians) & (np.abs(peak) > TURN)

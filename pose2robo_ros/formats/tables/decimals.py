@@ -1,4 +1,4 @@
-"""Tables as comma-separated text with six decimals."""
+"""Format tables as comma-separated text with six decimals."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def number_lines(table: Array, whole_first: bool = False) -> bytes:
 
 @cache
 def _pieces() -> tuple[Array, ...]:
-    """Four bytes of text for each group of three digits; zero bytes are padding."""
+    """Build look-up tables of four bytes for each group of three digits, padded with zeros."""
     groups = range(1000)
     texts = (
         [f"{sign}{group or ''}" for sign in ("", "-") for group in groups],

@@ -1,4 +1,4 @@
-"""Read and write what a joint CSV has no place for: its frame rate, its unit and its markers.
+"""Read and write a joint CSV's side file, which holds its frame rate, unit and markers.
 
 The CSV itself must stay as Pose2RoboAction writes it, so these lie beside it in a small JSON file.
 """
@@ -53,7 +53,7 @@ class SideFile:
     is_stale: bool = False
 
     def compared_with(self, clock: Array, written: dict[str, Array]) -> SideFile:
-        """Clear `is_stale` if most samples are still in these columns: it is the clip, edited."""
+        """Clear `is_stale` if most samples are still in these columns: the CSV was only edited."""
         same = []
         for joint, at, value in self.samples:
             row = int(np.abs(clock - at).argmin())
@@ -63,7 +63,7 @@ class SideFile:
 
 
 def samples_of(clock: Array, joints: tuple[str, ...], written: Array) -> tuple[Sample, ...]:
-    """Choose cells that tell this clip from another: in some rows, the one that has moved most."""
+    """Choose cells that identify this clip: in some rows, the one that has moved most."""
     samples = []
     rows = np.unique(np.linspace(0, len(clock) - 1, _SAMPLE_ROWS).astype(int))
     for row in rows if joints else ():
@@ -84,7 +84,7 @@ def fingerprint(path: File) -> str:
 
 def write_side_file(side: SideFile, csv_path: File, csv_draft: File) -> None:
     """Write the side file of the CSV that is in `csv_draft` and will go to `csv_path`."""
-    if not os.path.isfile(csv_draft):  # a pipe has no "beside"
+    if not os.path.isfile(csv_draft):  # a pipe cannot have a side file
         return
     content = {
         "format": FORMAT,

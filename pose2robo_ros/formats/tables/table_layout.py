@@ -21,7 +21,12 @@ _SAMPLE_ROWS = 10
 
 @dataclass(frozen=True)
 class TableLayout:
-    """names: None without a header. start: how many lines lie above the first row of numbers."""
+    """The separator, header and width of a CSV.
+
+    Attributes:
+        names: The header's cells, or None if there is no header.
+        start: The number of lines above the first row of numbers.
+    """
 
     separator: str
     names: tuple[str, ...] | None
@@ -86,7 +91,7 @@ def _find_header(rows: list[list[str]], counts: list[int]) -> tuple[int | None, 
 
 
 def _name(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
+    """Return a header cell without the apostrophe that stops a spreadsheet from running it."""
     return re.sub(r"\A'(?='*[-=+@\t\r\n])", "", cell.strip()).strip()
 
 

@@ -1,6 +1,7 @@
-"""Three hinges reach each rotation in two ways, and at gimbal lock in endless ways: choose one.
+"""Choose one continuous solution among the Euler angles of three hinges.
 
-Frames are on the last axis.
+Three hinges reach each rotation in two ways, and at gimbal lock in infinitely many. A track is one
+of the two solutions, followed over time. Frames are on the last axis.
 """
 
 from __future__ import annotations
@@ -10,17 +11,22 @@ import numpy as np
 from ..arrays import Array
 from .turns import SLACK, TURN, settle, unwrapped, wrapped
 
-_AMBIGUOUS = 5  # where one solution is not this many times nearer, nearness does not decide
-_FORK_WIDTH = 5  # frames around such a place in which the track may change
+# A frame is ambiguous unless one solution is this many times nearer to the previous frame.
+_AMBIGUOUS = 5
+_FORK_WIDTH = 5  # frames around an ambiguous one in which the track may change
 _START_PREFERENCE = 0.01  # weight of the distance from the preferred pose, in the first frame
 
 
 def follow_branches(
     solutions: Array, lower: Array, upper: Array, history: Array, first: bool
 ) -> Array:
-    """One continuous solution (3, frames) out of `Gimbals.angles`, inside the limits if it can be.
+    """Choose a continuous solution (3, frames), inside the limits if possible.
 
-    history: (3, 2), the two frames before; if these frames are the `first`, only a preference.
+    Args:
+        solutions: (7, frames), one group's part of `Gimbals.angles`.
+        lower, upper: (3,), the position limits in rad.
+        history: (3, 2), the angles in the two frames before these.
+        first: These frames begin the clip, so `history` is only a preference.
     """
     both = solutions[:6].reshape(2, 3, -1)
     lock = solutions[6]
@@ -43,7 +49,7 @@ def _distance(a: Array, b: Array) -> Array:
 
 
 def _continuous_pair(both: Array, lower: Array, upper: Array, history: Array, first: bool) -> Array:
-    """The two solutions sorted into two tracks, of which the first continues the history."""
+    """Sort the two solutions into two tracks, of which the first continues the history."""
     previous = np.concatenate([history[:, 1:], both[0, :, :-1]], axis=1)
     stay, cross = _distance(both, previous)
     # Each time that the other solution is the nearer, the two change places from there on.
@@ -59,7 +65,7 @@ def _continuous_pair(both: Array, lower: Array, upper: Array, history: Array, fi
 def _smoothest(
     tracks: Array, forks: Array, lower: Array, upper: Array, history: Array, first: bool
 ) -> Array:
-    """For each frame, whether to be on the second track, changing only at the `forks`.
+    """Decide for each frame whether to use the second track, changing only at the `forks`.
 
     There the solutions pass so close that only acceleration and limits tell which goes on where.
     This is Viterbi's algorithm; a state is the tracks of two frames in a row.
@@ -78,7 +84,7 @@ def _smoothest(
 
 
 def _beyond_limits(tracks: Array, lower: Array, upper: Array) -> Array:
-    """How far each angle is outside its limits, on whichever turn is best."""
+    """Measure how far each angle is outside its limits, allowing any whole turns."""
     bounded = upper - lower < TURN
     low = np.where(bounded, lower, -np.pi)[:, None]
     high = np.where(bounded, upper, np.pi)[:, None]
@@ -87,7 +93,7 @@ def _beyond_limits(tracks: Array, lower: Array, upper: Array) -> Array:
 
 
 def _acceleration_costs(tracks: Array, frames: Array, history: Array, first: bool) -> Array:
-    """(2, 2, 2, frames): the change of step, for each choice of track at t - 2, t - 1 and t."""
+    """Compute the accelerations (2, 2, 2, frames) for each choice of track at t - 2, t - 1, t."""
     padded = np.concatenate([np.array([history, history]), tracks], axis=2)
     earlier = wrapped(padded[None, :, :, frames + 1] - padded[:, None, :, frames])
     later = wrapped(padded[None, :, :, frames + 2] - padded[:, None, :, frames + 1])
@@ -100,7 +106,10 @@ def _acceleration_costs(tracks: Array, frames: Array, history: Array, first: boo
 
 
 def _cheapest_tracks(costs: Array) -> Array:
-    """Whether each frame is on the second track. A state is 2 * previous track + present track."""
+    """Run Viterbi's algorithm, and mark the frames that are on the second track.
+
+    A state is 2 * previous track + present track.
+    """
     totals = [0.0, np.inf, np.inf, np.inf]
     came_from_second = []
     for cost in costs.reshape(8, -1).T.tolist():
@@ -125,7 +134,10 @@ def _through_lock(
     before: Array,
     first: bool,
 ) -> Array:
-    """Fill the locked frames: the first angle glides from entry to exit, the last makes up."""
+    """Fill in the frames at gimbal lock.
+
+    The first angle is interpolated from entry to exit, and the last one gives the remainder.
+    """
     result = np.empty(solution.shape)
     result[:, lock == 0] = known
     edges = np.diff(lock != 0, prepend=False, append=False).nonzero()[0]
@@ -148,7 +160,7 @@ def _through_lock(
         part[2] -= side * (outer - part[0])
         part[0] = outer
         part = unwrapped(part, entry)
-        # What the last hinge would have beyond its limits, the first takes over as far as it can.
+        # Shift the last hinge's excess over its limits to the first hinge, as far as that has room.
         spill = side * (part[2] - np.clip(part[2], lower[2], upper[2]))
         spill = np.clip(spill, np.minimum(lower[0] - outer, 0), np.maximum(upper[0] - outer, 0))
         part[0] += spill

@@ -1,4 +1,4 @@
-"""A rotation as angles about one, two or three given axes: Euler angles for any axes.
+"""Decompose rotations into angles about one, two or three axes: Euler angles for any axes.
 
 In the bases of `Hinges`, the rotation is Rz(a) for one hinge, Rz(a) Rx(alpha) Rz(b) for two, and
 Rz(a) Rx(alpha) Rz(b + phase) Rx(beta) Rz(c) for three, where alpha and beta are the angles between
@@ -18,14 +18,19 @@ from .branches import follow_branches
 from .rotations import basis_about, unit
 from .turns import follow_turns
 
-_LOCKED = 1e-4  # sine of the angle between the outer axes below which Blender's floats lose them
+# Gimbal lock: the sine of the angle between the outer axes below which Blender's single precision
+# cannot tell them apart.
+_LOCKED = 1e-4
 _NEAR_LOCK = 0.03  # the same sine, below which each outer angle alone is noisy
-_RIGHT_ANGLE = 1e-9  # the cosine
+_RIGHT_ANGLE = 1e-9  # two axes with a smaller cosine are perpendicular
 
 
 @dataclass(frozen=True, eq=False)
 class Hinges:
-    """canonical = first_basis.T @ rotation @ last_basis."""
+    """One to three hinge axes, as the bases and angles of the module's canonical form.
+
+    canonical = first_basis.T @ rotation @ last_basis
+    """
 
     first_basis: Array
     last_basis: Array
@@ -35,7 +40,7 @@ class Hinges:
 
     @staticmethod
     def about(axes: ArrayLike) -> Hinges:
-        """One to three axes; neighbours must not be parallel."""
+        """Make the hinges for one to three axes. Neighbouring axes must not be parallel."""
         z = unit(axes)
         if len(z) == 1:
             return Hinges(basis_about(z[0]), basis_about(z[0]))
@@ -56,19 +61,22 @@ class Hinges:
 
 
 def twist(canonical: Array) -> Array:
-    """The angle of the nearest rotation about a single hinge."""
+    """Compute the angle of the nearest rotation about a single hinge."""
     g = canonical
     return np.asarray(np.arctan2(g[1, 0] - g[0, 1], g[0, 0] + g[1, 1]))
 
 
 def swing(canonical: Array) -> Array:
-    """The angle between the first axis and where the last one now points."""
+    """Compute the angle between the first axis and where the last one now points."""
     g = canonical
     return np.asarray(np.arctan2(np.sqrt(g[0, 2] * g[0, 2] + g[1, 2] * g[1, 2]), g[2, 2]))
 
 
 def two_angles(canonical: Array) -> tuple[Array, Array]:
-    """For two hinges: the last column depends only on the first, the last row on the second."""
+    """Compute the angles of two hinges.
+
+    The last column depends only on the first angle, and the last row only on the second.
+    """
     g = canonical
     return np.arctan2(g[0, 2], -g[1, 2]), np.arctan2(g[2, 0], g[2, 1])
 
@@ -89,7 +97,9 @@ class Gimbals:
         self.square = bool(np.abs(self._cosines).max() < _RIGHT_ANGLE)
 
     def angles(self, canonical: Array) -> Array:
-        """(3, 3, groups, frames) to (groups, 7, frames): one solution, the other, and the lock.
+        """Solve canonical rotations (3, 3, groups, frames) for angles (groups, 7, frames).
+
+        The seven rows are one solution's three angles, the other's, and the lock.
 
         The lock is 1 where only the sum of the outer angles is known, -1 where only their
         difference is, and 0 elsewhere.
@@ -124,9 +134,10 @@ class Gimbals:
         return result.transpose(1, 0, 2)
 
     def _sharpen(self, result: Array, canonical: Array, near: Array, locked: Array) -> None:
-        """Near the lock each outer angle is noisy, but their sum or difference is exact.
+        """Correct the angles near gimbal lock, in place.
 
-        So the last angle is taken from that and the first, which keeps the rotation right.
+        There each outer angle is noisy, but their sum or difference is exact. So the last angle is
+        taken from that and the first, which keeps the rotation right.
         """
         g = canonical[:, :, near]
         groups = near.nonzero()[0]
@@ -144,7 +155,7 @@ class Gimbals:
 
 
 def hinge_angles(rotations: Array, axes: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> Array:
-    """Rotations (frames, 3, 3) as angles (frames, hinges) about these axes, applied in order."""
+    """Convert rotations (frames, 3, 3) to continuous angles (frames, hinges) about `axes`."""
     hinges = Hinges.about(axes)
     low = np.asarray(lower, dtype=float)
     high = np.asarray(upper, dtype=float)

@@ -12,7 +12,7 @@ from ..arrays import Array, frozen
 
 
 def _bilinear_table() -> Array:
-    """(4, 4, 3, 3): a unit quaternion's matrix is the sum of q[a] * q[b] * table[a, b]."""
+    """Build the table (4, 4, 3, 3) for which R(q) is the sum of q[a] * q[b] * table[a, b]."""
     table = np.zeros((4, 4, 3, 3))
     eye = np.eye(3)
     table[3, 3] = eye
@@ -27,29 +27,30 @@ _OUTER_TO_MATRIX = _bilinear_table().reshape(16, 9)
 
 
 def unit(vectors: ArrayLike) -> Array:
+    """Scale vectors (..., n) to unit length."""
     values = np.asarray(vectors, dtype=float)
     return np.asarray(values / np.sqrt((values * values).sum(axis=-1, keepdims=True)))
 
 
 def to_wxyz(quat_xyzw: ArrayLike) -> Array:
-    """With w first, as MuJoCo, Blender and viser have it."""
+    """Reorder quaternions so that w is first, as in MuJoCo, Blender and viser."""
     return np.asarray(quat_xyzw)[..., [3, 0, 1, 2]]
 
 
 def to_xyzw(quat_wxyz: ArrayLike) -> Array:
-    """With w last, as ROS and this package have it."""
+    """Reorder quaternions so that w is last, as in ROS and this package."""
     return np.asarray(quat_wxyz)[..., [1, 2, 3, 0]]
 
 
 def quat_xyzw_to_matrix(quat_xyzw: ArrayLike) -> Array:
-    """The quaternion may have any non-zero length."""
+    """Convert quaternions (..., 4) of any non-zero length to rotation matrices."""
     quat = unit(quat_xyzw)
     outer = (quat[..., :, None] * quat[..., None, :]).reshape(*quat.shape[:-1], 16)
     return np.asarray(outer @ _OUTER_TO_MATRIX).reshape(*quat.shape[:-1], 3, 3)
 
 
 def matrix_to_quat_xyzw(matrix: ArrayLike) -> Array:
-    """Unit quaternions with w >= 0, by Shepperd's method."""
+    """Convert rotation matrices to unit quaternions with w >= 0, by Shepperd's method."""
     matrices = np.asarray(matrix, dtype=float)
     if matrices.size == 9:  # a live frame: the same sums in fewer calls
         rows = (_OUTER_TO_MATRIX @ matrices.ravel()).tolist()
@@ -73,7 +74,7 @@ def rotvec_to_quat_xyzw(rotvec: ArrayLike) -> Array:
 
 
 def quat_xyzw_to_rotvec(quat_xyzw: ArrayLike) -> Array:
-    """The short way round: the result's length is at most pi."""
+    """Convert quaternions to rotation vectors of at most pi rad."""
     quat = unit(quat_xyzw)
     vector = quat[..., :3]
     w = quat[..., 3:]
@@ -90,13 +91,16 @@ def matrix_to_rotvec(matrix: ArrayLike) -> Array:
 
 
 def rpy_to_matrix(rpy: ArrayLike) -> Array:
-    """About fixed X, then Y, then Z: URDF's `rpy` and Blender's XYZ Euler."""
-    turns = rotvec_to_matrix(np.asarray(rpy, dtype=float)[..., :, None] * np.eye(3))
-    return np.asarray(turns[..., 2, :, :] @ turns[..., 1, :, :] @ turns[..., 0, :, :])
+    """Convert roll, pitch and yaw about the fixed X, Y and Z axes to rotation matrices.
+
+    This is URDF's `rpy`, and Blender's XYZ Euler.
+    """
+    steps = rotvec_to_matrix(np.asarray(rpy, dtype=float)[..., :, None] * np.eye(3))
+    return np.asarray(steps[..., 2, :, :] @ steps[..., 1, :, :] @ steps[..., 0, :, :])
 
 
 def matrix_to_rpy(matrix: ArrayLike) -> Array:
-    """At a pitch of a right angle, yaw is 0."""
+    """Convert rotation matrices to roll, pitch and yaw. At gimbal lock, yaw is 0."""
     m = np.asarray(matrix, dtype=float)
     level = np.hypot(m[..., 0, 0], m[..., 1, 0])
     yaw = np.where(level < 1e-12, 0.0, np.arctan2(m[..., 1, 0], m[..., 0, 0]))
@@ -109,14 +113,14 @@ def matrix_to_rpy(matrix: ArrayLike) -> Array:
 
 
 def nearest_rotation(matrix: ArrayLike) -> Array:
-    """The proper rotation closest to each matrix."""
+    """Find the proper rotation closest to each matrix."""
     left, _, right = np.linalg.svd(np.asarray(matrix, dtype=float))
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     return np.asarray(left @ right)
 
 
 def basis_about(axis: ArrayLike) -> Array:
-    """A rotation whose third column is this one axis."""
+    """Return a rotation matrix whose third column is along `axis` (3,)."""
     return _basis_about(*np.asarray(axis, dtype=float).tolist())
 
 
@@ -128,7 +132,7 @@ def _basis_about(*axis: float) -> Array:
 
 
 def continuous_quats(quats: Array, previous: Array | None = None) -> Array:
-    """(frames, 4), with signs chosen so that each row is near the row before it."""
+    """Flip the signs of quaternions (frames, 4), so that each is near the one before."""
     if len(quats) == 1:
         return quats if previous is None or quats[0] @ previous >= 0 else -quats
     before = np.concatenate([quats[:1] if previous is None else previous[None], quats[:-1]])
@@ -137,7 +141,7 @@ def continuous_quats(quats: Array, previous: Array | None = None) -> Array:
 
 
 def slerp(start: ArrayLike, end: ArrayLike, fraction: ArrayLike) -> Array:
-    """Between unit quaternions (..., 4), in either component order, the short way."""
+    """Interpolate unit quaternions (..., 4) the short way round, in either component order."""
     a = np.asarray(start, dtype=float)
     b = np.asarray(end, dtype=float)
     part = np.asarray(fraction, dtype=float)[..., None]

@@ -10,6 +10,7 @@ from .rotations import matrix_to_quat_xyzw, quat_xyzw_to_matrix, slerp
 
 
 def transform(rotation: ArrayLike, position: ArrayLike) -> Array:
+    """Build transforms (..., 4, 4) from rotations (..., 3, 3) and positions (..., 3)."""
     batch = np.broadcast_shapes(np.shape(rotation)[:-2], np.shape(position)[:-1])
     matrix = np.zeros((*batch, 4, 4))
     matrix[..., :3, :3] = rotation
@@ -32,7 +33,7 @@ def matrix_to_pose(matrix: Array) -> Array:
 
 
 def interpolate_poses(times: Array, poses: Array, at: ArrayLike) -> Array:
-    """Poses (frames, 7) at other times: straight lines and slerp, held beyond both ends."""
+    """Interpolate poses (frames, 7) linearly and by slerp, and hold them beyond both ends."""
     place = np.interp(np.asarray(at, dtype=float), times, np.arange(len(times)))
     before = np.floor(place).astype(int)
     start = poses[before]

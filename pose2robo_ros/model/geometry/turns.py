@@ -1,4 +1,4 @@
-"""From angles known up to whole turns, to motion that is continuous and inside its limits.
+"""Unwrap angles into motion that is continuous and inside the joint limits.
 
 A "turn" is 2 pi. Frames are on the last axis. The steps work in place, as they run on every frame.
 """
@@ -16,7 +16,7 @@ SLACK = 1e-4  # rad beyond a limit that still counts as inside
 
 
 def nearest_turn(angles: Array, near: ArrayLike, periodic: ArrayLike = True) -> Array:
-    """The angles, moved by whole turns to within half a turn of `near`.
+    """Shift angles by whole turns to within half a turn of `near`.
 
     Where `periodic` is false they stay as they are. The arguments broadcast.
     """
@@ -25,7 +25,7 @@ def nearest_turn(angles: Array, near: ArrayLike, periodic: ArrayLike = True) -> 
 
 
 def wrapped(angles: Array) -> Array:
-    """The same angles between -pi and pi."""
+    """Wrap angles to between -pi and pi."""
     turns = np.rint(angles * (1 / TURN))
     turns *= -TURN
     turns += angles
@@ -33,7 +33,7 @@ def wrapped(angles: Array) -> Array:
 
 
 def unwrapped(angles: Array, before: Array) -> Array:
-    """(joints, frames), each frame on the turn nearest the last, starting from `before`."""
+    """Unwrap angles (joints, frames), continuing from the angles `before` (joints,)."""
     if angles.shape[1] == 1:
         return np.asarray(before[:, None] + wrapped(angles - before[:, None]))
     turns: Array = np.concatenate([before[:, None], angles[:, :-1]], axis=1)
@@ -46,7 +46,7 @@ def unwrapped(angles: Array, before: Array) -> Array:
 
 
 def follow_turns(angles: Array, lower: Array, upper: Array, before: Array, first: bool) -> Array:
-    """Independent hinges (joints, frames).
+    """Unwrap the angles (joints, frames) of independent hinges, inside their limits.
 
     `before` is the previous frame; if these frames are the `first`, it is only a preference.
     """
@@ -92,13 +92,16 @@ def settle(tracks: Array, lower: Array, upper: Array, before: Array, first: bool
 
 
 def _excess(angles: Array, lower: Array, upper: Array) -> Array:
-    """How far (..., joints, frames) are outside the limits, summed over the frames."""
+    """Sum over the frames how far angles (..., joints, frames) are outside the limits."""
     beyond = np.maximum(lower[:, None] - angles, angles - upper[:, None])
     return np.asarray(np.maximum(beyond - SLACK, 0.0).sum(axis=-1))
 
 
 def _best(tracks: Array, lower: Array, upper: Array, near: Array) -> tuple[int, Array, float]:
-    """The track and shift (joints, 1) with the least excess, then the start nearest to `near`."""
+    """Choose the track and the shift (joints, 1) that exceed the limits least.
+
+    Of equals, the one that starts nearest to `near` wins. Also returns the excess.
+    """
     nearest = np.rint((near - tracks[..., 0]) / TURN)
     fewest = np.ceil((lower - SLACK - tracks.min(axis=2)) / TURN)
     most = np.floor((upper + SLACK - tracks.max(axis=2)) / TURN)

@@ -102,7 +102,7 @@ def independent_balls(robot: Robot) -> list[Ball]:
         if taken.intersection(axes) or axes[0].joint.kind == "floating":
             continue
         lines = [Line(*(part[0] for part in world_lines[axis.name])) for axis in axes]
-        span = abs(np.linalg.det([line.way for line in lines]))
+        span = abs(np.linalg.det([line.direction for line in lines]))
         if span < _MIN_SPAN or _has_side_branch(robot, axes):
             continue
         centre = nearest_point(*lines)
@@ -169,7 +169,7 @@ def _ball(robot: Robot, axes: Sequence[Axis]) -> Ball:
         joint_names=names,
         link=axes[2].joint.child,
         reference=axes[0].joint.parent,
-        directions=np.array([line.way for line in _lines(robot, axes)]),
+        directions=np.array([line.direction for line in _lines(robot, axes)]),
         lower=limits.lower,
         upper=limits.upper,
         limb=_limb(robot, axes),

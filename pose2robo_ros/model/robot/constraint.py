@@ -19,7 +19,7 @@ from ..arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """What some states ask of a constraint. Each array is (states, rows).
+    """The load that some states put on a constraint. Each array is (states, rows).
 
     It is split by what slowing does to it. Played at k times the speed, the load is
     `static + k * linear + k**2 * quadratic`, and must lie between `lower` and `upper`.
@@ -48,12 +48,12 @@ class Demand:
 
     @property
     def room(self) -> Array:
-        """What `static` leaves, on the side where that is less."""
+        """The distance from the static load to the nearer bound."""
         return np.asarray(np.minimum(self.upper - self.static, self.static - self.lower))
 
     @cached_property
     def usage(self) -> Array:
-        """The part of the room left by `static` that the motion uses: above 1 is a violation."""
+        """The fraction of the room beyond the static load that is used. Above 1 is a violation."""
         dynamic = self.linear + self.quadratic
         room = np.where(dynamic > 0, self.upper - self.static, self.static - self.lower)
         used = np.full(dynamic.shape, np.inf)
@@ -75,16 +75,16 @@ class Constraint(ABC):
 
     @abstractmethod
     def demand(self, joint_names: Sequence[str], states: Array) -> Demand:
-        """`states` is (3, states, joints): these joints' positions, velocities, accelerations."""
+        """Compute the load of `states` (3, states, joints): position, velocity, acceleration."""
 
     def notes(self, has_root: bool) -> list[str]:
-        """What it assumes, and why it cannot check more, for a motion with or without a root."""
+        """List what it assumes and cannot check, for a motion with or without a root pose."""
         return []
 
     def standing_at(self, positions: Mapping[str, float]) -> Constraint:
-        """Return it for a robot whose joints stand here unless `demand` is given their states."""
+        """Return this constraint with the joints that `demand` is not given at `positions`."""
         return self
 
     def for_braking(self) -> Constraint:
-        """The same without its margins, which a brake may spend."""
+        """Return this constraint without its safety margins, which a brake may use."""
         return self

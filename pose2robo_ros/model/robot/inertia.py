@@ -1,4 +1,4 @@
-"""Which of a URDF's masses and inertias can be believed, and what stands in for the others."""
+"""Find the implausible masses and inertias in a URDF, and substitute usable ones."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _MIN_SIZE = 0.5  # m: joint origins say little of the size of a robot with few j
 
 
 class Flaw(Enum):
-    """Each value says what is not checked, for the links in its braces."""
+    """What is wrong with a link's inertia. Each value is a message, with `{}` for the links."""
 
     MISSING = "the weight of {}: missing inertias, so torques leave these links out"
     HEAVY = "the weight of {}: absurd masses, so torques leave these links out; are they in kg?"
@@ -29,7 +29,7 @@ class Flaw(Enum):
 
 
 class Inertias:
-    """The one reading of a robot's inertias, for the torque limits and for the rehearsal.
+    """A robot's usable inertias, shared by the torque limits and the rehearsal.
 
     usable: by link, what to compute with. A link that is absent has no weight.
     flaws: by link, for the links that some joint moves.
@@ -47,7 +47,7 @@ class Inertias:
                 self.usable[name] = _possible(link.inertial, as_point=flaw is Flaw.WIDE)
 
     def joints_moving(self, link: str) -> set[str]:
-        """Those of `robot.joint_names` that carry this link."""
+        """Return those of `robot.joint_names` that move this link."""
         return self._robot.joints_moving(link)
 
     @property
@@ -57,7 +57,7 @@ class Inertias:
         return [name for name in self._robot.joint_names if name not in loaded]
 
     def caveats(self) -> list[str]:
-        """What torques that are computed from these inertias cannot tell."""
+        """List, as sentences, what torques computed from these inertias leave out."""
         lines = []
         for flaw in Flaw:
             if links := [name for name, found in self.flaws.items() if found is flaw]:
@@ -110,7 +110,7 @@ def _flaw_of(link: Link, robot_size: float) -> Flaw | None:
 
 
 def _possible(inertial: Inertial, as_point: bool) -> Inertial:
-    """With the nearest moments that a body can have: no one of them above the other two's sum."""
+    """Return the nearest physically possible inertia: no moment above the other two's sum."""
     if as_point:
         return replace(inertial, inertia=np.zeros((3, 3)))
     moments, axes = np.linalg.eigh(inertial.inertia)

@@ -18,7 +18,9 @@ _KINDS = tuple(kind.name for kind in fields(JointLimits))
 ORDERS = ("position", "velocity", "acceleration", "jerk")  # the index is the derivative
 _LEVER = 0.25  # m: a typical link, whose tip moves this far for one radian
 _ROUNDING = 1e-9
-_MIN_RANGE_LEFT = 0.9  # of its leader's: a mimic joint that leaves less is probably a slip
+# A mimic joint whose limits leave its leader less than this fraction of its range is probably a
+# mistake.
+_MIN_RANGE_LEFT = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +78,21 @@ class Limits:
 
     @property
     def kinematic(self) -> Limits:
-        """Only each joint's own position, velocity, acceleration and jerk limits."""
+        """These limits without their constraints: each joint's own position and rate limits."""
         return replace(self, constraints=()) if self.constraints else self
 
     @property
     def per_radian(self) -> Array:
-        """Turns a default or a tolerance in rad into each joint's unit: 1 rad counts as 0.25 m."""
+        """The factor (joints,) from a tolerance in rad to each joint's unit: 1 rad is 0.25 m."""
         return np.where(self.slides, _LEVER, 1.0)
 
     def rate(self, order: int) -> Array:
-        """The limit of velocity (1), acceleration (2) or jerk (3)."""
+        """Return the limits (joints,) of velocity (1), acceleration (2) or jerk (3)."""
         return (self.velocity, self.acceleration, self.jerk)[order - 1]
 
     @property
     def continuous(self) -> Array:
-        """True where a joint turns without end, so that a whole turn changes nothing."""
+        """True where a joint has no position limits, so that a whole turn changes nothing."""
         return np.asarray(np.isinf(self.lower) & np.isinf(self.upper) & ~self.slides)
 
     def select(self, joint_names: Sequence[str], source: str = "motion") -> Limits:
@@ -110,7 +112,7 @@ class Limits:
 
 
 def robot_limits(robot: Robot, overrides: Mapping[str, JointLimits] | None = None) -> Limits:
-    """Limits for every one of `robot.axes`. A mimic joint and its leader bind each other."""
+    """Build the limits of all `robot.axes`. A mimic joint and its leader limit each other."""
     limits = _own_limits(robot, overrides or {})
     mimics = _mimics(robot)
     moving = {name: mimic for name, mimic in mimics.items() if mimic.multiplier}
@@ -128,7 +130,7 @@ def robot_limits(robot: Robot, overrides: Mapping[str, JointLimits] | None = Non
 
 
 def mimic_conflicts(robot: Robot, overrides: Mapping[str, JointLimits]) -> Iterator[str]:
-    """A sentence for each mimic joint whose own limits take range away from its leader."""
+    """Yield a sentence for each mimic joint whose own limits narrow its leader's range."""
     limits = _own_limits(robot, overrides)
     for name, mimic in _mimics(robot).items():
         if not mimic.multiplier:
@@ -161,12 +163,12 @@ def _mimics(robot: Robot) -> dict[str, Mimic]:
 
 
 def _for_leader(limits: JointLimits, mimic: Mimic) -> JointLimits:
-    """What a mimic joint's limits allow its leader."""
+    """Convert a mimic joint's limits to the limits that they put on its leader."""
     return _scaled(limits, 1 / mimic.multiplier, -mimic.offset / mimic.multiplier)
 
 
 def _scaled(limits: JointLimits, factor: float, offset: float) -> JointLimits:
-    """The limits of `factor * joint + offset`. They say nothing of its effort."""
+    """Return the limits of `factor * joint + offset`, with an unknown effort."""
     lower, upper = sorted([limits.lower * factor + offset, limits.upper * factor + offset])
     rates = {kind: getattr(limits, kind) * abs(factor) for kind in ORDERS[1:]}
     return JointLimits(lower, upper, **rates)

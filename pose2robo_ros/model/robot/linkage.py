@@ -21,7 +21,8 @@ from .mechanics import Coupling, Loop, Mechanics
 from .tree import Tree
 
 MAX_GAP = 5e-5  # m by which a closed loop may be open; CAD exports round to about a micrometre
-MIN_CONDITION = 0.02  # of the drawn pose's; below it the motors no longer hold the linkage
+# The motors no longer hold the linkage below this fraction of its condition as drawn.
+MIN_CONDITION = 0.02
 # Makers round a passive joint's range: a closed Robotiq 2F-85 is 0.0004 rad beyond one.
 _STOP_TOLERANCE = 2e-3  # rad
 STAGE = 0.3  # rad that a joint moves before the loops are closed again
@@ -36,7 +37,7 @@ _SPIN_TOLERANCE = 0.02  # of the size per radian: less movement than this is a r
 
 
 class Completed(NamedTuple):
-    """Poses of a linkage.
+    """Poses of all of a linkage's joints, and how well they close its loops.
 
     Attributes:
         poses: (poses, joints), in the order of `Linkage.joints`.

@@ -193,22 +193,22 @@ class NewtonEuler:
         for start in range(0, states.shape[1], _BLOCK_STATES):
             block = slice(start, start + _BLOCK_STATES)
             by_axis = np.ascontiguousarray(states[:, block].transpose(2, 0, 1))
-            turns = np.stack([np.cos(by_axis[:, 0]), np.sin(by_axis[:, 0])], axis=1)
-            loads = self._outwards(by_axis, turns, np.ascontiguousarray(root[:, block]))
+            cos_sin = np.stack([np.cos(by_axis[:, 0]), np.sin(by_axis[:, 0])], axis=1)
+            loads = self._outwards(by_axis, cos_sin, np.ascontiguousarray(root[:, block]))
             for body, load in external.items():
                 loads[body] -= load[:, block]
-            torques[:, block] = self._inwards(by_axis, turns, loads).transpose(1, 2, 0)
+            torques[:, block] = self._inwards(by_axis, cos_sin, loads).transpose(1, 2, 0)
             root_load[:, block] = loads[_ROOT]
         if self._armature.any():
             torques[1] += self._armature * states[2]
         return torques, root_load
 
-    def _outwards(self, states: Array, turns: Array, root: Array) -> list[Array]:
+    def _outwards(self, states: Array, cos_sin: Array, root: Array) -> list[Array]:
         """Compute the load (12, states) that each body's own motion needs, and last the root's.
 
         Args:
             states: (axes, 3, states), the position, velocity and acceleration of each axis.
-            turns: (axes, 2, states), the cosine and the sine of each position.
+            cos_sin: (axes, 2, states), the cosine and the sine of each position.
             root: The root's motion.
         """
         motions = {_ROOT: root}
@@ -225,7 +225,7 @@ class NewtonEuler:
                 motion[_ACCELERATION][1] -= 2 * velocity * spin[0]
                 motion[_ACCELERATION][2] += acceleration
             else:
-                cosine, sine = turns[body.axis]
+                cosine, sine = cos_sin[body.axis]
                 _rotate_about_z(motion, cosine, -sine)
                 spin_rate = motion[_SPIN_RATE]
                 spin_rate[0] += velocity * spin[1]
@@ -236,9 +236,9 @@ class NewtonEuler:
             loads.append(body.inertia @ motion)
         return [*loads, self._root_inertia @ root]
 
-    def _inwards(self, states: Array, turns: Array, loads: list[Array]) -> Array:
+    def _inwards(self, states: Array, cos_sin: Array, loads: list[Array]) -> Array:
         """Add each body's load to its parent's, and return the torques (axes, 2, states)."""
-        torques = np.empty_like(turns)
+        torques = np.empty_like(cos_sin)
         for body, load in zip(self._bodies[::-1], loads[-2::-1], strict=True):
             # Both are (xyz, 2, states): for gravity, and for inertia.
             moments, forces = load.reshape(3, 2, 2, -1).swapaxes(0, 1)
@@ -248,7 +248,7 @@ class NewtonEuler:
                 moments[1] += states[body.axis, 0] * forces[0]
             else:
                 torques[body.axis] = moments[2]
-                _rotate_about_z(load, *turns[body.axis])
+                _rotate_about_z(load, *cos_sin[body.axis])
             loads[body.parent] += body.to_parent @ load
         return torques
 

@@ -37,7 +37,7 @@ class Payload:
             raise InputError(f"the payload's offset is {self.offset}; give x, y and z in metres")
 
     def link_on(self, robot: Robot) -> str:
-        """Raises InputError if the robot has no such link, or no one arm."""
+        """Return the link that carries it. Raises InputError if that is unknown or ambiguous."""
         if self.link is None:
             return _end_of_arm(robot)
         robot.link_index(self.link)
@@ -51,7 +51,7 @@ class Payload:
 
 
 def carrying(robot: Robot, payload: Payload | None) -> Robot:
-    """The robot with the payload as one more link, on a fixed joint."""
+    """Return the robot with the payload as one more link, on a fixed joint."""
     if payload is None:
         return robot
     point_mass = Inertial(payload.mass, transform(np.eye(3), payload.offset), np.zeros((3, 3)))
@@ -63,7 +63,7 @@ def carrying(robot: Robot, payload: Payload | None) -> Robot:
 
 
 def _end_of_arm(robot: Robot) -> str:
-    """The furthest frame that is fixed to the last link before the fingers, such as `tool0`."""
+    """Find the furthest frame fixed to the last link before the fingers, such as `tool0`."""
     chains = {
         link: [joint for joint in robot.chain(link) if joint.kind != "fixed"]
         for link in robot.links

@@ -15,8 +15,8 @@ from .parts import JointLimits
 PLACEHOLDER_EFFORT = 1.0  # N m or N: what CAD exporters write
 MAX_VELOCITY = 60.0  # rad/s: the quickest legged robots' joints reach about 40
 _DEGREE_BOUNDS = (15.0, 720.0)  # a range that ends beyond these stands for "no limit"
-_ALSO_NO_LIMIT = 100.0  # from -100 to 100
-_LIKE_DEGREES = 20.0  # times the URDF's velocity limit
+_ALSO_NO_LIMIT = 100.0  # a range from -100 to 100 also stands for "no limit"
+_LIKE_DEGREES = 20.0  # a velocity limit this many times the URDF's is probably in degrees
 
 
 def refuse_ranges_in_degrees(limits: Limits, source: str) -> None:

@@ -21,7 +21,7 @@ from .support import find_contacts, load_shares, margin_inside, outline, touchin
 from .wrenches import MIN_LIFT, floor_wrenches, joint_torques, link_wrenches, zero_moment_point
 
 MARGINAL = 0.01  # m: nearer to the support's edge, the model cannot tell what the robot will do
-SERVO_SECONDS = 0.025  # over which servos and soles spread a jolt
+SERVO_SECONDS = 0.025  # the time over which servos and soles smooth an impulse
 
 _REST_SAMPLES = 5  # before and after the motion, to catch the jolt of a start or an end at speed
 _OVERLAP_SAMPLES = 8
@@ -115,7 +115,7 @@ def _sampled(
     standing: Mapping[str, float] | None,
     root: Array | None,
 ) -> tuple[Array, Array | None]:
-    """The pose vectors at these times from the curve's start, and the root's plan if any."""
+    """Sample the pose vectors at these times from the curve's start, and the root's plan if any."""
     robot = body.robot
     poses = robot.poses(Motion(curve.joint_names, times, curve.sample(curve.times[0] + times)))
     driven = robot.leaders(curve.joint_names)
@@ -186,7 +186,8 @@ def _assess_block(body: LeggedBody, poses: Array, root: Array) -> tuple[Array, .
     pause_margin = np.minimum(standing, margin_inside(support, capture_point)[0])
 
     firmness = np.maximum(1 - contacts.heights / body.tolerance, 0.0)
-    firmness /= np.bincount(contacts.links)[contacts.links]  # a fine mesh is no firmer
+    # So that a mesh's density does not count.
+    firmness /= np.bincount(contacts.links)[contacts.links]
     shares = load_shares(contacts.points[..., :2], firmness, zmp, body.height)
     pushes = floor_wrenches(wrench, contacts.points, shares)
     torques = joint_torques(body, poses, links, needed, pushes, contacts.links)

@@ -91,8 +91,8 @@ class LeggedBody:
     def sole_points(self, links: LinkPoses, leg: Leg) -> Array:
         """Return a leg's sole in the world: (frames, n, 3)."""
         row = self.robot.link_index(leg.foot)
-        turned = leg.sole @ links.rotations[:, row].swapaxes(1, 2)
-        return np.asarray(turned + links.positions[:, row, None])
+        rotated = leg.sole @ links.rotations[:, row].swapaxes(1, 2)
+        return np.asarray(rotated + links.positions[:, row, None])
 
     def lowest(self, links: LinkPoses, link: str) -> Array:
         """Return the height of a link's lowest point: (frames,)."""
@@ -188,7 +188,7 @@ def _movable_chain(robot: Robot, link: str) -> tuple[Joint, ...]:
 
 
 def _is_first(limb: tuple[Joint, ...], limbs: Mapping[tuple[Joint, ...], list[str]]) -> bool:
-    """Whether no other low body lies between this one and the root."""
+    """Return whether no other low body lies between this one and the root."""
     return not any(limb[:length] in limbs for length in range(len(limb)))
 
 
@@ -198,7 +198,7 @@ def _foot_of(
     lowest: Mapping[str, float],
     robot_height: float,
 ) -> str:
-    """Of the low links on a limb, the first that reaches the floor: the heel, and not a toe."""
+    """Find the first link of a limb that reaches the floor: the heel, and not a toe."""
     names = [name for other in limbs if other[: len(limb)] == limb for name in limbs[other]]
     floor = min(lowest[name] for name in names)
     return next(name for name in names if lowest[name] <= floor + _SOLE_FLATNESS * robot_height)
@@ -281,5 +281,5 @@ def _mass_properties(robot: Robot) -> tuple[Array, Array, Array]:
 
 
 def _placed(links: LinkPoses, points: Array) -> Array:
-    """Take one point of each link (links, 3) into the world."""
+    """Transform one point of each link (links, 3) into the world."""
     return np.asarray(links.positions + np.einsum("flij,lj->fli", links.rotations, points))

@@ -73,7 +73,7 @@ class BalanceCheck(MotionCheck):
         return self._verdict(motion, self._with_motors(assess_move(self.body, move, standing)))
 
     def _with_motors(self, balance: Balance) -> Balance:
-        """A robot that is rocked settles only if its motors can hold it."""
+        """Allow no rocking if a motor is overloaded, because the robot would then not settle."""
         is_overloaded = (np.abs(balance.torques) > self._limits.effort).any()
         return replace(balance, max_rock=0.0) if is_overloaded else balance
 
@@ -109,7 +109,7 @@ class BalanceCheck(MotionCheck):
 
 
 def _with_credible_efforts(limits: Limits, options: SafetyOptions) -> Limits:
-    """Forget each effort limit that the torque check took for a placeholder."""
+    """Drop each effort limit that the torque check took for a placeholder."""
     if TORQUE in options.skip:
         return limits
     checked = {name for each in limits.constraints if each.kind == TORQUE for name in each.rows}

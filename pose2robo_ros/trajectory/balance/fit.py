@@ -40,7 +40,7 @@ _MAX_LATER_SLOWING = 1.3
 _END_SECONDS = 0.2
 _SLOWING_REACH = 0.8  # s before and after a failure
 _SLOWING_BLEND = 0.25  # s
-# The pace wherever the attempt before failed, and the stride.
+# Each retry's slowing factor, for wherever the previous attempt failed, and its stride factor.
 _RETRIES = ((1.4, 1.0), (1.9, 1.0), (2.4, 1.0), (2.4, 0.7), (2.4, 0.5))
 _MAX_CLASH_RETRIES = 3
 _CLASH_REACH = 0.3  # s before and after a collision
@@ -86,7 +86,7 @@ def balanced(
         failing |= attempt.foot_error > _MAX_FOOT_ERROR * body.height
         # The retiming that follows may slow a little more, but much would upset the balance.
         failing |= _too_fast(limits, new_curve, result.times) > _MAX_LATER_SLOWING
-        # A thin margin is worth a slower pace, as long as that widens it, but no shorter stride.
+        # To widen a thin margin, try a slower pace while that helps, but do not shorten the stride.
         if retries and retries[0][1] == 1 and result.margin.min() > last_margin:
             failing |= result.margin < min(MARGINAL, _THIN_MARGIN * body.height)
         last_margin = result.margin.min() + _MIN_GAIN * body.height
@@ -163,7 +163,7 @@ def _pace_for_limits(limits: Limits, motion: Motion, free: list[str], times: Arr
         return np.ones(len(times))
     fit = fit_motion(motion.select(kept), own.scaled(_USABLE), rate=RATE, clamp=True)
     pace = np.maximum(np.gradient(fit.time_map.new_time(times)) * RATE, 1.0)
-    # That fit starts and stops at rest, which an attempt sees to by itself.
+    # That fit slows both ends to rest. An attempt does so itself, so ignore the ends.
     ends = min(round(_END_SECONDS * RATE), (len(pace) - 1) // 2)
     return np.pad(pace[ends : len(pace) - ends], ends, mode="edge")
 

@@ -27,7 +27,7 @@ _WEIGHT_SHIFT = 0.7  # all feet are down for this long between two steps
 _SWING_RAMP = 1.3  # in which a foot goes over from its foothold to the clip's path
 _CLEARANCE = 0.03
 _SPEED_SECONDS = 0.03  # over which a foot's speed is averaged
-_MAX_LEGS_IN_TURN = 4  # a robot with more may lift several at once
+_MAX_LEGS_STEPPING_SINGLY = 4  # a robot with more may lift several at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def one_step_at_a_time(body: LeggedBody, stance: Array, pace: Array) -> tuple[Ar
     pace: (samples,), by how much the clip has been slowed. Returns the new stance, and the sample
     of each swing that had no time left.
     """
-    if len(body.legs) > _MAX_LEGS_IN_TURN:
+    if len(body.legs) > _MAX_LEGS_STEPPING_SINGLY:
         return stance, []
     swings = [[run.start, run.stop, leg] for leg, own in enumerate(stance.T) for run in runs(~own)]
     for swing in swings:
@@ -135,8 +135,8 @@ def plan_foot(
         straight = _between(positions[before], positions[after], progress)
         detour = authored[run] - _between(authored[before], authored[after], progress)
         positions[run] = straight + freedom[run, None] * detour
-        turn = matrix_to_rotvec(rotations[after] @ rotations[before].T)
-        level = rotvec_to_matrix(progress[:, None] * turn) @ rotations[before]
+        rotvec = matrix_to_rotvec(rotations[after] @ rotations[before].T)
+        level = rotvec_to_matrix(progress[:, None] * rotvec) @ rotations[before]
         tilt = matrix_to_rotvec(authored_rotations[run] @ level.swapaxes(1, 2))
         rotations[run] = rotvec_to_matrix(freedom[run, None] * tilt) @ level
 
@@ -161,7 +161,7 @@ def _length(run: slice) -> int:
 
 
 def _from_ends(run: slice, count: int) -> Array:
-    """How many samples each of a run is from its nearer end. The clip's own ends do not count."""
+    """Count the samples to the nearer end of a run. The clip's own ends do not count."""
     samples = np.arange(run.start, run.stop)
     since = samples - run.start + 1.0 if run.start else np.full(len(samples), np.inf)
     until = run.stop - samples if run.stop < count else np.full(len(samples), np.inf)

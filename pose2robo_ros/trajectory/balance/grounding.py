@@ -22,7 +22,7 @@ _MAX_HEIGHT_CHANGE = 3.0  # times the body's tolerance, of the lowest point over
 _MAX_SLIP = 0.1  # of the body's height a second
 _SLIP_SECONDS = 0.15  # over which a slip is averaged
 _STILL = 0.01  # of the body's height a second: any slower point is as good as still
-_SINKING_COST = 10.0  # against the same distance of the centre of mass from a stance
+_SINKING_COST = 10.0  # relative to the same distance between the centre of mass and a stance
 _LEANING_COST = 0.1  # of the body's height, for each radian by which the root leans
 
 
@@ -56,7 +56,10 @@ def grounded_root(body: LeggedBody, poses: Array, planned: Array | None) -> tupl
 
 
 def _jumps(body: LeggedBody, root_heights: Array, clearance: Array) -> Array:
-    """Feet that rise under a still root are a squat. Only with the root rising is it a jump."""
+    """Mark the samples in which the robot jumps: its feet are in the air and its root has risen.
+
+    Feet that rise under a still root are a squat.
+    """
     in_air = clearance > _MAX_HEIGHT_CHANGE * body.tolerance
     samples = np.arange(len(in_air))
     standing = np.interp(samples, samples[~in_air], root_heights[~in_air])
@@ -66,7 +69,7 @@ def _jumps(body: LeggedBody, root_heights: Array, clearance: Array) -> Array:
 def _height_and_slip(
     body: LeggedBody, links: LinkPoses, planned: Array | None
 ) -> tuple[Array, Array]:
-    """The lowest point's height, and how far the points that bear weight moved since the last."""
+    """Compute the lowest point's height, and the slip of the loaded points in each step."""
     contacts = find_contacts(body, links)
     flat = contacts.points[..., :2]
     steps = np.diff(flat, axis=0, prepend=flat[:1])
@@ -98,7 +101,7 @@ def _standing_root(body: LeggedBody, poses: Array) -> Array:
         leaning = np.arccos(np.clip(up[:, 2], -1.0, 1.0))
         ups.append(up)
         costs.append(_SINKING_COST * sinking - margin + _LEANING_COST * body.height * leaning)
-    # A soft choice, since a sudden one would read as a jolt.
+    # Blend the stances, because a sudden switch would look like a jolt.
     weights = np.exp((np.min(costs, axis=0) - costs) / (2 * body.tolerance))
     up = unit((weights[..., None] * ups).sum(axis=0))
     return np.column_stack([np.zeros((len(up), 3)), matrix_to_quat_xyzw(levelling(up))])
@@ -107,7 +110,7 @@ def _standing_root(body: LeggedBody, poses: Array) -> Array:
 def _stances(
     body: LeggedBody, links: LinkPoses, soles: list[Array]
 ) -> Iterator[tuple[Array, Array]]:
-    """Each way to stand, on one flat sole or on three round feet: the way up, and the points."""
+    """Yield each way to stand, on a flat sole or three round feet: its up vector and its points."""
     if flat := [index for index, leg in enumerate(body.legs) if leg.normal is not None]:
         for index in flat:
             leg = body.legs[index]

@@ -48,7 +48,7 @@ class Attempt:
 
 
 class Rebalancer:
-    """Makes attempts at one clip.
+    """Computes balanced versions of one clip, each at a given pace and stride.
 
     curve: of its joints, from time 0. balance: its assessment.
     sag: the position error in rad at which a servo gives its full effort.

@@ -21,7 +21,7 @@ from .signals import RATE
 # the first humanoid fell at 2.7 times this angle.
 MAX_ROCK = np.radians(0.15)
 
-_INERTIA = 1.2  # k above: a little more than a point mass has
+_INERTIA = 1.2  # k in the module's equation: a little more than for a point mass
 _FALLEN = 0.5  # rad
 
 

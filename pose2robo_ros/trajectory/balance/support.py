@@ -1,4 +1,4 @@
-"""What touches the floor, the polygon that it spans, and how the floor's push is shared."""
+"""The contacts with the floor, the support polygon, and each contact's share of the load."""
 
 from __future__ import annotations
 
@@ -56,8 +56,8 @@ def find_contacts(body: LeggedBody, links: LinkPoses, level: float = -np.inf) ->
     for link, each in heights.items():
         row = robot.link_index(link)
         near = (each <= floor[:, None] + body.tolerance).any(axis=0)
-        turned = body.hulls[link][0][near] @ links.rotations[:, row].swapaxes(1, 2)
-        world = turned + links.positions[:, row, None]
+        rotated = body.hulls[link][0][near] @ links.rotations[:, row].swapaxes(1, 2)
+        world = rotated + links.positions[:, row, None]
         world[..., 2] = each[:, near]
         rows += [row] * int(near.sum())
         placed.append(world)

@@ -60,7 +60,9 @@ _DIFFERENCES = ((1.0,), (-1.0, 1.0), (1.0, -2.0, 1.0))  # by their order
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """poses: (samples, joints). root: (samples, 7). links: their link poses.
+    """A whole-body motion that keeps the robot standing.
+
+    `poses` is (samples, joints), `root` is (samples, 7), and `links` are their link poses.
 
     foot_error: (samples,), in m: how far the worst point of a standing sole is from its place.
     """
@@ -114,8 +116,8 @@ def solve_whole_body(
 
 def planned_sole(leg: Leg, path: FootPath) -> Array:
     """Return where a foot's path puts its sole: (samples, points, 3)."""
-    turned = (leg.sole - leg.sole.mean(axis=0)) @ path.rotations.swapaxes(1, 2)
-    return np.asarray(turned + path.positions[:, None])
+    rotated = (leg.sole - leg.sole.mean(axis=0)) @ path.rotations.swapaxes(1, 2)
+    return np.asarray(rotated + path.positions[:, None])
 
 
 class _Problem:
@@ -182,15 +184,15 @@ class _Problem:
     ) -> None:
         positions = links.positions[:, self.base]
         rotations = links.rotations[:, self.base]
-        turned = matrix_to_rotvec(rotations @ self.authored_base[:, :3, :3].swapaxes(1, 2))
+        rotated = matrix_to_rotvec(rotations @ self.authored_base[:, :3, :3].swapaxes(1, 2))
         moved = positions - self.authored_base[:, :3, 3]
-        changes = np.hstack([moved, turned, joints - self.authored_joints])
+        changes = np.hstack([moved, rotated, joints - self.authored_joints])
         equations.add_differences(
             changes, self._weights(_ROOT_ERROR, _JOINT_ERROR), _DIFFERENCES[0]
         )
 
-        turns = matrix_to_rotvec(rotations[1:] @ rotations[:-1].swapaxes(1, 2))
-        steps = np.hstack([np.diff(positions, axis=0), turns, np.diff(joints, axis=0)])
+        rotvecs = matrix_to_rotvec(rotations[1:] @ rotations[:-1].swapaxes(1, 2))
+        steps = np.hstack([np.diff(positions, axis=0), rotvecs, np.diff(joints, axis=0)])
         weights = self._weights(_ROOT_ACCELERATION, _JOINT_ACCELERATION) * RATE**2
         equations.add_differences(np.diff(steps, axis=0), weights, _DIFFERENCES[2])
         at_ends = np.zeros_like(steps)
@@ -215,7 +217,10 @@ class _Problem:
     def _keep_effort(
         self, equations: NormalEquations, twists: Twists, wrenches: Array, name: str, effort: float
     ) -> None:
-        """A joint carries the links beyond it or, in the only leg that stands, all the others."""
+        """Add residuals where a joint's torque exceeds the usable part of its effort limit.
+
+        A joint carries the links beyond it or, in the only leg that stands, all the others.
+        """
         robot = self.body.robot
         axis = list(robot.axes).index(name)
         if robot.axes[name].slides:
@@ -249,8 +254,8 @@ class _Problem:
         body = self.body
         row = body.robot.link_index(leg.foot)
         position = body.sole_points(links, leg).mean(axis=1)
-        turned = matrix_to_rotvec(links.rotations[:, row] @ path.rotations.swapaxes(1, 2))
-        residuals = np.hstack([position - path.positions, turned])
+        rotated = matrix_to_rotvec(links.rotations[:, row] @ path.rotations.swapaxes(1, 2))
+        residuals = np.hstack([position - path.positions, rotated])
         loosening = np.divide(_SWING_ERROR, _STANCE_ERROR) ** path.freedom[:, None]
         weights = np.repeat(1 / (loosening * _STANCE_ERROR * [body.height, 1.0]), 3, axis=1)
         if leg.normal is None:

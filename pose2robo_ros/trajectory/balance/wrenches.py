@@ -20,7 +20,7 @@ MIN_LIFT = 0.1  # of the robot's weight: with less on its feet, they leave the f
 
 
 def link_wrenches(body: LeggedBody, links: LinkPoses, inertias: Array) -> Array:
-    """Return what holds each link up and accelerates it: (samples, links, 6), force first.
+    """Compute the wrench (samples, links, 6) that supports and accelerates each link, force first.
 
     inertias: `body.link_inertias(links)`.
     """
@@ -48,7 +48,7 @@ def zero_moment_point(body: LeggedBody, wrench: Array, centre: Array, floor: Arr
 
 
 def floor_wrenches(wrench: Array, points: Array, shares: Array) -> Array:
-    """Return the floor's push on each contact point: (samples, points, 6).
+    """Compute the ground reaction wrench on each contact point: (samples, points, 6).
 
     Each point takes its share of the force, and friction supplies the moment about the vertical.
     """

@@ -23,7 +23,7 @@ from .path import along_curve, along_lines, pose_vectors
 from .rules import GRAZE, ContactRules
 from .scene import Scene
 
-OBSTACLE_SUFFIX = " (obstacle)"  # on the name of one that is called like a link of the robot
+OBSTACLE_SUFFIX = " (obstacle)"  # added where an obstacle has a robot link's name
 
 
 class CollisionChecker:
@@ -130,7 +130,7 @@ class CollisionChecker:
         `others` is as for `findings`, and `clearance` as for `move`.
         """
         poses = self._sampled(trajectory, others)[1]
-        # The goal's own closeness is no excuse here: it is what the clearance is to prevent.
+        # The goal must keep the clearance too, even if it is itself close to a contact.
         move = MoveCheck(self.robot, self._rules, poses[[0, -1]], clearance, may_end_close=False)
         return move.blocking(poses)
 

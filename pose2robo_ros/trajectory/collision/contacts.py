@@ -15,7 +15,7 @@ from .path import along_lines
 from .rules import GRAZE, ContactRules, Overlaps
 from .scene import Scene
 
-_FIRST_TRIALS = 2  # poses of a contact in which the surfaces are tested before all are
+_FIRST_TRIALS = 2  # poses of a contact whose surfaces are tested first, before all of them
 _SAME_DEPTH = 1e-6  # m
 
 

@@ -125,7 +125,8 @@ class ContactRules:
         depth = _ROUGH_SHAPES if self._is_in_hand[row] else max(GRAZE, self._shape_error(row))
         allowed = np.full(len(poses), depth)
         if self._rests[row] and (ends is None or self._is_near_rest(row, ends).any()):
-            # Its shapes are shown to be rough, and the contact may last beyond `_NEAR_REST`.
+            # This pair's shapes are known to be rough, and the contact may last beyond
+            # `_NEAR_REST`.
             allowed[:] = max(depth, min(self._rest_depths[row] + _REST_SLACK, _ROUGH_SHAPES))
             near_rest = self._rest_depths[row] + _ROUGH_SHAPES
             allowed[self._is_near_rest(row, poses)] = (

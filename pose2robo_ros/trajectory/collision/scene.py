@@ -229,8 +229,8 @@ class Scene:
         the axis. Either solid's point will do, as they differ only along the gap.
         """
         values = self.robot.axis_values(poses)
-        turned = np.cumsum(np.abs(np.diff(values, axis=0, prepend=values[:1])), axis=0)
-        if not turned.any():
+        travelled = np.cumsum(np.abs(np.diff(values, axis=0, prepend=values[:1])), axis=0)
+        if not travelled.any():
             return np.zeros((len(poses), pairs.shape[1]))
         samples = np.r_[0 : len(poses) : _LEVER_STRIDE, -1]
         lines = axis_lines(self.robot, poses[samples], link_poses(self.robot, poses[samples]))
@@ -244,7 +244,7 @@ class Scene:
         squares -= 2 * centres @ _transposed(points) + along**2
         levers = _LEVER_SLACK * (np.sqrt(np.abs(squares).max(axis=0)) + self._radii[:, None])
         levers[:, self._slides] = 1.0
-        return np.asarray(turned @ (levers[pairs].min(axis=0) * self.axes_between(pairs)).T)
+        return np.asarray(travelled @ (levers[pairs].min(axis=0) * self.axes_between(pairs)).T)
 
 
 def relative(frames: Array, poses: Array, pairs: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Keep a spline by its frames, whatever their spacing.
+"""Limit a spline's overshoot between its frames, whatever their spacing.
 
 A cubic spline rings after a step, and swings far out in a span much longer than its neighbours.
 So each span gets a corridor: the range of its two frames, and a little more only where the frames
@@ -46,7 +46,7 @@ def interpolate(times: Array, positions: Array, limits: Limits, still: float = S
 
 
 def confined(times: Array, points: Array, limits: Limits, still: float = STILL) -> Array:
-    """Change a spline's points in place, so that it keeps by its frames.
+    """Change a spline's points in place, so that it stays close to its frames.
 
     Holds are still, steps and corners do not ring, and a long span that would swing is crossed in
     one direction. Between frames that are within the position limits, it is within them too.

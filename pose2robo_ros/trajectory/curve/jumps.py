@@ -1,4 +1,4 @@
-"""Recognise wraps, flips and steps among frames."""
+"""Detect wraps, flips and steps in a motion's frames."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from ...model.geometry.turns import TURN
 from ...model.robot.limits import Limits
 
 _MIN_JUMP = 0.05  # rad: anything smaller is jitter
-_STANDS_OUT = 4.0  # times the steps before and after it
-_FASTEST = 20.0  # rad/s: where no velocity limit says that a jump cannot be meant
+_STANDS_OUT = 4.0  # a jump is this many times the steps before and after it
+_FASTEST = 20.0  # rad/s: with no velocity limit, a faster step cannot be real motion
 _NEARLY_A_TURN = 1.0  # rad from a whole turn
 
 

@@ -18,7 +18,7 @@ class RootCurve:
 
     Each coordinate follows the same kind of curve as a joint, so the root keeps in step with the
     joints, holds still where they do, and has a continuous acceleration. Each quaternion is first
-    given the sign nearer to the one before it, so that every turn goes the short way.
+    given the sign nearer to the one before it, so that every rotation goes the short way.
     """
 
     def __init__(self, times: Array, root: Array) -> None:

@@ -51,7 +51,7 @@ def noise(times: Array, positions: Array, order: int) -> Array:
 
 
 def proven(times: Array, positions: Array, limit: Array, order: int) -> Array:
-    """Return a derivative's size (spans, joints) where any curve through the frames is too fast.
+    """Return a derivative's size (spans, joints) where the frames alone prove a violation.
 
     Elsewhere 0. Differences over ever more frames find what rounding drowns in near ones.
     """

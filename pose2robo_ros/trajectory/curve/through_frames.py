@@ -130,7 +130,7 @@ def _curve_within(motion: Motion, limits: Limits) -> Trajectory:
 
 
 def _with_ripple(curve: Trajectory, spline: Array, broken: Array, limits: Limits) -> Trajectory:
-    """Go back to the plain spline where only standing dead still in a hold breaks a limit.
+    """Restore the plain spline where a limit is broken only by holding exactly still.
 
     An ease that ends between two frames needs a little of the hold to die away in.
     """

@@ -51,17 +51,17 @@ class Cells:
         return Cells(*(values[chosen] for values in vars(self).values()))
 
     def renumbered(self) -> Cells:
-        """Cells taken from among others, as runs of their own, with unknowns counted anew."""
+        """Return a selection of cells as runs of their own, with their unknowns numbered anew."""
         opens = np.diff(self.first, prepend=-2) > 1
         return replace(self, first=_first_unknowns(opens), opens=opens, closes=np.roll(opens, -1))
 
     @property
     def unknowns(self) -> Array:
-        """(cells, 3)."""
+        """The indices (cells, 3) of each cell's unknowns."""
         return np.asarray(self.first[:, None] + np.arange(3))
 
     def basis(self, part: float, order: int = 0) -> Array:
-        """(cells, 3): what each unknown adds to x, x' or x'' at this part of its cell."""
+        """Compute each unknown's weight (cells, 3) in x, x' or x'', at a fraction of its cell."""
         left, middle, right = (  # the quadratic Bernstein polynomials, and their derivatives
             ((1 - part) ** 2, 2 * part * (1 - part), part**2),
             (2 * part - 2, 2 - 4 * part, 2 * part),
@@ -73,7 +73,7 @@ class Cells:
         return np.asarray(terms / self.width[:, None] ** order)
 
     def derivatives(self, path: Trajectory, part: float, orders: Sequence[int]) -> Array:
-        """(orders, cells, joints): the path's, from inside the cell."""
+        """Sample the path's derivatives (orders, cells, joints), at this fraction of each cell."""
         length = path.times[self.span + 1] - path.times[self.span]
         return path.inside(self.span, (self.offset + part * self.width) / length, orders)
 

@@ -43,7 +43,13 @@ _NOISE_ADVICE = (
 
 
 class _Timing(NamedTuple):
-    """rows: for the CSV. frame_times: when they show each authored frame. retimed: for a robot."""
+    """One timing of a motion.
+
+    Attributes:
+        rows: The sampled motion, for the CSV.
+        frame_times: When the rows show each authored frame.
+        retimed: The curve, for a robot.
+    """
 
     rows: Motion
     frame_times: Array

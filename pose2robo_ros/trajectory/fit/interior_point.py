@@ -35,7 +35,7 @@ _REGULARISATION = 1e-14
 
 
 class Rows(NamedTuple):
-    """Row r is terms[r] @ x[first[r] : first[r] + 3], where terms is (rows, 3)."""
+    """A banded matrix. Row r is terms[r] @ x[first[r] : first[r] + 3], with terms (rows, 3)."""
 
     first: Array
     terms: Array
@@ -55,7 +55,10 @@ class Rows(NamedTuple):
 
 
 class Inequalities(NamedTuple):
-    """Besides the first two, jerk <= 1 / sqrt(x_at_jerk), row by row; those two share `first`."""
+    """The problem's constraints: at_most_one <= 1, at_most_zero <= 0, and those of jerk.
+
+    These are jerk <= 1 / sqrt(x_at_jerk), row by row. `jerk` and `x_at_jerk` share `first`.
+    """
 
     at_most_one: Rows
     at_most_zero: Rows

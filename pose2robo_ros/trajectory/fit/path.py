@@ -22,7 +22,7 @@ from .reshape import clamped
 _ROUNDING_SHARE = 0.01  # of a limit: rounding that is not worth removing
 _MIN_SPREAD = 0.4  # frames: an average that is narrower changes nothing
 _MAX_CORRECTION = 1e-4  # rad: what differs by more is motion, not rounding
-_EXACTLY_STILL = 1e-13  # rad: averaged frames have no rounding left to excuse
+_EXACTLY_STILL = 1e-13  # rad: averaged frames have no rounding noise, so a hold is exact
 _FINEST = 0.01  # s between the points of a path, where that loses nothing
 _THINNING_ERROR = 2e-6  # rad or m
 _JUMP_SPEED = 3.0  # times the speed around it: a burst that is faster is a jump

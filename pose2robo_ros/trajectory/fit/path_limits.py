@@ -33,7 +33,7 @@ _JERK_SHARE = 0.3  # of the largest jerk in a cell: a smaller one is not likely 
 
 @dataclass(eq=False)
 class Station:
-    """The same part of each of some cells, where limits are imposed, and the rows gathered so far.
+    """A collocation point in each of some cells, with the inequalities imposed there so far.
 
     most_x: (cells,), the largest x that those rows allow. Later limits need not look beyond it.
     guess: (cells,), roughly what x will be.
@@ -51,7 +51,7 @@ class Station:
 
     @cached_property
     def tangents(self) -> Array:
-        """(highest_order, cells, joints): q', q'' and so on."""
+        """The path's derivatives q', q'' and so on, as (highest_order, cells, joints)."""
         return self.cells.derivatives(self.path, self.part, range(1, self.highest_order + 1))
 
     @cached_property
@@ -82,7 +82,7 @@ class Station:
 
 
 class Overrun(NamedTuple):
-    """The spans of an attempt, the columns, and the multiples of their limits that are reached."""
+    """Where an attempt breaks a limit: the spans, the columns, and the multiples of the limit."""
 
     spans: Array
     columns: Array
@@ -152,7 +152,7 @@ class _RateLimit(PathLimit):
 
 
 class VelocityLimit(_RateLimit):
-    """q'^2 x <= limit^2, for the joint that is nearest to its limit."""
+    """The velocity limit: q'^2 x <= limit^2, for the joint that is nearest to it."""
 
     order = 1
 
@@ -166,7 +166,7 @@ class VelocityLimit(_RateLimit):
 
 
 class AccelerationLimit(_RateLimit):
-    """|q'' x + q' x' / 2| <= limit."""
+    """The acceleration limit: |q'' x + q' x' / 2| <= limit."""
 
     order = 2
 
@@ -180,7 +180,7 @@ class AccelerationLimit(_RateLimit):
 
 
 class JerkLimit(_RateLimit):
-    """|q''' x + 3 q'' x' / 2 + q' x'' / 2| <= limit / sqrt(x)."""
+    """The jerk limit: |q''' x + 3 q'' x' / 2 + q' x'' / 2| <= limit / sqrt(x)."""
 
     order = 3
     is_continuous = False
@@ -198,7 +198,7 @@ class JerkLimit(_RateLimit):
 
 
 class ConstraintLimit(PathLimit):
-    """Any `Constraint`, in parts of the room that its static load leaves. See `Demand`.
+    """Any `Constraint`, as a fraction of the room that its static load leaves. See `Demand`.
 
     With a its quadratic load for the acceleration q' from rest, and b and d its quadratic and
     linear load at authored speed, on each side: a x' / 2 + b x + d sqrt(x) <= room. That is made

@@ -22,7 +22,12 @@ _UNSEEN = 5e-4  # s: a change that three decimals do not show
 
 
 class Slowed(NamedTuple):
-    """A run of frames; seconds before and after; the lowest part of authored speed in a frame."""
+    """A range of frames that was slowed.
+
+    Attributes:
+        authored, fitted: Its duration before and after, in seconds.
+        slowest: The lowest speed in any of its frames, as a fraction of the authored speed.
+    """
 
     first_frame: float
     last_frame: float

@@ -42,7 +42,12 @@ from .path_limits import PathLimit, Station, path_limits
 
 
 class _Grid(NamedTuple):
-    """cell_length: in s of the new time. shares: the part of a limit that is imposed, by order."""
+    """The resolution of the retimer's grid.
+
+    Attributes:
+        cell_length: In seconds of the new time.
+        shares: The fractions of the velocity, acceleration and jerk limits that are imposed.
+    """
 
     cell_length: float
     shares: tuple[float, float, float]
@@ -59,13 +64,17 @@ _BLOCK_CELLS = 1024  # keeps the work in the processor's cache
 _STEEPEST = 2.5  # the ratio of neighbouring unknowns, which keeps a cell's duration well defined
 _GUESS_SLOPE = 0.1  # in log x for each unknown: a guess that changes slowly is nearly feasible
 _FULL_SPEED = 1 - 2e-5  # an interior point only comes near 1; an x above this is 1
-_FIRST_REACH = 40.0  # cells, beyond which a change of speed is first taken to be unfelt
+_FIRST_REACH = 40.0  # cells: at first, a change of speed is taken to have no effect further away
 _CORRECTION_REACH = 8.0  # the same for the small changes of later attempts
 _UNFELT = 1e-2  # of x
-_FIRST_EXTRA = 0.001  # a broken limit is lowered by this part more than it was broken by,
-_EXTRA_GROWTH = 1.7  # and by this many times more in each further attempt, so that they end
-_SUDDEN = 0.04  # s: without an acceleration limit, slowing adds no quicker change of full speed
-_OWN_ACCELERATION = 1.5  # of what the path has when slowed evenly, which that rule always allows
+# A broken limit is lowered by the amount of the violation plus this fraction.
+_FIRST_EXTRA = 0.001
+_EXTRA_GROWTH = 1.7  # multiplies that fraction in each further attempt, so that attempts end
+# Without an acceleration limit, slowing takes at least this many seconds for a change of full
+# speed.
+_SUDDEN = 0.04
+# That rule always allows this multiple of the acceleration that the evenly slowed path has.
+_OWN_ACCELERATION = 1.5
 _NODES, _WEIGHTS = leggauss(8)
 
 
@@ -108,7 +117,7 @@ class Retimer:
         return None if self._unsolved.any() else result
 
     def slow_down(self, last: Trajectory, violation: Finding, rows: Trajectory) -> None:
-        """Cure a violation that `check` found in the curve through the last attempt's rows."""
+        """Lower the limits where `check` found a violation in the last attempt's rows."""
         limit = self._limits.get(violation.kind)
         if limit is None:
             return
@@ -133,7 +142,7 @@ class Retimer:
         self._unsolved[cells] = True
 
     def _solve(self) -> None:
-        """Solve only as far around the unsolved cells as it matters, and fade into what stands.
+        """Solve a window around the unsolved cells, and blend it into the existing solution.
 
         The new x counts fully within one reach, and fades out over the second. The third keeps the
         free ends of the piece away. If the old and new x differ where they fade, the reach grows.

@@ -145,7 +145,7 @@ def _loaded_stretches(rows: Motion, sampled: Trajectory, limits: Limits) -> list
 
 
 def _keeps_constraints(rows: Motion, stretch: slice, limits: Limits) -> bool:
-    """Test the spline through a run of rows, which further rows on both sides make the whole's."""
+    """Test the spline through a range of rows, padded so that it matches the whole spline."""
     first = max(stretch.start - _MARGIN_ROWS, 0)
     around = slice(first, stretch.stop + _MARGIN_ROWS)
     curve = trajectory_of(

@@ -1,1 +1,1 @@
-"""The one preparation: all that is checked, and how a motion is fitted, before a robot moves."""
+"""Check and fit a motion before a robot performs it. Every command uses this package."""

@@ -39,7 +39,7 @@ def _with_credible_torque(limits: Limits, robot: Robot, options: SafetyOptions) 
     unloaded = Inertias(robot).unloaded_joints
     limited = [name for name in robot.joint_names if np.isfinite(efforts.get(name, np.inf))]
     loaded = [name for name in limited if options.payload or name not in unloaded]
-    # Whoever insists on torque vouches for the numbers.
+    # With the `torque` option, the user vouches for every effort limit.
     doubted = doubted_efforts(limits, robot) if loaded and not options.torque else []
     problem = None
     if not limited:
@@ -52,7 +52,7 @@ def _with_credible_torque(limits: Limits, robot: Robot, options: SafetyOptions) 
             "masses; give the real ones with `limits=`, or vouch for them with `torque=True`"
         )
     can_check = bool(set(loaded) - set(doubted))
-    # Whoever gives a payload also believes that the motors are protected.
+    # A user who gives a payload expects torque to be checked, as one who gives `torque` does.
     if not can_check and (options.torque or options.payload):
         raise InputError(f"{robot.source}: torque cannot be checked: {problem}")
     if problem is not None:

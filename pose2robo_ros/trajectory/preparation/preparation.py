@@ -33,7 +33,7 @@ Standing = Mapping[str, float]
 
 
 class Preparation:
-    """All that a motion must pass before one robot performs it.
+    """Checks and fits motions for one robot: limits, torque, collisions and balance.
 
     Making one loads the limits and the shapes, so make it once and use it for every motion.
 
@@ -191,7 +191,7 @@ class Preparation:
         raise InputError(f"{self.robot.source}: its balance cannot be corrected, since {cause}")
 
     def _refusals(self, motion: Motion) -> list[str]:
-        """Why a real robot must not be given this motion. Raises SafetyError if there is one."""
+        """List why a real robot must not get this motion. With `on_robot`, raise SafetyError."""
         self.robot.check_joint_names(motion.joint_names, motion.source)
         problem = None if self.options.ignore_root else unperformed_root_motion(self.robot, motion)
         if problem is None:

@@ -35,7 +35,7 @@ def unperformed_root_motion(robot: Robot, motion: Motion) -> str | None:
 
 
 def _moves_legs(robot: Robot, motion: Motion) -> bool:
-    """Whether the robot has legs, and the motion moves one."""
+    """Return whether the robot has legs, and the motion moves one."""
     is_moving = np.ptp(robot.poses(motion), axis=0) > 0
     joints = [joint for foot in find_feet(robot) for joint in robot.chain(foot)]
     axes = [axis for joint in joints for axis in robot.axes_of[joint.name]]

@@ -1,4 +1,4 @@
-"""The one brake, and the way back from an obstacle. Both begin on the commanded path."""
+"""Plan a stop, and a retreat from an obstacle. Both begin on the commanded path."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ _HEADROOM = 1.3  # over the quickest ramp, for the jitter of a controller's cloc
 _STRETCHES = (1.0, 1.5, 2.25)
 _URGENT_STRETCHES = (1.0, 1.15, 1.3, 1.6, 2.0, 2.9)
 _DELAYS = (0.0, 0.08, 0.2)  # s to go on first, where the path is at a limit already
-_PATIENCE = 0.6  # s that staying on the path may take, beyond twice the quickest stop
+_PATIENCE = 0.6  # s that a stop along the path may take, beyond twice the quickest stop
 _RETREAT_SPEED = 0.4  # of the speed at which the robot came
 _RETREAT_GRID = 0.005  # s
 
 
 @dataclass(frozen=True, eq=False)
 class Stop:
-    """A way to rest, on the clock of the path that it leaves.
+    """A trajectory that comes to rest, on the clock of the path that it leaves.
 
     `time_map` leads from that clock to the place on the path, which a brake passes more slowly.
     """
@@ -120,7 +120,7 @@ def _after_going_on(path: Trajectory, time: float, limits: Limits) -> Stop:
 def retreat(
     commanded: Trajectory, joint: int, position: float, limits: Limits
 ) -> tuple[Trajectory, float] | None:
-    """Slowly back along `commanded`, from its end to where `joint` last passed `position`.
+    """Plan a slow way back along `commanded`, to where `joint` last passed `position`.
 
     Returns the way, with times from 0, and the time of `commanded` that it leads to. Returns None
     if the joint never passed there. Raises SafetyError if the limits allow no way back.

@@ -42,8 +42,8 @@ def check_motion(motion: Motion, limits: Limits) -> Report:
         sure, unsure = finder.rates(curve, order)
         found += sure
         doubtful += unsure
-    # What rounding may explain is not listed beside real violations of the same joint. Alone, it
-    # must be: a curve that the gate would refuse must not pass.
+    # A violation that rounding may explain is listed only if its joint has no real one. It cannot
+    # be dropped altogether, because the gate would refuse the curve.
     failing = {violation.joint for violation in found}
     found += [violation for violation in doubtful if violation.joint not in failing]
 

@@ -15,7 +15,7 @@ from ..curve.time_map import retimed_points
 from ..curve.trajectory import Trajectory
 from .check import check_trajectory
 
-_OWN_SHARE = 0.5  # of what gravity leaves: a move between poses is in no hurry
+_OWN_SHARE = 0.5  # fraction of the torque left after gravity that a move between poses uses
 _MAX_SLOWINGS = 20
 _MIN_SLOWING = 1.05
 _STRETCHES = 1.35 ** np.arange(10)  # of the stop that was asked for

@@ -39,7 +39,10 @@ _MAX_STRAY = 1e-3  # rad, from the path, for bringing such an end to rest
 
 
 class _Pacing(NamedTuple):
-    """At each of `times` the clip is at `clip_times`. `pace` is ds/dt, and `change` its rate."""
+    """A time scaling: at each of `times`, the clip is at `clip_times`.
+
+    `pace` is the path speed ds/dt, and `change` is its derivative.
+    """
 
     times: Array
     clip_times: Array

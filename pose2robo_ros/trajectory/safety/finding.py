@@ -175,7 +175,7 @@ class Finding:
         return f"{found}, {against}"
 
     def _describe_tipping(self) -> str:
-        """A check gives the ZMP's distance in m; a rehearsal, the tilt in rad of a fall."""
+        """Describe a loss of balance: the ZMP's distance in m, or a rehearsal's tilt in rad."""
         where = f"frame {self.frame:.10g} ({self.time:.2f} s)"
         if self.unit == "rad":
             return f"the robot falls {self.direction} at {where}"

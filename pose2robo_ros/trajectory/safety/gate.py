@@ -21,7 +21,7 @@ _SHORTEST_SPAN = 5e-10  # s: a message counts in nanoseconds
 
 
 def approve(trajectory: Trajectory, limits: Limits) -> None:
-    """Raise SafetyError unless it is well formed, keeps every limit and ends at rest."""
+    """Raise SafetyError unless a trajectory is well formed, keeps every limit and ends at rest."""
     _require_well_formed(trajectory, limits)
     _require_end_at_rest(trajectory)
     _require_within(trajectory, limits)
@@ -65,7 +65,7 @@ class Gate:
 
 
 def require_near_limits(position: Array, limits: Limits) -> None:
-    """Raise SafetyError if the robot stands where, by its description, it cannot."""
+    """Raise SafetyError if the robot's measured position is far outside its position limits."""
     outside = np.maximum(limits.lower - position, position - limits.upper)
     is_near = outside <= NEAR * limits.per_radian
     if not is_near.all():

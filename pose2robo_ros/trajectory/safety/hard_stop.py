@@ -151,7 +151,7 @@ def _least_turning_back(
 def _turning_back(
     state: _JointState, bounds: _Bounds, direction: float, duration: float
 ) -> list[_Segment]:
-    """Push against `direction` for so long, then stop."""
+    """Plan segments that accelerate against `direction` for a given time, and then stop."""
     to_full_push = max(state.acceleration * direction + bounds.acceleration, 0.0) / bounds.jerk
     ramp = min(duration, to_full_push)
     push = [_Segment(ramp, -direction * bounds.jerk), _Segment(duration - ramp, 0.0)]

@@ -20,7 +20,7 @@ def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """What a check found, and what it could not look at.
+    """The result of a check: the violations, and what could not be checked.
 
     Attributes:
         violations: The findings, worst first.

@@ -66,6 +66,6 @@ def spliced(old: Trajectory, new: Trajectory, keep_from: float = -np.inf) -> Tra
 
 
 def _points(trajectory: Trajectory, rows: slice) -> Array:
-    """As `Trajectory.points`, without copying the whole of a long clip."""
+    """Return some rows of `Trajectory.points`, without copying the whole of a long clip."""
     fields = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
     return np.stack([field[rows] for field in fields])

@@ -22,13 +22,13 @@ from .finding import Finding, frame_number
 
 _SAME_RUN = 0.025  # s: a shorter gap does not end a run
 _LITTLE_NOISE = 0.1  # of a limit: with less rounding noise, the curve's own peaks are believed
-_NEAR_PROOF = 2  # spans from a violation that the frames prove, within which they are too
+_NEAR_PROOF = 2  # spans: the curve's peaks are believed this near to a proven violation
 _MOSTLY_NOISE = 1.05  # of a limit: a doubtful violation that is larger is put down to rounding
 _CAUSE_REACH = 3  # frames between a jump and the worst frame that it causes
 
 
 class _Run(NamedTuple):
-    """Rows of the frames."""
+    """Consecutive frames that break a limit, as the indices of the worst, first and last."""
 
     worst: int
     first: int
@@ -77,7 +77,8 @@ class ViolationFinder:
         believed = (doubt < _LITTLE_NOISE * limit) | near_proof
         peaks = excess.where(believed & ~(np.abs(excess.values) <= limit + doubt))
 
-        # What the frames prove, in the middle of its span, unless the curve has a sure peak there.
+        # Place a violation that the frames prove in the middle of its span, unless the curve has a
+        # certain peak there.
         middles = self._times[:-1] + np.diff(self._times) / 2
         when = np.tile(middles[:, None], size.shape[1])
         size[peaks.spans, peaks.joints] = np.abs(peaks.values)
@@ -118,7 +119,8 @@ class ViolationFinder:
             times = self._times[spans] + loads.parts[spans, rows] * lengths[spans]
             demand = constraint.demand(curve.joint_names, curve.states(times))
             own = (np.arange(len(rows)), rows)
-            # Bounds that were drawn in around the static load only make sense as seen from it.
+            # Bounds that a limit scale has narrowed around the static load are reported relative to
+            # that load.
             is_drawn_in = (demand.lower != -demand.upper) & ~is_static
             origin = np.where(is_drawn_in, demand.static, 0.0)[own]
             load = np.where(is_static, demand.static, demand.load)[own] - origin
@@ -163,7 +165,7 @@ class ViolationFinder:
 
     @cached_property
     def _jumps(self) -> dict[str, Array]:
-        """By cause, (spans, joints): True where the span leads into such a jump."""
+        """A mask (spans, joints) for each cause, of the spans that lead into such a jump."""
         return {
             "wrap": wraps(self._times, self._positions, self._limits) != 0,
             "flip": flips(self._positions, self._limits)[1:],

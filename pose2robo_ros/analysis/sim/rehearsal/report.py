@@ -66,7 +66,7 @@ class Rehearsal:
             f"({count_by_kind(self.violations)})"
         )
 
-    def not_judged(self) -> list[str]:
+    def not_checked(self) -> list[str]:
         """List all that the rehearsal says nothing about, with the pairs that it never tested."""
         if not self.touching_at_rest:
             return list(self.unchecked)
@@ -85,7 +85,7 @@ class Rehearsal:
             lines.append("  each line is the worst of its kind there; --json lists every fault")
         if table:
             lines += self._table()
-        lines += [f"not judged: {text}" for text in self.not_judged()]
+        lines += [f"not checked: {text}" for text in self.not_checked()]
         lines += [f"note: {text}" for text in self.notes]
         return [*lines, self.verdict]
 

@@ -1,4 +1,4 @@
-"""The curve that a robot would be sent, at the moments at which a rehearsal looks at it."""
+"""Sample a motion's curve at the times that a rehearsal evaluates."""
 
 from __future__ import annotations
 

@@ -41,7 +41,7 @@ _STEPS_PER_SAMPLE = round(1 / (RATE * TIMESTEP))
 
 @dataclass(frozen=True)
 class Stand:
-    """How a free-standing run went.
+    """The result of simulating a free-standing robot.
 
     Attributes:
         fell: Whether the base tipped by `FALLEN_TILT`, or came half-way down.

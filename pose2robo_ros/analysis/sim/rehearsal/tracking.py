@@ -1,4 +1,4 @@
-"""How far the servoed robot falls from a motion."""
+"""Simulate the robot's servos, and measure their tracking errors."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def tracking_errors(
     groups: Sequence[Group] = (),
     progress: Callable[[float], None] | None = None,
 ) -> Array:
-    """(samples, joints): the largest error around each sample. The robot starts on the motion.
+    """Compute the largest error (samples, joints) near each sample, starting with none.
 
     The servos are fed the needed torque forward, so only a lack of effort leaves an error.
     The joints of a group, which the orientation servo drives, share its angle from the target.
@@ -86,7 +86,10 @@ def _linear(times: Array, values: Array) -> Callable[[Array], Array]:
 
 
 def _run(sim: ServoedRobot, controls: Array, outside: Array, drive: _GroupDrive | None) -> Array:
-    """The pose before each step. MuJoCo's arrays are looked up once, as that is slow."""
+    """Simulate, and return the pose before each step.
+
+    MuJoCo's arrays are looked up once, as that is slow.
+    """
     model = sim.model
     data = sim.data
     qpos = data.qpos
@@ -130,10 +133,12 @@ class _GroupDrive:
 
     def torques(self, step: int) -> Array:
         data = self._data
-        turned = seen_from(data.xquat.take(self._references, 0), data.xquat.take(self._links, 0))
+        orientations = seen_from(
+            data.xquat.take(self._references, 0), data.xquat.take(self._links, 0)
+        )
         axes = data.xaxis.take(self._dofs, 0) @ data.xmat.take(self._links, 0).reshape(-1, 3, 3)
         spin = (data.qvel[self._dofs][:, None] @ axes)[:, 0] - self._spins[step]
-        torque = servo_law(self._kp, self._kv, turned, self._targets[step], spin)
+        torque = servo_law(self._kp, self._kv, orientations, self._targets[step], spin)
         return np.asarray(axes @ torque[..., None])[..., 0]
 
     def angles_off(self, poses: Array) -> Array:

@@ -23,16 +23,18 @@ from ..model.git_lfs import refuse_lfs_pointer
 class Reader:
     """One format. Its function is imported on first use, so that no command pays for the others.
 
-    kind: what messages call such a file.
-    suffixes: the endings of its name, with spaces between.
-    function: `module:name`. One that gives joints is `(path, robot, **options) -> Motion`. One that
-        gives `bones` is a context manager `(path, **options)` for a rig and its frames in chunks.
-    takes: the fields of `ReadOptions` that the function has as keywords, with spaces between.
-        Only those that the caller has set are passed.
-    human: the bones are always a human's, so they are retargeted.
-    begins: a regular expression for the file's first text, where formats share a suffix.
-    holds: `module:name` of a function that tests the file, where binary formats share a suffix.
-    recorded: it holds what a robot did.
+    Attributes:
+        kind: What messages call such a file.
+        suffixes: The endings of its name, with spaces between.
+        function: `module:name`. One that gives joints is `(path, robot, **options) -> Motion`. One
+            that gives `bones` is a context manager `(path, **options)` for a rig and its frames in
+            chunks.
+        takes: The fields of `ReadOptions` that the function has as keywords, with spaces between.
+            Only those that the caller has set are passed.
+        human: The bones are always a human's, so they are retargeted.
+        begins: A regular expression for the file's first text, where formats share a suffix.
+        holds: `module:name` of a function that tests the file, where binary formats share a suffix.
+        recorded: It holds what a robot did.
     """
 
     kind: str

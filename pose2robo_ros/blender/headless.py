@@ -47,7 +47,9 @@ os._exit(0)  # the bpy module can hang as Python ends
 class Request:
     """What the worker is to do.
 
-    actions: a dump for each. None in it stands for the timeline, and None for it for every action.
+    Attributes:
+        actions: The actions to write a dump of, or None for all of them. An item that is None
+            stands for the timeline.
     """
 
     path: str

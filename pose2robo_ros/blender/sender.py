@@ -23,7 +23,8 @@ _SEND_BUFFER_BYTES = 1 << 14  # small, so that old frames cannot queue in the sy
 class LinkStatus:
     """The connection as the panel shows it.
 
-    state: "connecting", "connected" until the node has answered, and then the node's own.
+    Attributes:
+        state: "connecting", "connected" until the node has answered, and then the node's own.
     """
 
     state: str = "connecting"

@@ -49,7 +49,9 @@ def in_panel_words(text: str) -> str:
 class PanelState:
     """What the panel shows of the last action.
 
-    messages: (Blender's report level, text). working: how many `busy` blocks are open.
+    Attributes:
+        messages: (Blender's report level, text).
+        working: How many `busy` blocks are open.
     """
 
     messages: list[tuple[str, str]] = field(default_factory=list)

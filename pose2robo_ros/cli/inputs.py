@@ -65,9 +65,11 @@ def protected_files(args: Namespace) -> AbstractContextManager[None]:
 class Inputs:
     """Reads the files that a command's options name, each when it is first asked for.
 
-    robot: one from elsewhere, such as `robot_description`, in place of `--urdf`.
-    clips: the motion files, if the arguments do not name them.
-    rehearses: the command runs a rehearsal, which has a use for `--rest` whatever the motion is.
+    Args:
+        robot: A robot from elsewhere, such as `robot_description`, in place of `--urdf`.
+        clips: The motion files, if the arguments do not name them.
+        rehearses: The command runs a rehearsal, which has a use for `--rest` whatever the motion
+            is.
     """
 
     def __init__(

@@ -30,9 +30,10 @@ class Marker:
 class RunLog:
     """The commands that a log recorded, and their times in the clip.
 
-    commands: the log's commanded columns.
-    clip_times: for each of their rows, the seconds from the first frame of the clip that was
-        played, or NaN outside the clip. None if the log does not say.
+    Attributes:
+        commands: The log's commanded columns.
+        clip_times: For each of their rows, the seconds from the first frame of the clip that was
+            played, or NaN outside the clip. None if the log does not say.
     """
 
     commands: Motion

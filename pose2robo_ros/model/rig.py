@@ -28,8 +28,9 @@ class FrameMarker:
 class RigProperty:
     """A custom property or a shape key, which can stand for a joint that has no bone.
 
-    name: unique in its rig. Where two have one name, it is `owner/name`.
-    fraction: it runs from 0 to 1, as a shape key does, and is not an angle or a length.
+    Attributes:
+        name: Unique in its rig. Where two have one name, it is `owner/name`.
+        fraction: It runs from 0 to 1, as a shape key does, and is not an angle or a length.
     """
 
     name: str
@@ -58,8 +59,9 @@ class RotationRange:
 class RestClues:
     """What a file shows of the joint position at which a bone rests.
 
-    ranges: from its Limit Rotation constraints.
-    surface: the 16 `surface_moments` of the meshes that it carries, in the armature at rest.
+    Attributes:
+        ranges: From its Limit Rotation constraints.
+        surface: The 16 `surface_moments` of the meshes that it carries, in the armature at rest.
     """
 
     source: RestSource = RestSource.BONE
@@ -74,12 +76,14 @@ _NO_CLUES = RestClues()
 class Rig:
     """A rig's bones, rest pose and settings: all but its animation. It is a dump's header.
 
-    parents: each bone's parent as an index, or -1. rest: (bones, 3, 4), in armature space.
-    mapping: the mapping that the dump carries, as plain data.
-    urdf, root: the robot and the choice of root columns that a .blend file stores.
-    clues: by name, for the bones that have any.
-    has_rotations: false if only the bones' heads are known, as in an array of joint positions.
-    up_is_known: false if the format does not define an up axis, so that Z may not be up.
+    Attributes:
+        parents: Each bone's parent as an index, or -1.
+        rest: (bones, 3, 4), in armature space.
+        mapping: The mapping that the dump carries, as plain data.
+        urdf, root: The robot and the choice of root columns that a .blend file stores.
+        clues: By name, for the bones that have any.
+        has_rotations: False if only the bones' heads are known, as in an array of joint positions.
+        up_is_known: False if the format does not define an up axis, so that Z may not be up.
     """
 
     bone_names: tuple[str, ...]
@@ -108,12 +112,15 @@ class Rig:
 class BoneFrames:
     """The poses of a rig's bones in some frames.
 
-    numbers: (frames,). world: (frames, 3, 4). pose: (frames, bones, 3, 4), in armature space.
-    values: (frames, properties), or None if the rig has no properties.
-    turn_hints: (frames, bones, 3), or None for all zeros. Two poses cannot tell a step of 200
-        degrees from one of -160, but the keys can. A bone's hint is the sum of all such large
-        steps against its parent so far, as a rotation vector in the axes of the armature at rest.
-        So a joint's angle less its hint changes by under half a turn from frame to frame.
+    Attributes:
+        numbers: (frames,), the frame numbers.
+        world: (frames, 3, 4), the armature's pose in the world.
+        pose: (frames, bones, 3, 4), in armature space.
+        values: (frames, properties), or None if the rig has no properties.
+        turn_hints: (frames, bones, 3), or None for all zeros. Two poses cannot tell a step of 200
+            degrees from one of -160, but the keys can. A bone's hint is the sum of all such large
+            steps against its parent so far, as a rotation vector in the axes of the armature at
+            rest. So a joint's angle less its hint changes by under half a turn from frame to frame.
     """
 
     numbers: Array

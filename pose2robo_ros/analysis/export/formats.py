@@ -45,9 +45,11 @@ _PERIOD_ROUNDING = 1e-3  # of a period: a clip that ends this little before a sa
 class _Format:
     """What the tool that reads a format expects.
 
-    rate: None is the motion's own. timed: the file has times, and not only a rate.
-    mimics: to a simulator or a viewer a mimic joint is one more joint, but nobody commands it.
-    com_velocity: a body's linear velocity is its centre of mass's, as PhysX reports it.
+    Attributes:
+        rate: In Hz, or None for the motion's own.
+        timed: The file has times, and not only a rate.
+        mimics: The file lists mimic joints too, as a simulator or a viewer needs them.
+        com_velocity: A body's linear velocity is its centre of mass's, as PhysX reports it.
     """
 
     order: str

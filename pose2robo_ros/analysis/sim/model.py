@@ -53,7 +53,9 @@ class ModelBuilder:
     """An `MjSpec` of the bare mechanism, to add shapes or servos to before it is compiled.
 
     With `free_root`, the root link floats; otherwise it is fixed to the world.
-    bodies, joints: the spec's elements, by the names of links and of axes.
+
+    Attributes:
+        bodies, joints: The spec's elements, by the names of links and of axes.
     """
 
     def __init__(self, robot: Robot, *, free_root: bool) -> None:
@@ -98,9 +100,11 @@ class ModelBuilder:
 class Model:
     """A compiled model with its `MjData`.
 
-    body_ids: by link name. dofs, places: where each of `robot.axes` is in qvel and in qpos.
-    coupling: (dofs, joints): takes the pose vector's rates to qvel; its transpose brings MuJoCo's
-    forces back, each mimic joint's onto its leader.
+    Attributes:
+        body_ids: By link name.
+        dofs, places: Where each of `robot.axes` is in qvel and in qpos.
+        coupling: (dofs, joints): takes the pose vector's rates to qvel; its transpose brings
+            MuJoCo's forces back, each mimic joint's onto its leader.
     """
 
     def __init__(self, builder: ModelBuilder, model: Any) -> None:

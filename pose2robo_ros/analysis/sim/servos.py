@@ -33,8 +33,9 @@ class ServoedRobot:
 
     Arrays are in the order of the pose vector. Raises InputError for a robot with linkages.
 
-    loads: the largest torque expected of each joint; it tunes those with no effort limit.
-    alike: sets of pose-vector columns that are tuned for the strongest among them.
+    Args:
+        loads: The largest torque expected of each joint; it tunes those with no effort limit.
+        alike: Sets of pose-vector columns that are tuned for the strongest among them.
     """
 
     def __init__(

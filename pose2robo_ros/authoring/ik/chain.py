@@ -23,8 +23,10 @@ _ROUNDING = 1e-5  # rad beyond a limit that still counts as inside
 class ChainGoals(NamedTuple):
     """The positions and rotations that a chain's links are to reach, with any leading shape.
 
-    positions: (..., links, 3). rotations: (..., links, 3, 3). offsets: (..., nodes), the part of
-    each node's value that the free joints do not give.
+    Attributes:
+        positions: (..., links, 3).
+        rotations: (..., links, 3, 3).
+        offsets: (..., nodes), the part of each node's value that the free joints do not give.
     """
 
     positions: Array

@@ -36,7 +36,10 @@ _RESTARTS = 16
 def plan(task: Task, first: Array, keep_first: bool) -> Array:
     """Find the path with the lowest joint speeds that meets every goal, with no jump if possible.
 
-    keep_first: begin at `first`, and not at any solution of the first frame. Raises OutOfReach.
+    Raises OutOfReach.
+
+    Args:
+        keep_first: Begin at `first`, and not at any solution of the first frame.
     """
     # These are generators: a stage costs nothing unless it is reached.
     stages = [(1.0, _direct(task, first, keep_first))]

@@ -89,8 +89,11 @@ def reach(
 ) -> Motion:
     """Change or add the joints above each link, so that a motion meets `targets`.
 
-    held: joints that keep the motion's values. guided: joints that stay as near to them as they
-    can. The rest is as for `solve_ik`; the motion's own root pose is kept and plays no part.
+    The motion's own root pose is kept and plays no part. Other arguments are as for `solve_ik`.
+
+    Args:
+        held: Joints that keep the motion's values.
+        guided: Joints that stay as near to them as they can.
     """
     paths = {link: _checked(link, path, motion) for link, path in targets.items()}
     root = motion.root

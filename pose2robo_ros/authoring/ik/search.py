@@ -30,9 +30,11 @@ _SAME_POSE = 1e-4  # rad squared
 class Beam(NamedTuple):
     """The size of a beam search.
 
-    width: the paths kept. spacing: rad of travel between the frames that are looked at.
-
-    slack: the miss allowed there. may_jump: where all paths end, start anew and do not give up.
+    Attributes:
+        width: The number of paths that are kept.
+        spacing: The travel in rad between the frames that are searched.
+        slack: The error allowed at those frames.
+        may_jump: Where all paths end, start anew and do not give up.
     """
 
     width: int
@@ -44,7 +46,9 @@ class Beam(NamedTuple):
 class _Paths(NamedTuple):
     """The paths in the beam, one a row, at the latest station.
 
-    least, most: the range that each joint has covered. parents: rows at the station before.
+    Attributes:
+        least, most: The range that each joint has covered.
+        parents: Rows at the station before.
     """
 
     poses: Array
@@ -58,7 +62,10 @@ class _Paths(NamedTuple):
 def search(task: Task, firsts: Array, beam: Beam, may_shift: bool) -> Array | None:
     """Search for a rough path from one of `firsts`. Returns None if every path ends early.
 
-    may_shift: the start may move by whole turns. Raises OutOfReach.
+    Raises OutOfReach.
+
+    Args:
+        may_shift: The start may move by whole turns.
     """
     random = np.random.default_rng(beam.width)
     along = np.concatenate([[0.0], np.cumsum(task.travel + 1e-9)])

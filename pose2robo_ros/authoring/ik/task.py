@@ -37,9 +37,9 @@ class OutOfReach(Exception):
 class Task:
     """A chain, the goals that it is to follow, and the checks of an answer.
 
-    posture: (frames, free), the pose that a redundant chain prefers.
-
-    guided: the posture is a motion to stay close to, and not just a comfortable pose.
+    Attributes:
+        posture: (frames, free), the pose that a redundant chain prefers.
+        guided: The posture is a motion to stay close to, and not just a comfortable pose.
     """
 
     chain: Chain

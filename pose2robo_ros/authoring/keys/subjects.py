@@ -25,7 +25,9 @@ _UNREACHED = 1e-5  # the largest difference between two rotation matrices that a
 class Value(NamedTuple):
     """The value of one key.
 
-    numbers: those interpolated one by one. quat: an orientation as x, y, z, w.
+    Attributes:
+        numbers: Those interpolated one by one.
+        quat: An orientation as x, y, z, w.
     """
 
     numbers: Array | None
@@ -85,7 +87,9 @@ def spatial_value(field: Field, values: Values) -> Value:
 class Subject:
     """A joint or a ball that a file can key.
 
-    kind: single, planar, spherical or floating. A ball's joints are the last three names.
+    Attributes:
+        kind: "single", "planar", "spherical" or "floating". A ball's joints are the last three
+            names.
     """
 
     kind: str

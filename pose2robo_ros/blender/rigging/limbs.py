@@ -132,7 +132,7 @@ def _runs_below(
 
 
 def _only_follows(tree: Robot, joint: Joint, followers: Collection[str]) -> bool:
-    """Whether a joint and all that it carries are followers, as a motor and its rod are."""
+    """Return whether a joint and all that it carries are followers, as a motor and its rod are."""
     return all(each.name in followers for each in (joint, *joints_below(tree, joint)))
 
 

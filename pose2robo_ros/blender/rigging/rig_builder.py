@@ -40,7 +40,9 @@ _SHORTEST_BONE_METRES = 0.02
 class BuiltRig:
     """A new armature and its mapping.
 
-    bones: each of `robot.axes` to its bone's name. problems: the meshes that were left out.
+    Attributes:
+        bones: Each of `robot.axes` to its bone's name.
+        problems: The meshes that were left out.
     """
 
     armature: Any

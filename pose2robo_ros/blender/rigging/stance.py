@@ -61,8 +61,11 @@ class LimbSetup:
 class _Knee(NamedTuple):
     """The joint that folds a limb, at the description's zero.
 
-    place: its index in the limb. straight: its position in rad when the limb is longest.
-    thigh, shin: (3,), from the hip to it, and from it to the ankle. axis: its direction.
+    Attributes:
+        place: Its index in the limb.
+        straight: Its position in rad when the limb is longest.
+        thigh, shin: (3,), from the hip to it, and from it to the ankle.
+        axis: Its direction.
     """
 
     place: int

@@ -35,8 +35,10 @@ _IDENTITY: _Numbers = tuple(np.eye(4).ravel())
 class Part:
     """One object of the rig. An armature gives its bones, and any part may be a bone itself.
 
-    carrier, carrier_bone: the index of the part that it rides on, or -1; and the bone there.
-    rest: the object at rest, in the rig's space. source: where that comes from.
+    Attributes:
+        carrier, carrier_bone: The index of the part that it rides on, or -1; and the bone there.
+        rest: The object at rest, in the rig's space.
+        source: Where that comes from.
     """
 
     key: ObjectKey
@@ -55,10 +57,12 @@ class Part:
 class Assembly:
     """The objects that make up a rig. It holds only names and numbers, so it survives an undo.
 
-    main: the index of the main armature, or 0 in a rig of objects.
-    anchor, anchor_from_rig: the object to which the rig's space is fixed, or None for the world.
-    needed_properties: the names of those that stand for joints, or None if any may.
-    baked: the names of the parts that are keyed side by side.
+    Attributes:
+        main: The index of the main armature, or 0 in a rig of objects.
+        anchor, anchor_from_rig: The object to which the rig's space is fixed, or None for the
+            world.
+        needed_properties: The names of those that stand for joints, or None if any may.
+        baked: The names of the parts that are keyed side by side.
     """
 
     parts: tuple[Part, ...]
@@ -205,7 +209,7 @@ def assemble(
 
 
 def _is_joint(armature: Any) -> bool:
-    """Whether the armature object itself moves against its carrier."""
+    """Return whether the armature object itself moves against its carrier."""
     return bool(transform_curves(armature) and changing_channels(armature))
 
 

@@ -110,7 +110,7 @@ def changing_span(curve: Any) -> tuple[float, float] | None:
 
 
 def goes_on_beyond_keys(curve: Any) -> bool:
-    """Whether a modifier or the extrapolation moves the curve where it has no keys."""
+    """Return whether a modifier or the extrapolation moves the curve where it has no keys."""
     kinds = {modifier.type for modifier in curve.modifiers if not modifier.mute}
     if kinds & {"GENERATOR", "FNGENERATOR", "NOISE", "ENVELOPE"}:
         return True
@@ -123,7 +123,7 @@ def changes(curve: Any) -> bool:
 
 
 def follows_the_clock(block: Any) -> bool:
-    """Whether a driver, a path or the physics moves the block with no keys at all."""
+    """Return whether a driver, a path or the physics moves the block with no keys at all."""
     for curve in drivers_of(block):
         driver = curve.driver
         if driver.type == "SCRIPTED" and re.search(r"\bframe(_current\w*)?\b", driver.expression):
@@ -136,7 +136,7 @@ def follows_the_clock(block: Any) -> bool:
 
 
 def anything_moves(blocks: Iterable[Any]) -> bool:
-    """Whether these blocks, or any that they follow, change over time."""
+    """Return whether these blocks, or any that they follow, change over time."""
     for block in with_all_followed(blocks):
         if follows_the_clock(block) or any(map(changes, playing_curves(block))):
             return True

@@ -31,7 +31,9 @@ def key_of(obj: Any) -> ObjectKey:
 class PropertySource:
     """Where a property's value is read.
 
-    obj: the object, or None for the scene. within: "", "data" or "data.shape_keys".
+    Attributes:
+        obj: The object, or None for the scene.
+        within: "", "data" or "data.shape_keys".
     """
 
     described: RigProperty

@@ -30,9 +30,10 @@ _TINY = 1e-12  # so that no rotation divides by zero
 class Channels:
     """What the rotation channels of a rig's bones mean.
 
-    axes: (bones, 3, 3), as columns: what each channel turns about, in the armature at rest.
-    is_euler, is_quaternion: (bones,). Any other bone has an axis and an angle.
-    copied: for each bone, those whose rotation a constraint of it copies.
+    Attributes:
+        axes: (bones, 3, 3), as columns: what each channel rotates about, in the armature at rest.
+        is_euler, is_quaternion: (bones,). Any other bone has an axis and an angle.
+        copied: For each bone, those whose rotation a constraint of it copies.
     """
 
     axes: Array

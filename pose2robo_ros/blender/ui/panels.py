@@ -80,7 +80,10 @@ def _bone_field(layout: Any, owner: Any, key: str, context: Any) -> None:
 
 
 def _shows_degrees(settings: Any) -> bool:
-    """Whether Blender shows this scene's angles in degrees. The CSV has a unit of its own."""
+    """Return whether Blender shows this scene's angles in degrees.
+
+    The CSV has a unit of its own.
+    """
     return bool(settings.id_data.unit_settings.system_rotation == "DEGREES")
 
 

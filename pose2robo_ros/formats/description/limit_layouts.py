@@ -32,10 +32,10 @@ _LAUNCH_PREFIX = re.compile(r"^\$\((arg|var) \w+\)")
 class LimitTable:
     """One table of joint limits from a limit file.
 
-    `joints` has a mapping of MoveIt's keys for each joint name.
-
-    lacks_prefix: the maker's xacro puts a prefix such as `fr3_` before these names.
-    end_stops: Franka's whole entry, for each joint that must slow down near its end stops.
+    Attributes:
+        joints: For each joint's name, a mapping of MoveIt's keys.
+        lacks_prefix: The maker's xacro puts a prefix such as `fr3_` before these names.
+        end_stops: Franka's whole entry, for each joint that must slow down near its end stops.
     """
 
     joints: dict[str, Field] = field(default_factory=dict)

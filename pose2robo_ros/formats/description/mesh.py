@@ -36,9 +36,11 @@ _MAX_COORDINATE = 1e9  # m
 def load_mesh(robot: Robot, shape: Shape, textures: bool = True) -> list[MeshPart]:
     """Load a mesh shape's triangles in the shape's own frame, with the URDF's scale applied.
 
-    textures: whether to open the images that colour it.
-    Raises InputError if the file is missing or unreadable, and MissingDependencyError if its
-    format needs trimesh.
+    Raises InputError if the file is missing or unreadable, and MissingDependencyError if its format
+    needs trimesh.
+
+    Args:
+        textures: Whether to open the images that colour it.
     """
     path = find_mesh(robot, shape.mesh)
     if path is None:

@@ -13,10 +13,13 @@ MAX_BYTES = 256 << 20  # of one mesh file
 
 @dataclass(frozen=True, eq=False)
 class MeshPart:
-    """Triangles of one material. vertices: (n, 3), m. faces: (m, 3), anticlockwise from outside.
+    """The triangles of one material.
 
-    rgba: the file's own colour from 0 to 1, or None where it has none.
-    texture: the path of the image that colours it instead, as the file gives it.
+    Attributes:
+        vertices: (n, 3), in m.
+        faces: (m, 3) indices of vertices, anticlockwise from outside.
+        rgba: The file's own colour from 0 to 1, or None where it has none.
+        texture: The path of the image that colours it instead, as the file gives it.
     """
 
     vertices: Array

@@ -59,7 +59,8 @@ def unpickled(
 ) -> Any:
     """Return a pickle's containers. `plain_data` makes arrays of their items. Raises InputError.
 
-    storages: for PyTorch's pickles, the bytes of each tensor by its key.
+    Args:
+        storages: For PyTorch's pickles, the bytes of each tensor by its key.
     """
     with _refusing_damage(path):
         return _Machine(io.BytesIO(data), storages or {}).run()

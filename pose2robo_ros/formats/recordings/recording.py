@@ -39,7 +39,7 @@ class Series:
         self.values.frombytes(np.asarray(values, dtype=float).tobytes())
 
     def table(self) -> Array:
-        """The positions, as (messages, names)."""
+        """Return the positions, as (messages, names)."""
         return np.asarray(self.values).reshape(len(self.stamps), -1)
 
     def steady_stamps(self) -> tuple[Array, list[float]]:

@@ -24,11 +24,14 @@ _LEROBOT_LISTS = ("action", "observation.state")
 
 @dataclass(frozen=True)
 class Columns:
-    """The numbers of a joint CSV's columns.
+    """The indices of a joint CSV's columns, by their meaning.
 
-    clock: None where the rows are simply frames. timed: whether it has times, and not frames.
-    measured, measured_times: by joint, where a log has them. affix: around the joints' names.
-    clip_time: a log's `CLIP_TIME`, if it has one.
+    Attributes:
+        clock: None where the rows are simply frames.
+        timed: Whether it has times, and not frames.
+        measured, measured_times: By joint, where a log has them.
+        affix: Around the joints' names.
+        clip_time: A log's `CLIP_TIME`, if it has one.
     """
 
     clock: int | None

@@ -36,9 +36,11 @@ _MOSTLY = 0.9
 class RootColumns:
     """The columns of the root's pose.
 
-    position: x, y, z. rotation: qx, qy, qz, qw, or else roll, pitch, yaw.
-    is_seed: the table has the layout of BONES-SEED, whose lengths are cm and angles degrees.
-    order_is_certain: the quaternion has our own names, or names that put w first.
+    Attributes:
+        position: x, y, z.
+        rotation: qx, qy, qz, qw, or else roll, pitch, yaw.
+        is_seed: The table has the layout of BONES-SEED, whose lengths are cm and angles degrees.
+        order_is_certain: The quaternion has our own names, or names that put w first.
     """
 
     position: list[int]

@@ -35,12 +35,14 @@ Sample = tuple[str, float, float]
 class SideFile:
     """The content of a side file.
 
-    markers: each a name and a value of the CSV's first column, so that rows may be cut off.
-    degrees: the joints that are written in degrees. None where the unit was not stored.
-    joints: the names of a headerless CSV's joints.
-    samples: some cells, each as its joint, the first column's value, and its own.
-    retargeting: the person whom a retargeted clip follows, as `FitReport.to_json` gives it.
-    was_edited: the CSV's bytes have changed since. is_stale: it may be another clip by now.
+    Attributes:
+        markers: Each a name and a value of the CSV's first column, so that rows may be cut off.
+        degrees: The joints that are written in degrees. None where the unit was not stored.
+        joints: The names of a headerless CSV's joints.
+        samples: Some cells, each as its joint, the first column's value, and its own.
+        retargeting: The person whom a retargeted clip follows, as `FitReport.to_json` gives it.
+        was_edited: The CSV's bytes have changed since.
+        is_stale: It may be another clip by now.
     """
 
     fps: float | None = None

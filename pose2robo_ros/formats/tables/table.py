@@ -32,8 +32,11 @@ class ColumnNotes:
 class Table:
     """The cells of a CSV as numbers.
 
-    names: the header, or None. values: (rows, columns), NaN where a cell holds no number.
-    lines: (rows,), each row's line in the file. opening: the text of the first rows.
+    Attributes:
+        names: The header, or None.
+        values: (rows, columns), NaN where a cell holds no number.
+        lines: (rows,), each row's line in the file.
+        opening: The text of the first rows.
     """
 
     source: str

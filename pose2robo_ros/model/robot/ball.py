@@ -30,11 +30,14 @@ _ROUNDING = 1e-9  # m: a robot that is one ball joint has no size
 class Ball:
     """Three hinges in a row that act as a ball joint.
 
-    `joint_names`, in order down the chain, turn `link` in the frame of `reference`.
+    `joint_names`, in order down the chain, rotate `link` in the frame of `reference`.
 
     Its rotation is that of `link` away from the pose with all three at 0. That and the vectors
     here are in the frame of the first joint.
-    directions: (3, 3), one axis a row. limb: where `link` points.
+
+    Attributes:
+        directions: (3, 3), one axis a row.
+        limb: Where `link` points.
     """
 
     name: str

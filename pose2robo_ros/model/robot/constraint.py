@@ -64,8 +64,11 @@ class Demand:
 class Constraint(ABC):
     """One kind of limit, with a row for each thing that it bounds.
 
-    kind: what reports call it. rows: the joint or link that each row is about. units: each row's.
-    unchecked: the joints or links that it cannot check.
+    Attributes:
+        kind: What reports call it.
+        rows: The joint or link that each row is about.
+        units: The unit of each row.
+        unchecked: The joints or links that it cannot check.
     """
 
     kind: str

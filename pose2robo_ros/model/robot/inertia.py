@@ -31,8 +31,9 @@ class Flaw(Enum):
 class Inertias:
     """A robot's usable inertias, shared by the torque limits and the rehearsal.
 
-    usable: by link, what to compute with. A link that is absent has no weight.
-    flaws: by link, for the links that some joint moves.
+    Attributes:
+        usable: By link, what to compute with. A link that is absent has no weight.
+        flaws: By link, for the links that some joint moves.
     """
 
     def __init__(self, robot: Robot) -> None:

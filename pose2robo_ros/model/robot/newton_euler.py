@@ -56,7 +56,9 @@ class RigidTorques(NamedTuple):
 class RootStates(NamedTuple):
     """The motion of a floating root link. Vectors are (states, 3), in the world's frame.
 
-    rotation: (states, 3, 3), world_from_root. acceleration: of the root link's origin.
+    Attributes:
+        rotation: (states, 3, 3), world_from_root.
+        acceleration: Of the root link's origin.
     """
 
     rotation: Array
@@ -68,9 +70,11 @@ class RootStates(NamedTuple):
 class FloatingLoads(NamedTuple):
     """What a motion with a floating root needs, gravity included.
 
-    torques: (states, axes), in N m or N.
-    root_wrench: (states, 6), the moment and then the force that would have to act on the root
-        link, about its origin and in its frame. Zero if the external wrenches explain the motion.
+    Attributes:
+        torques: (states, axes), in N m or N.
+        root_wrench: (states, 6), the moment and then the force that would have to act on the root
+            link, about its origin and in its frame. Zero if the external wrenches explain the
+            motion.
     """
 
     torques: Array

@@ -33,17 +33,22 @@ class Balance:
 
     The world is the clip's, with the floor moved to z = 0.
 
-    times: (samples,), seconds from the first frame. poses: (samples, joints), pose vectors.
-    root: (samples, 7), where the feet put the root. centre_of_mass: (samples, 3).
-    zmp: (samples, 2). support: (samples, corners, 2), anticlockwise; corners may repeat.
-    margin: (samples,), how far the ZMP is inside the support; negative where it is outside.
-    rock: (samples,), the largest angle in rad to which the robot leans in that excursion.
-    heading: (samples,), the direction of the nearest edge, in rad from the root's +X towards +Y.
-    pause_margin: (samples,), the margin of a robot that stops there.
-    airborne: (samples,), True where the feet would leave the floor.
-    jumping: (samples,), True where the clip itself lifts them off it, whatever the speed.
-    torques: (samples, joints), in N m or N, with the legs carrying the robot.
-    max_rock: the largest `rock` after which the robot is trusted to settle.
+    Attributes:
+        times: (samples,), seconds from the first frame.
+        poses: (samples, joints), pose vectors.
+        root: (samples, 7), where the feet put the root.
+        centre_of_mass: (samples, 3).
+        zmp: (samples, 2).
+        support: (samples, corners, 2), anticlockwise; corners may repeat.
+        margin: (samples,), how far the ZMP is inside the support; negative where it is outside.
+        rock: (samples,), the largest angle in rad to which the robot leans in that excursion.
+        heading: (samples,), the direction of the nearest edge, in rad from the root's +X towards
+            +Y.
+        pause_margin: (samples,), the margin of a robot that stops there.
+        airborne: (samples,), True where the feet would leave the floor.
+        jumping: (samples,), True where the clip itself lifts them off it, whatever the speed.
+        torques: (samples, joints), in N m or N, with the legs carrying the robot.
+        max_rock: The largest `rock` after which the robot is trusted to settle.
     """
 
     times: Array
@@ -134,8 +139,9 @@ def assess(
 ) -> Balance:
     """Assess pose vectors (samples, joints) at `RATE`.
 
-    planned_root: (samples, 7), or None to let the feet decide alone.
-    rests: whether the robot is at rest before and after, or else keeps its speed there.
+    Args:
+        planned_root: (samples, 7), or None to let the feet decide alone.
+        rests: Whether the robot is at rest before and after, or else keeps its speed there.
     """
     root, jumping = grounded_root(body, poses, planned_root)
     extended = held if rests else continued

@@ -32,10 +32,12 @@ _LEG_WORDS = re.compile(r"leg|foot|toe|ankle|knee|hip|thigh|calf|shin|sole", re.
 class Leg:
     """One limb that the robot stands on.
 
-    foot: the link that touches the floor. links: all that the leg's own joints move.
-    joints: the driven joints between the body and the foot.
-    sole: (n, 3), in the foot's frame: a flat sole's points, or the one tip of a round foot.
-    normal: (3,), in the foot's frame: up when the sole is flat. None for a round foot.
+    Attributes:
+        foot: The link that touches the floor.
+        links: All that the leg's own joints move.
+        joints: The driven joints between the body and the foot.
+        sole: (n, 3), in the foot's frame: a flat sole's points, or the one tip of a round foot.
+        normal: (3,), in the foot's frame: up when the sole is flat. None for a round foot.
     """
 
     foot: str
@@ -48,10 +50,13 @@ class Leg:
 class LeggedBody:
     """A robot's legs, shapes and masses, as arrays in the order of `robot.link_names`.
 
-    base: the link from which the legs branch. height: of the centre of mass, standing, in m.
-    tolerance: the height in m below which a point counts as on the floor.
-    masses (links,), centres (links, 3), inertias (links, 3, 3): the last two in each link's frame.
-    carried: (axes, links), 1 where that one of `robot.axes` moves the link.
+    Attributes:
+        base: The link from which the legs branch.
+        height: Of the centre of mass, standing, in m.
+        tolerance: The height in m below which a point counts as on the floor.
+        masses: (links,), in kg.
+        centres, inertias: (links, 3) and (links, 3, 3), in each link's frame.
+        carried: (axes, links), 1 where that one of `robot.axes` moves the link.
     """
 
     def __init__(self, robot: Robot, hulls: Hulls, legs: list[Leg], height: float) -> None:
@@ -71,7 +76,7 @@ class LeggedBody:
                 self.carried[[axis_rows[a.name] for a in robot.axes_of[joint.name]], column] = 1.0
 
     def has_leg_joint(self, joint_names: Iterable[str]) -> bool:
-        """Whether any of these joints moves a leg."""
+        """Return whether any of these joints moves a leg."""
         return not set(self.leg_joints).isdisjoint(self.robot.leaders(joint_names))
 
     def link_centres(self, links: LinkPoses) -> Array:
@@ -165,7 +170,10 @@ def find_legs(robot: Robot, hulls: Hulls, feet: list[str], height: float) -> lis
 
 
 def _has_two_limbs(robot: Robot) -> bool:
-    """Whether the tree branches into two possible legs. If not, no mesh needs to be loaded."""
+    """Return whether the tree branches into two possible legs.
+
+    If not, no mesh needs to be loaded.
+    """
     chains = {_movable_chain(robot, link) for link in robot.links}
     firsts: dict[tuple[Joint, ...], set[Joint]] = {}
     for chain in chains:
@@ -176,7 +184,7 @@ def _has_two_limbs(robot: Robot) -> bool:
 
 
 def _are_tied_together(robot: Robot, chains: list[tuple[Joint, ...]]) -> bool:
-    """Whether one closed linkage holds all these limbs, as it does a delta robot's arms."""
+    """Return whether one closed linkage holds all these limbs, as in a delta robot."""
     axes = [
         {axis.name for joint in chain for axis in robot.axes_of[joint.name]} for chain in chains
     ]

@@ -79,7 +79,8 @@ def overload_findings(
 ) -> list[Finding]:
     """Report where a leg joint lacks the torque to carry the robot.
 
-    efforts: (joints,), what each of `robot.joint_names` may give, in N m or N.
+    Args:
+        efforts: (joints,), what each of `robot.joint_names` may give, in N m or N.
     """
     findings = []
     for name in body.leg_joints:

@@ -34,9 +34,12 @@ _MAX_LEGS_STEPPING_SINGLY = 4  # a robot with more may lift several at once
 class FootPath:
     """Where one foot is to be in each sample.
 
-    rotations: (samples, 3, 3). positions: (samples, 3), of the middle of its sole.
-    stance: (samples,), True while it stands. freedom: (samples,), from 0 there to 1 in mid-swing.
-    firmness: (samples,), from 0 in the air to 1 once it can take the robot's weight.
+    Attributes:
+        rotations: (samples, 3, 3).
+        positions: (samples, 3), of the middle of its sole.
+        stance: (samples,), True while it stands.
+        freedom: (samples,), from 0 in stance to 1 in mid-swing.
+        firmness: (samples,), from 0 in the air to 1 once it can take the robot's weight.
     """
 
     rotations: Array
@@ -75,8 +78,10 @@ def find_stance(body: LeggedBody, links: LinkPoses) -> Array:
 def one_step_at_a_time(body: LeggedBody, stance: Array, pace: Array) -> tuple[Array, list[int]]:
     """Shorten the swings until the weight has time to shift between them.
 
-    pace: (samples,), by how much the clip has been slowed. Returns the new stance, and the sample
-    of each swing that had no time left.
+    Returns the new stance, and the sample of each swing that had no time left.
+
+    Args:
+        pace: (samples,), the factor by which the clip has been slowed.
     """
     if len(body.legs) > _MAX_LEGS_STEPPING_SINGLY:
         return stance, []
@@ -106,7 +111,9 @@ def plan_foot(
 ) -> FootPath:
     """Plant a foot in each stance, and join its footholds by the clip's own swings.
 
-    stance: (samples,). shift: (samples, 3), by which a shorter stride moves the clip's path.
+    Args:
+        stance: (samples,).
+        shift: (samples, 3), by which a shorter stride moves the clip's path.
     """
     middle = leg.sole.mean(axis=0)
     authored_rotations = links.rotations[:, body.robot.link_index(leg.foot)]

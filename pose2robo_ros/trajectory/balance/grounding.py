@@ -29,8 +29,12 @@ _LEANING_COST = 0.1  # of the body's height, for each radian by which the root l
 def grounded_root(body: LeggedBody, poses: Array, planned: Array | None) -> tuple[Array, Array]:
     """Return the root's poses (samples, 7) on a floor at z = 0, and where the plan jumps.
 
-    poses: (samples, joints). planned: (samples, 7) or None. The second result (samples,) is True
-    where the plan lifts the whole robot off the floor.
+    Args:
+        poses: (samples, joints).
+        planned: (samples, 7), the clip's own root poses, or None.
+
+    Returns:
+        The poses, and a mask (samples,) of where the plan lifts the whole robot off the floor.
     """
     if planned is None:
         (root,) = in_blocks(lambda rows: (_standing_root(body, poses[rows]),), len(poses))

@@ -37,8 +37,11 @@ _TORQUE_SECONDS = 0.02  # over which the offsets against sag are averaged
 class Attempt:
     """A balanced version of a clip, at even samples.
 
-    motion: what to command, with the planned root. clip_times: (samples,), where in the clip each
-    sample is. foot_error: (samples,), in m. lost_steps: the clip's time of each step left out.
+    Attributes:
+        motion: What to command, with the planned root.
+        clip_times: (samples,), where in the clip each sample is.
+        foot_error: (samples,), in m.
+        lost_steps: The clip's time of each step left out.
     """
 
     motion: Motion
@@ -50,8 +53,10 @@ class Attempt:
 class Rebalancer:
     """Computes balanced versions of one clip, each at a given pace and stride.
 
-    curve: of its joints, from time 0. balance: its assessment.
-    sag: the position error in rad at which a servo gives its full effort.
+    Args:
+        curve: The curve of the clip's joints, from time 0.
+        balance: The clip's assessment.
+        sag: The position error in rad at which a servo gives its full effort.
     """
 
     def __init__(

@@ -22,8 +22,10 @@ _SHARING_RIDGE = 1e-6  # keeps the shares finite when the ZMP is on the edge, or
 class Contacts:
     """The hull points that come near the floor in some of the frames.
 
-    links: (points,), each point's row in `robot.link_names`. points: (frames, points, 3).
-    floor: (frames,), its height.
+    Attributes:
+        links: (points,), each point's row in `robot.link_names`.
+        points: (frames, points, 3).
+        floor: (frames,), the floor's height.
     """
 
     links: Array
@@ -103,8 +105,12 @@ def load_shares(points: Array, firmness: Array, zmp: Array, size: float) -> Arra
     the sense of entropy: each is its firmness times exp(slope . point), and Newton's method finds
     the slope. They are never negative, and change smoothly as a foot lifts.
 
-    points: (frames, points, 2). firmness: (frames, points), 0 for a point in the air.
-    size: the robot's, in m. Returns (frames, points), of which each row sums to 1.
+    Returns (frames, points), of which each row sums to 1.
+
+    Args:
+        points: (frames, points, 2).
+        firmness: (frames, points), 0 for a point in the air.
+        size: The robot's size, in m.
     """
     levers = (points - zmp[:, None]) / size
     with np.errstate(divide="ignore"):

@@ -20,8 +20,11 @@ class Twists:
     A twist is an angular velocity, and the velocity of the point at the world's origin. There is
     one for each of the root's unknowns, and for each axis that the joints in `columns` move.
 
-    inertias: `body.link_inertias(links)`.
-    axis_origins, axis_directions: (samples, axes, 3), of all of `robot.axes`.
+    Args:
+        inertias: `body.link_inertias(links)`.
+
+    Attributes:
+        axis_origins, axis_directions: (samples, axes, 3), of all of `robot.axes`.
     """
 
     def __init__(
@@ -70,8 +73,12 @@ class Twists:
     def momentum(self, point: Array, among: Array) -> tuple[Array, Array]:
         """Return the linear momentum of some links, and their angular momentum about a point.
 
-        point: (samples, 3). among: (links,), 1 for each link that counts. Both results are
-        (samples, 3, unknowns), for a unit speed of each unknown.
+        Args:
+            point: (samples, 3).
+            among: (links,), 1 for each link that counts.
+
+        Returns:
+            Two arrays (samples, 3, unknowns), for a unit speed of each unknown.
         """
         carried = self._carried * among
         masses = carried * self._body.masses

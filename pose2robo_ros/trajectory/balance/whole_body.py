@@ -62,9 +62,11 @@ _DIFFERENCES = ((1.0,), (-1.0, 1.0), (1.0, -2.0, 1.0))  # by their order
 class Solution:
     """A whole-body motion that keeps the robot standing.
 
-    `poses` is (samples, joints), `root` is (samples, 7), and `links` are their link poses.
-
-    foot_error: (samples,), in m: how far the worst point of a standing sole is from its place.
+    Attributes:
+        poses: (samples, joints), pose vectors.
+        root: (samples, 7), the root's poses.
+        links: The link poses that these give.
+        foot_error: (samples,), in m: how far the worst point of a standing sole is from its place.
     """
 
     poses: Array
@@ -84,7 +86,8 @@ def solve_whole_body(
 ) -> Solution:
     """Change the root (samples, 7), and `joints` of the pose vectors, so that the robot stands.
 
-    apart: for pairs of links, the samples in which to keep them from touching.
+    Args:
+        apart: For pairs of links, the samples in which to keep them from touching.
     """
     problem = _Problem(body, limits.select(joints), poses, root, feet, apart)
     links = link_poses(body.robot, poses, root)

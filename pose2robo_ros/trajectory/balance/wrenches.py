@@ -22,7 +22,8 @@ MIN_LIFT = 0.1  # of the robot's weight: with less on its feet, they leave the f
 def link_wrenches(body: LeggedBody, links: LinkPoses, inertias: Array) -> Array:
     """Compute the wrench (samples, links, 6) that supports and accelerates each link, force first.
 
-    inertias: `body.link_inertias(links)`.
+    Args:
+        inertias: `body.link_inertias(links)`.
     """
     centres = body.link_centres(links)
     accelerations = np.diff(held(centres, 1), 2, axis=0) * RATE**2
@@ -66,7 +67,9 @@ def joint_torques(
 ) -> Array:
     """Return the torque of each of `robot.joint_names`: (samples, joints), in N m or N.
 
-    needed: `link_wrenches`. pushes: `floor_wrenches`, of points on the links in `rows`.
+    Args:
+        needed: `link_wrenches`.
+        pushes: `floor_wrenches`, of points on the links in `rows`.
     """
     robot = body.robot
     beyond = body.carried @ needed - body.carried[:, rows] @ pushes

@@ -29,14 +29,17 @@ OBSTACLE_SUFFIX = " (obstacle)"  # added where an obstacle has a robot link's na
 class CollisionChecker:
     """Tests a robot's shapes, triangle by triangle, against each other and against obstacles.
 
-    srdf: a MoveIt SRDF, whose disabled pairs are not tested.
-    obstacles: a URDF of fixed shapes, in the frame of the robot's root link.
-    rest: a pose vector. Links that touch in it are not tested.
     Raises InputError if the SRDF or the obstacles cannot be read.
 
-    unloaded: why shapes that the description names are missing from the check. Such a check does
-        not prove a motion safe.
-    notes: the links for which the description has no shapes.
+    Args:
+        srdf: A MoveIt SRDF, whose disabled pairs are not tested.
+        obstacles: A URDF of fixed shapes, in the frame of the robot's root link.
+        rest: A pose vector. Links that touch in it are not tested.
+
+    Attributes:
+        unloaded: Why shapes that the description names are missing from the check. Such a check
+            does not prove a motion safe.
+        notes: The links for which the description has no shapes.
     """
 
     def __init__(
@@ -115,7 +118,8 @@ class CollisionChecker:
     def move(self, ends: Array, clearance: float = 0.0) -> MoveCheck:
         """Prepare to test ways between two pose vectors `ends` (2, joints).
 
-        clearance: the room that links must keep, in m, unless they are made to come close.
+        Args:
+            clearance: The room that links must keep, in m, unless they are made to come close.
         """
         return MoveCheck(self.robot, self._rules, ends, clearance)
 

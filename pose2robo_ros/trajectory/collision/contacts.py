@@ -23,8 +23,9 @@ _SAME_DEPTH = 1e-6  # m
 class Contact:
     """A stretch of a path in which two links collide.
 
-    first, last, worst: places on the path, as fractional rows of its poses.
-    depth: how deep their convex hulls overlap at `worst`, in m.
+    Attributes:
+        first, last, worst: Places on the path, as fractional rows of its poses.
+        depth: How deep their convex hulls overlap at `worst`, in m.
     """
 
     pair: Pair
@@ -39,7 +40,8 @@ def contacts_along(
 ) -> Iterator[Contact]:
     """Find the collisions along closely spaced pose vectors.
 
-    from_standstill: links that overlap in the first pose may stay as deep.
+    Args:
+        from_standstill: Links that overlap in the first pose may stay as deep.
     """
     margins = np.zeros(len(rules.link_pairs))
     min_depths = rules.depths_in(poses[0]) + GRAZE if from_standstill else margins
@@ -124,7 +126,8 @@ def _collisions(
 ) -> Iterator[Contact]:
     """Pick the stretches in which one pair of links overlaps by more than `allowed` (n,).
 
-    min_depth: the depth of their hulls, in m, up to which they pass in any case.
+    Args:
+        min_depth: The depth of their hulls, in m, up to which they pass in any case.
     """
     depths, ways_out = rules.scene.depths(overlaps.solids, overlaps.transforms)
     for run in _runs(overlaps, np.flatnonzero(depths > np.maximum(allowed, min_depth))):

@@ -23,7 +23,8 @@ def pose_vectors(
 ) -> Array:
     """Complete positions (n, joint_names) to the robot's pose vectors.
 
-    others: where further joints stand. Those that it lacks are at `robot.neutral()`.
+    Args:
+        others: Where further joints stand. Those that it lacks are at `robot.neutral()`.
     """
     standing = robot.neutral()
     for column, name in enumerate(robot.joint_names):

@@ -20,7 +20,9 @@ _BLOCK = 64  # poses that are searched at once
 def penetration(first: Solid, second: Solid, transforms: Array) -> tuple[Array, Array]:
     """Find the depth (n,) of two solids' overlap in m, and the way out (n, 3) for the second.
 
-    transforms: (n, 3, 4), the second's frame in the first's. The way out is in the first's frame.
+    Args:
+        transforms: (n, 3, 4), the second's frame in the first's. The way out is in the first's
+            frame.
     """
     blocks = np.split(transforms, range(_BLOCK, len(transforms), _BLOCK))
     depths, directions = zip(*(_search(first, second, block) for block in blocks), strict=True)

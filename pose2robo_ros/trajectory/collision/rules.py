@@ -42,8 +42,9 @@ _WHOLE_TURN = 6.28  # rad, as URDFs round it
 class Overlaps:
     """Where the solids of two links overlap on a path, sorted by `first`.
 
-    first, middle, last: (n,), the poses of a stretch. solids: (2, n), and transforms: (n, 3, 4),
-    as `Scene` takes them, at `middle`.
+    Attributes:
+        first, middle, last: (n,), the poses of a stretch.
+        solids, transforms: (2, n) and (n, 3, 4), as `Scene` takes them, at `middle`.
     """
 
     first: Array
@@ -56,7 +57,9 @@ class Overlaps:
 class ContactRules:
     """The pairs of links to test in a scene. A `row` is a place in `link_pairs`.
 
-    untested: pairs to leave out. rest: a pose vector; links that touch in it are left out too.
+    Args:
+        untested: Pairs to leave out.
+        rest: A pose vector; links that touch in it are left out too.
     """
 
     def __init__(
@@ -119,8 +122,9 @@ class ContactRules:
     def allowed_depths(self, row: int, poses: Array, ends: Array | None = None) -> Array:
         """Give the overlap (poses,), in m, that is no collision for one pair of links.
 
-        ends: the first and last pose of a move of our own, which can go another way. It is
-            excused near the rest pose only if it starts or ends there, and never in passing.
+        Args:
+            ends: The first and last pose of a move that we plan. Since such a move can go another
+                way, an overlap near the rest pose is allowed only if it starts or ends there.
         """
         depth = _ROUGH_SHAPES if self._is_in_hand[row] else max(GRAZE, self._shape_error(row))
         allowed = np.full(len(poses), depth)

@@ -151,7 +151,9 @@ def _reversing(curve: Trajectory, one_way: Array) -> Array:
 class _Side(NamedTuple):
     """The span on one side of some frames, seen from them: each array is (frames,).
 
-    length: negative for the span before. down, up: how far a control may lie from the frame.
+    Attributes:
+        length: Negative for the span before.
+        down, up: How far a control may lie from the frame.
     """
 
     length: Array

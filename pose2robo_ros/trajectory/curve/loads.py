@@ -37,7 +37,9 @@ _SAME = 1e-9  # in SI units: spans whose ends and lengths differ less have the s
 class Loads(NamedTuple):
     """The worst moment of each span for each row of a constraint: (spans, rows).
 
-    usage: see `Demand.usage`; it is only rough where far below 1. parts: when, from 0 to 1.
+    Attributes:
+        usage: See `Demand.usage`; it is only rough where far below 1.
+        parts: When it occurs, as a fraction of the span.
     """
 
     usage: Array
@@ -190,7 +192,8 @@ def _piece_counts(ends: Array, length: Array) -> Array:
 def _piece_peaks(demand: Demand, node_rows: Array) -> tuple[Array, Array]:
     """Return the highest usage (pieces, rows), and the part of the piece at which it occurs.
 
-    node_rows: (nodes, pieces), where each node is among the demand's states.
+    Args:
+        node_rows: (nodes, pieces), where each node is among the demand's states.
     """
     usage = demand.usage[node_rows].max(axis=0)
     when = np.full(usage.shape, 0.5)

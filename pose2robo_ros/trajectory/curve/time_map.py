@@ -20,7 +20,8 @@ _CRAWL = 1e-9  # of authored speed: what stands in for rest, as a divisor
 class TimeMap:
     """A map from new `times` to `clip_times`. Both are (points,) and rise.
 
-    speeds: (2, points - 1), the part of authored speed where each span begins and ends.
+    Attributes:
+        speeds: (2, points - 1), the fraction of the authored speed where each span begins and ends.
     """
 
     times: Array

@@ -18,9 +18,13 @@ _NARROWEST = 0.01  # s of the path: a cell this narrow is not split for that
 class Cells:
     """The grid of the retimer. A run of cells ends where the path rests, and x may jump there.
 
-    span: the path's span that holds the cell. offset, width: its place in that span.
-    first: the first of its three unknowns. opens, closes: whether it begins or ends a run.
-    from_before, from_after: the weight, at its start and its end, of its first and last unknown.
+    Attributes:
+        span: The path's span that holds the cell.
+        offset, width: Its place in that span.
+        first: The first of its three unknowns.
+        opens, closes: Whether it begins or ends a run.
+        from_before, from_after: The weight, at its start and its end, of its first and last
+            unknown.
     """
 
     span: Array

@@ -35,8 +35,9 @@ _JERK_SHARE = 0.3  # of the largest jerk in a cell: a smaller one is not likely 
 class Station:
     """A collocation point in each of some cells, with the inequalities imposed there so far.
 
-    most_x: (cells,), the largest x that those rows allow. Later limits need not look beyond it.
-    guess: (cells,), roughly what x will be.
+    Attributes:
+        most_x: (cells,), the largest x that those rows allow. Later limits need not look beyond it.
+        guess: (cells,), roughly what x will be.
     """
 
     path: Trajectory
@@ -92,10 +93,13 @@ class Overrun(NamedTuple):
 class PathLimit(ABC):
     """One kind of limit on a path, with a column for each joint or row that it bounds.
 
-    limit: (columns,), what the result must keep. The retimer imposes a little less, cell by cell.
-    order: slowing to k times the speed takes the quantity down by about k ** order.
-    is_continuous: whether it has the same value at a cell's end as at the next one's start.
-    headroom: a further part of the limit that is not imposed, so that a first attempt will do.
+    Attributes:
+        limit: (columns,), what the result must keep. The retimer imposes a little less, cell by
+            cell.
+        order: Slowing to k times the speed takes the quantity down by about k ** order.
+        is_continuous: Whether it has the same value at a cell's end as at the next one's start.
+        headroom: A further fraction of the limit that is not imposed, so that a first attempt will
+            do.
     """
 
     kind: str

@@ -206,8 +206,9 @@ class Retimer:
 def _cut(path: Trajectory, slowing: Array, by_shape: bool) -> tuple[Cells, _Grid]:
     """Cut the path into cells that last about the same, once each span is slowed by its factor.
 
-    by_shape: cut finer where the acceleration bulges between a cell's ends and middle. That spares
-    attempts, which is worth it where they are costly.
+    Args:
+        by_shape: Cut finer where the acceleration bulges between a cell's ends and middle. That
+            spares attempts, which is worth it where they are costly.
     """
     near = widened(slowing > 1, _NEAR)
     grid = _FINE if near.sum() <= _MAX_FINE_SPANS else _COARSE

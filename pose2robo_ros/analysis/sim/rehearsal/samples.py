@@ -27,10 +27,14 @@ _FILLING_RATE = 50.0  # this many a second
 class Samples:
     """The motion's own frames, thinned where they are dense, and filled in where they are sparse.
 
-    curve: of the robot's pose vector. times: (samples,) from 0. frames: (samples,), the nearest
-    frame's number. poses, velocities, accelerations: (samples, joints), from the curve.
-    root: (samples, 7) or None. root_velocities and root_accelerations: (samples, 6), linear in the
-    world and then angular in the root's frame.
+    Attributes:
+        curve: The curve of the robot's pose vector.
+        times: (samples,) from 0.
+        frames: (samples,), the nearest frame's number.
+        poses, velocities, accelerations: (samples, joints), from the curve.
+        root: (samples, 7) or None.
+        root_velocities, root_accelerations: (samples, 6), linear in the world and then angular in
+            the root's frame.
     """
 
     curve: Trajectory

@@ -33,9 +33,10 @@ _BETWEEN = (-0.4, -0.2, 0.2, 0.4)
 class Torques:
     """The torques that a motion needs, in N m or N. A mimic joint's is carried by its leader.
 
-    needed: (samples, joints). A peak between two samples goes to the nearer.
-    from_root: the part that comes from the root's pose and motion, and from the floor.
-    fine: what is needed at `fine_times`, which are several for each sample.
+    Attributes:
+        needed: (samples, joints). A peak between two samples goes to the nearer.
+        from_root: The part that comes from the root's pose and motion, and from the floor.
+        fine: What is needed at `fine_times`, which are several for each sample.
     """
 
     needed: Array

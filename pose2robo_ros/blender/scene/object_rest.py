@@ -269,7 +269,7 @@ def _nearest_zero_on_hinge(mode: str, channels: Any, curves: dict[int, Any]) -> 
     """Find the rest rotation of keys on a tilted hinge. Returns None if they show no hinge.
 
     The rotations of a hinge are the unit quaternions of one plane. The identity's projection on
-    that plane is the one of them that turns least.
+    that plane is the one of them that rotates least.
     """
     frames = np.unique(np.concatenate([movers.keys_of(curve)[:, 0] for curve in curves.values()]))
     keyed = []

@@ -1,6 +1,6 @@
 """Find rotations of half a turn or more in one frame, which keys show and poses do not.
 
-The result is `BoneFrames.turn_hints`. A jump in a channel is not always a turn: baked keys wrap
+The result is `BoneFrames.turn_hints`. A jump in a channel is not always motion: baked keys wrap
 from 180 degrees to -180, and a cycle starts again. Such a jump is told by the steps beside it,
 which it continues if it is taken the short way round.
 """

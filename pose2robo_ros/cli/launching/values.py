@@ -56,10 +56,9 @@ def on_standin(values: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str
 def recorded_topics(values: Mapping[str, str]) -> list[str]:
     """List the full names of the topics to record.
 
-    Replaying a topic that a controller listens on would drive the robot.
-
-    So the topics are listed one by one, less any that is given as a controller: a board without
-    feedback may take its commands on `joint_states`.
+    Replaying a topic that a controller listens on would drive the robot. So the topics are listed
+    one by one, less any that is given as a controller: a board without feedback may take its
+    commands on `joint_states`.
     """
     namespace = f"/{values['namespace'].strip('/')}".rstrip("/")
 

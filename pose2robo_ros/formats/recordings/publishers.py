@@ -36,7 +36,8 @@ class Track:
 def drop_second_publishers(publishers: list[dict[str, Track]], source: str) -> None:
     """Remove a disputed joint from the publisher that is not the robot's driver.
 
-    That is one that never moves, or a slower copy. Raises InputError if neither is.
+    That publisher either never moves the joint, or is a slower copy of the other. Raises InputError
+    if neither publisher is like that.
     """
     by_count = sorted(publishers, key=lambda tracks: -max(len(t.times) for t in tracks.values()))
     for frequent, rare in combinations(by_count, 2):

@@ -150,8 +150,8 @@ def _checked_times(times: Callable[[list[str]], _Times], cells: list[str], place
 def _positions(names: list[str], numbers: list[str], whole: bool, place: str) -> list[float] | None:
     """Return a line's positions, or None for a message that has only velocities or efforts.
 
-    A damaged number would pass for one more name, and shift the rest. But a name looks like one,
-    and each list of a `whole` line has a number for every name or none.
+    A damaged number would pass for one more name, and shift the rest. So each name must look like a
+    name, and each list of a `whole` line must have a number for every name, or none.
     """
     values = [spreadsheet_number(cell) for cell in numbers if cell]
     sound = all(map(_NAME.fullmatch, names)) and not (whole and len(values) % len(names))

@@ -99,10 +99,9 @@ class Gimbals:
     def angles(self, canonical: Array) -> Array:
         """Solve canonical rotations (3, 3, groups, frames) for angles (groups, 7, frames).
 
-        The seven rows are one solution's three angles, the other's, and the lock.
-
-        The lock is 1 where only the sum of the outer angles is known, -1 where only their
-        difference is, and 0 elsewhere.
+        The seven rows are one solution's three angles, the other's, and the lock. That is 1 where
+        only the sum of the outer angles is known, -1 where only their difference is, and 0
+        elsewhere.
         """
         g = canonical
         sin_a, sin_b = self._sines

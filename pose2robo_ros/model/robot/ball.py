@@ -30,10 +30,9 @@ _ROUNDING = 1e-9  # m: a robot that is one ball joint has no size
 class Ball:
     """Three hinges in a row that act as a ball joint.
 
-    `joint_names`, in order down the chain, rotate `link` in the frame of `reference`.
-
-    Its rotation is that of `link` away from the pose with all three at 0. That and the vectors
-    here are in the frame of the first joint.
+    `joint_names`, in order down the chain, rotate `link` in the frame of `reference`. The ball's
+    rotation is that of `link` away from the pose with all three at 0. That rotation and the vectors
+    below are in the frame of the first joint.
 
     Attributes:
         directions: (3, 3), one axis a row.
@@ -94,8 +93,8 @@ def find_balls(robot: Robot) -> list[Ball]:
 def independent_balls(robot: Robot) -> list[Ball]:
     """Find the balls that can be driven independently.
 
-    Those that can each be driven alone: they share no joint, are clear of gimbal lock in the
-    neutral pose, and are no floating base."""
+    They share no joint, are clear of gimbal lock in the neutral pose, and are not a floating base.
+    """
     links = link_poses(robot, robot.neutral())
     world_lines = axis_lines(robot, robot.neutral(), links)
     size = float(np.linalg.norm(np.ptp(links.positions[0], axis=0)))

@@ -211,7 +211,7 @@ class ContactRules:
     def _always_touching(self, among: Array) -> Array:
         """Mark those of `among` that touch in most poses.
 
-        For an obstacle, only a link that turns on it in every pose counts, as on a table top.
+        For an obstacle, only a link that rests on it in every pose counts, as on a table top.
         """
         share = self._touching(self._random_poses(_TRIAL_POSES), GRAZE, among).mean(axis=0)
         is_mounted = (share == 1) & (self._axes.sum(axis=1) == 1)
@@ -245,9 +245,9 @@ class ContactRules:
     def _brush_depth(self, row: int, axes: list[Axis]) -> float:
         """Find an overlap that stays shallow through a movement for which the robot is made.
 
-        A joint made to turn right round does not carry one close neighbour through another, though
-        a UR5's forearm and wrist seem to. Nor do links that touch at rest collide, if no pose at
-        all takes them deep, as with a Panda's links 5 and 7.
+        There are two cases. A joint that can rotate fully does not really carry one close neighbour
+        through another, though the shapes of a UR5's forearm and wrist overlap. And links that
+        touch at rest do not collide if no pose takes them deep, as with a Panda's links 5 and 7.
         """
         movements = []
         for axis in axes if len(axes) == 2 else ():

@@ -110,9 +110,9 @@ def _between_frames(positions: Array) -> _Corridor:
 def _turning_room(times: Array, positions: Array, limits: Limits) -> tuple[Array, Array]:
     """Compute how far below and above its two frames each span may go.
 
-    Only a smooth turn may leave them. A parabola with acceleration a does so by at most a h^2 / 8.
-    Twice that is allowed, up to MAX_OVERSHOOT, where the four frames around the span all
-    accelerate the same way. A quick shake has too few frames in each turn for that. There the
+    Only a smooth reversal may leave their range. A parabola with acceleration a does so by at most
+    a h^2 / 8. Twice that is allowed, up to MAX_OVERSHOOT, where the four frames around the span all
+    accelerate the same way. A quick shake has too few frames in each reversal for that. There the
     motion must come towards the span and go back, and the smaller a of its two frames counts.
     """
     if len(times) < 4:

@@ -53,7 +53,8 @@ def noise(times: Array, positions: Array, order: int) -> Array:
 def proven(times: Array, positions: Array, limit: Array, order: int) -> Array:
     """Return a derivative's size (spans, joints) where the frames alone prove a violation.
 
-    Elsewhere 0. Differences over ever more frames find what rounding drowns in near ones.
+    It is 0 elsewhere. Differences over ever wider strides find violations that rounding noise hides
+    between neighbouring frames.
     """
     found = np.zeros_like(positions[1:])
     if len(times) <= order or not np.isfinite(limit).any():

@@ -36,7 +36,7 @@ def bursts(times: Array) -> Array:
 def repeated_rows(motion: Motion) -> Array:
     """Mark each row that only repeats its neighbour in a burst.
 
-    Taken at its word, it would stop every joint dead for an instant. The first and last rows stay.
+    If kept, such a row would stop every joint for an instant. The first and last rows stay.
     """
     repeated = np.zeros(len(motion), dtype=bool)
     in_burst = bursts(motion.times)

@@ -106,9 +106,9 @@ class Finding:
 
     @property
     def severity(self) -> tuple[bool, float]:
-        """A sort key: whether slowing cannot cure it, and how bad it is.
+        """A sort key: whether slowing cannot cure it, and its size.
 
-        How bad is the distance beyond the limit for a position, and else a multiple of the limit.
+        The size is the distance beyond the limit for a position, and else a multiple of the limit.
         """
         if self.kind == "position":
             return True, abs(self.value - self.limit)

@@ -46,11 +46,11 @@ class Gate:
         same_until: float,
         brakes_from: float = np.inf,
     ) -> None:
-        """Raise SafetyError unless `command` passes `approve` and repeats `previous` until then.
+        """Raise SafetyError unless `command` passes `approve` and continues `previous`.
 
-        Both are on one clock. A controller may change over at any moment up to `same_until`.
-        From `brakes_from` on it is a brake. That is never refused for the effort that it takes,
-        since not braking is worse.
+        Both are on one clock. A controller may change over at any moment up to `same_until`, so
+        they must be equal until then. From `brakes_from` on, the command is a brake. That is never
+        refused for the effort that it takes, since not braking is worse.
         """
         _require_well_formed(command, self._limits)
         _require_same(command, previous, same_until)

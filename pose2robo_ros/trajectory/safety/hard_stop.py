@@ -2,8 +2,8 @@
 
 This is the time-optimal stop under a jerk limit. The jerk is always at its limit or zero: it builds
 up a deceleration, holds that, and takes it away just as the speed reaches zero. If that overruns a
-position limit, the joint keeps its full deceleration for longer, turns back, and stops on the way
-home. That goes less far, since nothing is lost to easing off before the furthest point.
+position limit, the joint keeps its full deceleration for longer, reverses, and stops on the way
+back. That goes less far, since it does not ease off before the furthest point.
 """
 
 from __future__ import annotations

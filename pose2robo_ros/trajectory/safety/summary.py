@@ -72,7 +72,7 @@ def summary_lines(problems: Sequence[Problem]) -> list[str]:
 def runners_up(problems: Sequence[Problem], most: int | None = None) -> list[Finding]:
     """Choose at most this many of the findings that the summary only counts.
 
-    Each problem gets its second worst in before any gets its third.
+    Every problem's second worst finding is chosen before any problem's third.
     """
     places = [
         (rank, index)

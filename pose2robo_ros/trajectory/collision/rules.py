@@ -211,7 +211,8 @@ class ContactRules:
     def _always_touching(self, among: Array) -> Array:
         """Mark those of `among` that touch in most poses.
 
-        For an obstacle, only a link that rests on it in every pose counts, as on a table top.
+        For an obstacle, only a link that moves about one axis and touches it in every pose counts,
+        as an arm's first link does on a table top.
         """
         share = self._touching(self._random_poses(_TRIAL_POSES), GRAZE, among).mean(axis=0)
         is_mounted = (share == 1) & (self._axes.sum(axis=1) == 1)

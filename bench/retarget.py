@@ -26,8 +26,6 @@ from pose2robo_ros.formats.bones.bvh import open_bvh
 
 DEMO_CLIP = Path(__file__).resolve().parents[1] / "config" / "demo_human.bvh"
 MINUTE = 1800  # frames
-# GMR at commit 4f9e8b7, with its own settings for the G1: a frame, in steps of the bare robot.
-GMR_STEPS = 1230
 STEPS = 20_000
 
 
@@ -92,10 +90,10 @@ def main(folder):
     rounds = [(step_seconds(model), *whole_process(minute)) for _ in range(2)]
     step, seconds, megabytes = np.min(rounds, axis=0)
     report(
-        "a minute, whole process, times GMR's speed",
-        GMR_STEPS * step * MINUTE / seconds,
-        at_least=3,
-        detail=f"{seconds:.1f} s; a frame costs {seconds / MINUTE / step:.0f} MuJoCo steps",
+        "a frame of a minute, whole process, in MuJoCo steps of the bare robot",
+        seconds / MINUTE / step,
+        at_most=400,
+        detail=f"{seconds:.1f} s",
     )
     longer = whole_process(write_repeated(source, 10 * MINUTE, folder / "ten_minutes.bvh"))
     report("ten times the frames, time", longer[0] / seconds, at_most=12)

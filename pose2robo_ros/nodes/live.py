@@ -41,7 +41,8 @@ def run_live(
         if viewer := stage.outputs.viewer:
             say(f"watch at {viewer.url}")
             viewer.open_browser()
-        node = _LiveNode(stage, robot, limits, live, listener)
+        known_limits = preparation.known_limits if preparation else None  # as for a clip's poses
+        node = _LiveNode(stage, robot, known_limits, live, listener)
         stack.push(node.close_take)
         if robot is not None and settings.controllers:
             assert preparation is not None and limits is not None

@@ -22,7 +22,9 @@ _FADE_SECONDS = 0.15  # the time constant with which a step of the set-point is 
 
 
 class ServoController(TrajectoryController):
-    """Rejects what joint_trajectory_controller would pass on, and brakes when it is deactivated.
+    """A trajectory controller for real servos, which checks its trajectories and can brake.
+
+    It rejects what joint_trajectory_controller would pass on, and brakes when it is deactivated.
 
     Args:
         limits: Of its joints: the range and the speed that it accepts, and what it brakes with.

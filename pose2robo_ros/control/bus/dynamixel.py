@@ -44,7 +44,10 @@ _ALARMS = {
 
 
 class Dynamixel(Protocol):
-    """After a hardware error such a servo is limp, until its power has been off."""
+    """The protocol of Dynamixel X servos.
+
+    After a hardware error such a servo is limp, until its power has been off.
+    """
 
     name = "Dynamixel X"
     bauds = (1_000_000, 57_600, 2_000_000, 3_000_000, 4_000_000, 115_200, 4_500_000)

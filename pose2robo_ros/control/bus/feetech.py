@@ -44,7 +44,10 @@ _MAX_PARAMETERS = 240  # bytes: the SDK sends no packet that is longer than 250
 
 
 class Feetech(Protocol):
-    """Writing a goal also switches such a servo's torque on, and ends its overload protection."""
+    """The protocol of Feetech STS and SMS servos.
+
+    Writing a goal also switches such a servo's torque on, and ends its overload protection.
+    """
 
     name = "Feetech STS"
     bauds = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)

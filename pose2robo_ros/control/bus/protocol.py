@@ -198,7 +198,7 @@ class Protocol(ABC):
         return found
 
     def read_values(self, ids: Iterable[int], register: Register) -> dict[int, int]:
-        """Do `read`, and decode the register."""
+        """Read a register of each servo as `read` does, and decode it."""
         replies = self.read(ids, register).values()
         return {reply.id: register.decode(reply.data, register.address) for reply in replies}
 

@@ -262,7 +262,10 @@ class ServoBus:
         return ""
 
     def _require_same_turn(self, goals: dict[int, int]) -> None:
-        """A Dynamixel in position mode drops its whole turns when the torque comes on."""
+        """Switch the torque off and raise SafetyError if a position jumped as it came on.
+
+        A Dynamixel in position mode drops its whole turns at that moment.
+        """
         self._read_states()
         moved = {
             servo_id: 0

@@ -37,7 +37,7 @@ def _crc(data: bytes | bytearray) -> bytes:
 
 
 class EmulatedDynamixel(EmulatedServo):
-    """Its position is the shaft's plus the homing offset, and counts on past a whole turn.
+    """An emulated XL430. It reports the shaft's position plus the homing offset, with no wrap.
 
     In position mode, switching the torque on drops the whole turns. An error makes it limp.
     """

@@ -21,7 +21,7 @@ def _checksum(body: bytes | bytearray) -> int:
 
 
 class EmulatedFeetech(EmulatedServo):
-    """Its position is the shaft's less the homing offset, and wraps at a whole turn.
+    """An emulated STS3215. It reports the shaft's position less the homing offset, wrapped.
 
     A goal switches the torque on and ends the overload protection. Switching the torque on drives
     it to whatever goal the table has, which is 0 after power-on.

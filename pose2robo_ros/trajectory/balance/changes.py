@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...model.arrays import Array
 from ...model.errors import listing
 from ...model.motion import Motion
 from .assess import Balance
@@ -22,8 +21,6 @@ def describe_changes(
     authored: Balance,
     attempt: Attempt,
     result: Balance,
-    pace: Array,
-    stride: float,
 ) -> list[str]:
     """Compare a balanced motion with the clip, in a sentence for each kind of change.
 
@@ -31,7 +28,6 @@ def describe_changes(
         body: The robot.
         motion, authored: The clip, and its assessment.
         attempt, result: The balanced motion, and its assessment.
-        pace, stride: What the attempt was made with.
     """
     names = body.robot.joint_names
     before = [np.interp(attempt.clip_times, authored.times, joint) for joint in authored.poses.T]
@@ -51,13 +47,14 @@ def describe_changes(
         )
     if added := [name for name in body.leg_joints if name not in motion.joint_names]:
         lines.append(f"balance: {listing(added)} are now driven too")
+    pace = attempt.pace
     easing = attempt.motion.duration - pace[1:].sum() / RATE
     timing = f"{easing:.2f} s were added to begin and end at rest"
     if pace.max() > 1.005:
         timing = f"it was slowed by up to {pace.max():.1f} times, and {timing}"
     lines.append(f"balance: {timing}")
-    if stride < 1:
-        lines.append(f"balance: the stride was shortened to {stride:.0%}")
+    if attempt.stride < 1:
+        lines.append(f"balance: the stride was shortened to {attempt.stride:.0%}")
     if attempt.lost_steps:
         frames = frames_at(motion, np.array(attempt.lost_steps))
         where = ", ".join(f"{frame:.10g}" for frame in frames)

@@ -73,29 +73,63 @@ def balanced(
 
     rebalancer = Rebalancer(body, limits, curve, authored, sag)
     pace = _pace_for_limits(limits, motion, rebalancer.free_joints(), authored.times)
+    attempt, result = _search(body, limits, motion, rebalancer, pace, checker)
+    time_map = _time_map(attempt)
+    markers = tuple(
+        replace(marker, time=float(time_map.new_time(marker.time - motion.times[0])))
+        for marker in motion.markers
+    )
+    notes = (
+        *describe_changes(body, motion, authored, attempt, result),
+        robustness_note(body, limits, result, sag),
+    )
+    return Correction(
+        replace(attempt.motion, source=motion.source, markers=markers), time_map, notes
+    )
+
+
+def _search(
+    body: LeggedBody,
+    limits: Limits,
+    motion: Motion,
+    rebalancer: Rebalancer,
+    pace: Array,
+    checker: CollisionChecker | None,
+) -> tuple[Attempt, Balance]:
+    """Return the first attempt that stays up, and its assessment, or raise SafetyError."""
     stride = 1.0
     retries = list(_RETRIES)
     clashes: list[Clash] = []
     clash_retries = _MAX_CLASH_RETRIES
-    last_margin = -np.inf
+    margin_to_beat = -np.inf
     while True:
         attempt = rebalancer.attempt(pace, stride, clashes)
-        new_curve = trajectory_of(attempt.motion)
-        result = assess_motion(body, attempt.motion, new_curve)
+        curve = trajectory_of(attempt.motion)
+        result = assess_motion(body, attempt.motion, curve)
+        margin = result.margin.min()
+
         failing = _failing(body, limits, result)
         failing |= attempt.foot_error > _MAX_FOOT_ERROR * body.height
-        # The retiming that follows may slow a little more, but much would upset the balance.
-        failing |= _too_fast(limits, new_curve, result.times) > _MAX_LATER_SLOWING
-        # To widen a thin margin, try a slower pace while that helps, but do not shorten the stride.
-        if retries and retries[0][1] == 1 and result.margin.min() > last_margin:
+        # These two are worth a slower pace, but neither a shorter stride nor a refusal.
+        can_slow = bool(retries) and retries[0][1] == 1
+        if can_slow:
+            # The retiming that follows may slow a little more, but much would upset the balance.
+            failing |= _too_fast(limits, curve, result.times) > _MAX_LATER_SLOWING
+        if can_slow and margin > margin_to_beat:
             failing |= result.margin < min(MARGINAL, _THIN_MARGIN * body.height)
-        last_margin = result.margin.min() + _MIN_GAIN * body.height
-        # A collision that remains is refused by the check that follows.
-        found = _clashes(body, checker, attempt, new_curve) if checker and clash_retries else []
-        if not failing.any() and not found:
-            break
-        clashes += found
-        clash_retries -= bool(found)
+        margin_to_beat = margin + _MIN_GAIN * body.height
+
+        # The collisions of an attempt that tips say nothing about the next. One that remains
+        # after the last retry is refused by the check that follows.
+        found = []
+        if checker and clash_retries and margin >= 0:
+            found = _clashes(body, checker, attempt, curve)
+        if found:
+            clashes += found
+            clash_retries -= 1
+        elif not failing.any():
+            return attempt, result
+
         if failing.any():
             if not retries:
                 problem = "it tips or overloads a leg even when slowed and with half the stride"
@@ -104,19 +138,6 @@ def balanced(
             wanted = np.ones(len(pace))
             wanted[np.rint(attempt.clip_times[failing] * RATE).astype(int)] = slower
             pace = np.maximum(pace, _spread(wanted, _SLOWING_REACH))
-
-    time_map = _time_map(attempt)
-    markers = tuple(
-        replace(marker, time=float(time_map.new_time(marker.time - motion.times[0])))
-        for marker in motion.markers
-    )
-    notes = (
-        *describe_changes(body, motion, authored, attempt, result, pace, stride),
-        robustness_note(body, limits, result, sag),
-    )
-    return Correction(
-        replace(attempt.motion, source=motion.source, markers=markers), time_map, notes
-    )
 
 
 def _failing(body: LeggedBody, limits: Limits, balance: Balance) -> Array:

@@ -42,12 +42,15 @@ class Attempt:
         clip_times: (samples,), where in the clip each sample is.
         foot_error: (samples,), in m.
         lost_steps: The clip's time of each step left out.
+    pace, stride: what it was made with; see `Rebalancer.attempt`.
     """
 
     motion: Motion
     clip_times: Array
     foot_error: Array
     lost_steps: tuple[float, ...]
+    pace: Array
+    stride: float
 
 
 class Rebalancer:
@@ -121,7 +124,8 @@ class Rebalancer:
         names = tuple(dict.fromkeys([*names, *body.leg_joints]))
         root = np.hstack([solution.root[:, :3], continuous_quats(solution.root[:, 3:])])
         motion = Motion(names, times, np.column_stack([values[name] for name in names]), root)
-        return Attempt(motion, clip_times, solution.foot_error, tuple(clip_times[lost].tolist()))
+        lost_steps = tuple(clip_times[lost].tolist())
+        return Attempt(motion, clip_times, solution.foot_error, lost_steps, pace, stride)
 
     def free_joints(self, clashing_links: Sequence[str] = ()) -> list[str]:
         """List what may change: the legs, and above them only what is overloaded or collides."""

@@ -42,33 +42,46 @@ def keep_apart(
 ) -> None:
     """Add a residual for each of these samples in which the pair's hulls are too close."""
     first, second = pair
-    near_first, reach_first = _furthest_points(body, links, first, samples, _DIRECTIONS)
-    near_second, reach_second = _furthest_points(body, links, second, samples, -_DIRECTIONS)
-    gaps = -reach_second - reach_first
-    best = gaps.argmax(axis=1)
-    lacking = _WANTED_GAP * body.height - gaps.max(axis=1)
+    overlaps = _reaches(body, links, first, samples, _DIRECTIONS).max(axis=2)
+    overlaps += _reaches(body, links, second, samples, -_DIRECTIONS).max(axis=2)
+    directions = _DIRECTIONS[overlaps.argmin(axis=1)]  # in which the hulls are furthest apart
+
+    near_first, reach_first = _furthest_points(body, links, first, samples, directions)
+    near_second, reach_second = _furthest_points(body, links, second, samples, -directions)
+    lacking = _WANTED_GAP * body.height + reach_first + reach_second
     close = np.flatnonzero(lacking > 0)
     if not len(close):
         return
     own = twists.at(samples[close])
-    of_first = own.of_point(body.robot.link_index(first), near_first[close, best[close]])
-    of_second = own.of_point(body.robot.link_index(second), near_second[close, best[close]])
-    jacobian = _DIRECTIONS[best[close], None] @ (of_first - of_second)[:, :3]
+    of_first = own.of_point(body.robot.link_index(first), near_first[close])
+    of_second = own.of_point(body.robot.link_index(second), near_second[close])
+    jacobian = directions[close, None] @ (of_first - of_second)[:, :3]
     weight = 1 / (_GAP_ERROR * body.height)
     equations.add(weight * lacking[close, None], [weight * jacobian], samples[close])
+
+
+def _reaches(
+    body: LeggedBody, links: LinkPoses, link: str, samples: Array, directions: Array
+) -> Array:
+    """Return how far each point of a hull reaches along directions of the world.
+
+    directions: (n, 3), or (samples, n, 3). The result is (samples, n, points).
+    """
+    points, radii = body.hulls[link]
+    row = body.robot.link_index(link)
+    in_link = (directions @ links.rotations[samples, row]).astype(np.float32)
+    reaches = in_link @ points.T.astype(np.float32)
+    reaches += radii.astype(np.float32)
+    reaches += (directions @ links.positions[samples, row, :, None]).astype(np.float32)
+    return np.asarray(reaches)
 
 
 def _furthest_points(
     body: LeggedBody, links: LinkPoses, link: str, samples: Array, directions: Array
 ) -> tuple[Array, Array]:
-    """Return a hull's furthest point in each direction, and how far it reaches there.
-
-    The results are (samples, directions, 3) in the world, and (samples, directions).
-    """
-    points, radii = body.hulls[link]
+    """Return a hull's furthest point (samples, 3) in each sample's direction, and its reach."""
     row = body.robot.link_index(link)
-    rotations = links.rotations[samples, row]
-    placed = points @ rotations.swapaxes(1, 2) + links.positions[samples, row, None]
-    reaches = directions @ placed.swapaxes(1, 2) + radii
-    furthest = reaches.argmax(axis=2)
-    return np.take_along_axis(placed, furthest[..., None], axis=1), reaches.max(axis=2)
+    reaches = _reaches(body, links, link, samples, directions[:, None])[:, 0]
+    furthest = body.hulls[link][0][reaches.argmax(axis=1)]
+    turned = np.einsum("nij,nj->ni", links.rotations[samples, row], furthest)
+    return turned + links.positions[samples, row], reaches.max(axis=1)

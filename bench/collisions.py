@@ -6,7 +6,7 @@ import numpy as np
 from harness import example_urdf, g1_urdf, report
 
 from pose2robo_ros import Motion, load_urdf
-from pose2robo_ros.control.drive.own_moves import LIVE_CLEARANCE, TransitionPlanner
+from pose2robo_ros.control.drive.transition_planner import LIVE_CLEARANCE, TransitionPlanner
 from pose2robo_ros.trajectory.preparation.options import SafetyOptions
 from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.moves import straight_move

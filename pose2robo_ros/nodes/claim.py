@@ -1,4 +1,4 @@
-"""Turn away a second pose2robo on the same controller.
+"""Keep a second pose2robo off a controller that we use.
 
 Each one says on a hidden topic of the controller that it is there. A publisher alone would not do,
 since one that was killed stays in the graph for many seconds.

@@ -1,4 +1,4 @@
-"""What ros2_control's managers say of their controllers, where controller_manager_msgs exists."""
+"""Ask ros2_control's managers about their controllers, if controller_manager_msgs exists."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ _ANSWER_SECONDS = 2.0  # a manager of another distro cannot read the request, an
 
 @dataclass(frozen=True)
 class Listed:
-    """`claimed_interfaces` are as in "elbow/position"."""
+    """A controller as its manager lists it. `claimed_interfaces` are as in "elbow/position"."""
 
     state: str
     claimed_interfaces: tuple[str, ...]
 
 
 def interface_kinds(claimed_interfaces: tuple[str, ...], parameters: Mapping[str, Any]) -> set[str]:
-    """What a forward controller takes, such as "position" or "effort"; empty if nothing says.
+    """Find what a forward controller takes, such as "position" or "effort"; empty if unknown.
 
     Its topic is the same for all kinds, so only its manager or its own parameters can tell.
     """
@@ -40,7 +40,7 @@ def interface_kinds(claimed_interfaces: tuple[str, ...], parameters: Mapping[str
 
 
 class ControllerManagers:
-    """`poll` keeps `controllers` up to date. They are keyed by their nodes' full names."""
+    """The controllers of all managers, by their nodes' full names. `poll` keeps them current."""
 
     def __init__(self, node: Any) -> None:
         self._node = node
@@ -51,7 +51,7 @@ class ControllerManagers:
         self._known_at: dict[str, float] = {}
 
     def poll(self, graph: Graph, since: float = 0.0) -> bool:
-        """Whether each manager has answered after this moment, or never will."""
+        """Ask each manager. Returns whether all have answered after `since`, or never will."""
         services = [name for name, types in graph.services.items() if _TYPE in types]
         polled = [self._poll(service, since) for service in services if ListControllers]
         return all(polled)
@@ -61,7 +61,7 @@ class ControllerManagers:
         return listed.claimed_interfaces if listed else ()
 
     def inactivity(self, controller: str) -> str:
-        """What to tell the user, if this controller is known and not active."""
+        """Return a message if this controller is known and not active."""
         listed = self.controllers.get(controller)
         if listed is None or listed.state == "active":
             return ""

@@ -32,6 +32,6 @@ def wait_for_description(session: Session, timeout: float) -> str:
 
 
 def read_description(ros: RosSettings, timeout: float) -> str:
-    """Do `wait_for_description` with a node that lives only for that."""
+    """Return the text on `robot_description`, using a temporary node."""
     with open_session(ros, signals=False) as session:
         return wait_for_description(session, timeout)

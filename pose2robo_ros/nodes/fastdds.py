@@ -17,7 +17,7 @@ _KILTED_RCLPY = 9  # the first release on Fast DDS 3
 
 
 def use_prompt_profile() -> None:
-    """Call it before ROS starts. It does nothing if the user has a profile."""
+    """Select our Fast DDS profile, unless the user has one. Call it before ROS starts."""
     if any(os.environ.get(variable) for variable, _ in _PROFILES.values()):
         return
     if any(map(os.path.exists, _USERS_FILES)):
@@ -29,7 +29,7 @@ def use_prompt_profile() -> None:
 
 
 def _fast_dds_version() -> int:
-    """Told by rclpy's version, since ROS from wheels sets no ROS_DISTRO."""
+    """Infer Fast DDS's major version from rclpy's, since ROS from wheels sets no ROS_DISTRO."""
     try:
         return 3 if int(version("rclpy").partition(".")[0]) >= _KILTED_RCLPY else 2
     except PackageNotFoundError:

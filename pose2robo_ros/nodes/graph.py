@@ -1,4 +1,4 @@
-"""What is on the ROS network, and questions to the nodes there."""
+"""Query the ROS graph, and the services and parameters of other nodes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _ASK_AGAIN_SECONDS = 0.2
 
 
 def node_name(endpoint: Any) -> str:
-    """The full name of the node that has this publisher or subscription."""
+    """Return the full name of the node that has this publisher or subscription."""
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
@@ -30,11 +30,11 @@ class Graph:
         self.services: dict[str, list[str]] = dict(node.get_service_names_and_types())
 
     def resolve(self, name: str) -> str:
-        """The full name, after the namespace and any remapping."""
+        """Return the full name, after the namespace and any remapping."""
         return str(self.node.resolve_topic_name(name))
 
     def listeners(self, topic: str, type_name: str) -> list[str]:
-        """The nodes that would act on a message; not a recorder or a plot."""
+        """List the nodes that would act on a message, without recorders and plots."""
         if type_name not in self.topics.get(topic, ()):
             return []
         return sorted(
@@ -46,7 +46,10 @@ class Graph:
         )
 
     def has_action(self, action: str, type_name: str) -> bool:
-        """A client's services are in the graph too, but only a server publishes the status."""
+        """Return whether the action has a server.
+
+        A client's services are in the graph too, but only a server publishes the status.
+        """
         types = self.services.get(f"{action}/_action/send_goal", ())
         if f"{type_name}_SendGoal" not in types:
             return False
@@ -70,7 +73,7 @@ class Question:
         self._futures: list[Any] = []
 
     def poll(self) -> Any:
-        """The response, or None so far."""
+        """Return the response, or None if there is none yet."""
         for future in self._futures:
             if future.done():
                 return future.result()
@@ -102,7 +105,7 @@ class RemoteParameters:
             self._questions[names] = Question(self._client, request)
 
     def poll(self) -> dict[str, Any] | None:
-        """Those that the node has, or None until it has answered."""
+        """Return the parameters that the node has, or None until it has answered."""
         answers = {names: question.poll() for names, question in self._questions.items()}
         if any(answer is None for answer in answers.values()):
             return None

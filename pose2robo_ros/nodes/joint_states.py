@@ -1,4 +1,4 @@
-"""Joint states in and out."""
+"""Subscribe to and publish joint states."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class JointStateListener:
 
 
 class JointStatePublisher:
-    """Stamps rise strictly, since robot_state_publisher drops those that do not."""
+    """Publishes joint states with strictly rising stamps, as robot_state_publisher needs."""
 
     def __init__(self, session: Session, topic: str, depth: int = 100) -> None:
         self._session = session
@@ -58,7 +58,7 @@ class JointStatePublisher:
         velocities: Array | None = None,
         efforts: Array | None = None,
     ) -> Any:
-        """`at` is on the session's clock. Returns the stamp."""
+        """Publish the state of the moment `at`, on the session's clock. Returns the stamp."""
         stamp_ns = self._session.stamp_ns(at)
         was_reset = self._session.simulated and 0 < stamp_ns < self._stamp_ns - 1_000_000
         self._stamp_ns = stamp_ns if was_reset else max(stamp_ns, self._stamp_ns + 1)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import socket
 from contextlib import ExitStack
 
-from ..control.drive.own_moves import TransitionPlanner
 from ..control.drive.settings import NodeSettings, RosSettings
+from ..control.drive.transition_planner import TransitionPlanner
 from ..control.live.follower import import_ruckig
 from ..control.live.poses import PoseSource, match_sender
 from ..control.live.server import SocketServer, address_text, listen
@@ -18,10 +18,10 @@ from ..model.rig import BoneFrames, Rig
 from ..model.robot.limits import Limits
 from ..model.robot.model import Robot
 from ..trajectory.preparation.preparation import Preparation
+from .context import NodeContext, open_context
 from .live_modes import Condition, LiveMode, LivePreview, LiveRobot
 from .robot_link import RobotLink
 from .session import open_session, say
-from .stage import NodeContext, open_stage
 
 
 def run_live(
@@ -37,45 +37,50 @@ def run_live(
         listener = stack.enter_context(listen(live.host, live.port, live.token))
         session = stack.enter_context(open_session(ros))
         obstacles = preparation.options.obstacles if preparation else None
-        stage = stack.enter_context(open_stage(session, robot, settings, limits, None, obstacles))
-        if viewer := stage.outputs.viewer:
+        context = stack.enter_context(
+            open_context(session, robot, settings, limits, None, obstacles)
+        )
+        if viewer := context.outputs.viewer:
             say(f"watch at {viewer.url}")
             viewer.open_browser()
         known_limits = preparation.known_limits if preparation else None  # as for a clip's poses
-        node = _LiveNode(stage, robot, known_limits, live, listener)
+        node = _LiveNode(context, robot, known_limits, live, listener)
         stack.push(node.close_take)
         if robot is not None and settings.controllers:
             assert preparation is not None and limits is not None
             import_ruckig()
-            own_moves = TransitionPlanner(preparation)
+            planner = TransitionPlanner(preparation)
             link = RobotLink(session, robot, limits, settings, streaming=True)
             if link.connect(robot.joint_names, moving=()):
                 for line in (link.describe(), *preparation.lines()):
                     say(line)
                 if Moves(preparation).legged_body(link.limits.joint_names):
                     say("unchecked: balance, which a live pose does not keep; support the robot")
-                node.run(LiveRobot(stage, link, live, own_moves))
+                node.run(LiveRobot(context, link, live, planner))
         else:
             session.wait_for_clock(settings.timeout)
-            stage.outputs.wait_for_subscribers()
-            node.run(LivePreview(stage, robot, live))
+            context.outputs.wait_for_subscribers()
+            node.run(LivePreview(context, robot, live))
 
 
 class _LiveNode:
-    """`begin`, `receive`, `end` and `refused` run on the socket's thread."""
+    """Passes the socket's frames to a mode.
+
+    `begin`, `receive`, `end` and `refused` run on the socket's thread.
+    """
 
     _mode: LiveMode
     _rig: Rig
 
     def __init__(
         self,
-        stage: NodeContext,
+        context: NodeContext,
         robot: Robot | None,
         limits: Limits | None,
         live: LiveSettings,
         listener: socket.socket,
     ) -> None:
-        self._stage = stage
+        self._context = context
         self._robot = robot
         self._limits = limits
         self._live = live
@@ -89,19 +94,19 @@ class _LiveNode:
         self._last_refusal = ""
 
     def run(self, mode: LiveMode) -> None:
-        stage = self._stage
-        session = stage.session
+        context = self._context
+        session = context.session
         self._mode = mode
         self._condition = mode.tick(session.now())
         session.serve("play", mode.play)
         session.serve("pause", mode.pause)
-        session.serve("stop", stage.controls.stop)
+        session.serve("stop", context.controls.stop)
         self._server.start()
         say(f"listening on {self._address}")
         try:
             for now in session.ticks(mode.tick_rate):
-                stage.status.note = ""  # in case of a stop, which may leave a note of its own
-                if stage.is_stopping():
+                context.status.note = ""  # in case of a stop, which may leave a note of its own
+                if context.is_stopping():
                     break
                 self._report(mode.tick(now))
         finally:
@@ -111,10 +116,10 @@ class _LiveNode:
                 self._server.close()
         if fault:
             raise SafetyError(fault)
-        stage.status.report("stopped", sender="", frames=self._frames)
+        context.status.report("stopped", sender="", frames=self._frames)
 
     def close_take(self, error_type: object, *_: object) -> None:
-        """Lost frames have been told of already, and must not hide another error."""
+        """Close the recording. Lost frames have been reported, and must not hide another error."""
         if self._recorder:
             self._recorder.close(raising=error_type is None)
 
@@ -164,7 +169,7 @@ class _LiveNode:
             self._server.reply(level, condition.state, condition.message)
             if is_trouble:
                 say(f"warning: {condition.message}", problem=True)
-        status = self._stage.status
+        status = self._context.status
         says_more = not is_trouble and condition.message != condition.state
         status.note = condition.message if says_more else ""
         status.report(

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from ..control.drive.drive import Phase
-from ..control.drive.own_moves import TransitionPlanner
+from ..control.drive.transition_planner import TransitionPlanner
 from ..control.live.control import LiveControl, LiveState
 from ..control.live.pace import STEP
 from ..control.live.poses import PoseBatch
@@ -19,8 +19,8 @@ from ..model.arrays import Array
 from ..model.errors import InputError, listing, warn
 from ..model.robot.model import Robot
 from ..trajectory.safety.moves import DEFAULTS
+from .context import NodeContext
 from .robot_link import RobotLink
-from .stage import NodeContext
 
 _MEANINGS = {
     LiveState.ARMED: "armed; waiting for a frame, and for the robot to stand still",
@@ -33,7 +33,7 @@ _NOTICEABLY_LATE = 4  # changes in a row; the last one that was sent rides out f
 
 @dataclass(frozen=True)
 class Condition:
-    """`state` is the word on `diagnostics`, and `message` the line for the sender."""
+    """A mode's status: `state` is the word on `diagnostics`, and `message` is for the sender."""
 
     state: str
     message: str
@@ -42,8 +42,11 @@ class Condition:
 
 
 class LiveMode(Protocol):
-    """`take` and `lose_sender` come from the socket's thread, `play` and `pause` from the
-    callbacks', and the others from the node's own."""
+    """What the live node does with poses: preview them, or drive a robot.
+
+    `take` and `lose_sender` are called on the socket's thread, `play` and `pause` on the callbacks'
+    thread, and the others on the node's own.
+    """
 
     tick_rate: float  # Hz
 
@@ -58,24 +61,24 @@ class LiveMode(Protocol):
     def tick(self, now: float) -> Condition: ...
 
     def figures(self) -> dict[str, float]:
-        """Further values for `diagnostics` and the page."""
+        """Return further values for `diagnostics` and the page."""
 
     def finish(self) -> str:
-        """Return at rest, with the fault that stands, if any."""
+        """Come to rest, and return the current fault, if any."""
 
 
 class LivePreview:
-    """Publishes on the socket's thread: nothing here is periodic, and a hand-over only delays."""
+    """Publishes each pose at once on the socket's thread, as a hand-over would only delay it."""
 
     tick_rate = 20.0
 
-    def __init__(self, stage: NodeContext, robot: Robot | None, live: LiveSettings) -> None:
-        self._session = stage.session
-        self._outputs = stage.outputs
+    def __init__(self, context: NodeContext, robot: Robot | None, live: LiveSettings) -> None:
+        self._session = context.session
+        self._outputs = context.outputs
         self._paused = False
         self._lock = threading.Lock()
         self._at_rest: tuple[tuple[str, ...], Array] | None = None  # shown until the first frame
-        if robot is not None and (live.show_rest or stage.settings.view):
+        if robot is not None and (live.show_rest or context.settings.view):
             pose = dict(zip(robot.joint_names, robot.neutral(), strict=True))
             pose.update((name, value) for name, value in (live.rest or {}).items() if name in pose)
             self._at_rest = (robot.joint_names, np.array(list(pose.values())))
@@ -90,7 +93,7 @@ class LivePreview:
             self._outputs.show(self._session.now(), poses.joint_names, positions, root)
 
     def lose_sender(self, reason: str) -> None:
-        """The last pose stays on show."""
+        """Do nothing, so that the last pose stays on show."""
 
     def play(self) -> tuple[bool, str]:
         self._paused = False
@@ -116,21 +119,21 @@ class LivePreview:
 
 
 class LiveRobot:
-    """Shares one `LiveControl` among the three threads, under a lock."""
+    """Drives a robot. It shares one `LiveControl` among the three threads, under a lock."""
 
     tick_rate = 1 / STEP
 
     def __init__(
-        self, stage: NodeContext, link: RobotLink, live: LiveSettings, own_moves: TransitionPlanner
+        self, context: NodeContext, link: RobotLink, live: LiveSettings, planner: TransitionPlanner
     ) -> None:
-        self._stage = stage
+        self._context = context
         self._link = link
         self._control = LiveControl(
             link,
-            stage.settings,
+            context.settings,
             live.silence,
             live.predict,
-            collision=lambda move, clearance: own_moves.collision(move, link.standing(), clearance),
+            collision=lambda move, clearance: planner.collision(move, link.standing(), clearance),
         )
         self._lock = threading.Lock()
         self._names: tuple[str, ...] = ()
@@ -148,7 +151,7 @@ class LiveRobot:
     def take(self, poses: PoseBatch) -> None:
         names = poses.joint_names
         newest = poses.positions[-1]
-        if ignored := self._stage.settings.ignore:
+        if ignored := self._context.settings.ignore:
             newest = np.where([name in ignored for name in names], np.nan, newest)
         if names != self._names and not set(names).intersection(self._link.limits.joint_names):
             raise InputError(
@@ -185,7 +188,7 @@ class LiveRobot:
             self._has_warned_of_lateness = True
             warn("this machine is too busy to stream on time, so the robot may hesitate")
         if now >= self._show_at - STEP / 2:
-            self._show_at = max(self._show_at + 1 / self._stage.settings.rate, now)
+            self._show_at = max(self._show_at + 1 / self._context.settings.rate, now)
             self._show(now)
         return condition
 
@@ -195,9 +198,9 @@ class LiveRobot:
 
     def finish(self) -> str:
         drive = self._control.drive
-        self._stage.controls.stop()
+        self._context.controls.stop()
         try:
-            for now, _ in self._stage.drive_ticks(drive):
+            for now, _ in self._context.drive_ticks(drive):
                 self.pause()
                 self.tick(now)
                 if drive.phase is Phase.IDLE:
@@ -207,9 +210,9 @@ class LiveRobot:
         return self._control.fault
 
     def _show(self, now: float) -> None:
-        """Before the first frame too, so that a display has the robot. The log begins with that."""
+        """Publish the commanded pose, also before the first frame. The log begins at that frame."""
         drive = self._control.drive
-        outputs = self._stage.outputs
+        outputs = self._context.outputs
         measured = self._link.measured
         names = drive.limits.joint_names
         outputs.show(now, names, drive.commanded(now), self._root, measured, bool(self._names))

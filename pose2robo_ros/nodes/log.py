@@ -1,4 +1,4 @@
-"""What a node says. Each line goes to ROS's logging, and so to `/rosout` and the log files.
+"""A node's messages. Each line goes to ROS's logging, and so to `/rosout` and the log files.
 
 A command also prints its lines as they are, in place of ROS's own console output.
 """
@@ -24,7 +24,7 @@ class _Log:
     is_command: bool
 
 
-_logs: list[_Log] = []  # of the nodes in this process; the newest one speaks
+_logs: list[_Log] = []  # of the nodes in this process; the newest one is used
 
 
 def say(line: str, problem: bool = False) -> None:
@@ -77,7 +77,10 @@ def logging_through(logger: Any, is_command: bool) -> Iterator[None]:
 
 
 def _to_ros(logger: Any, line: str, problem: bool) -> bool:
-    """Whether the line's level is enabled. rclpy wants a call of its own for each level."""
+    """Log a line, and return whether its level is enabled.
+
+    rclpy wants a call of its own for each level.
+    """
     if line.startswith(_ERROR):
         return bool(logger.error(line.removeprefix(_ERROR)))
     if problem:

@@ -1,4 +1,4 @@
-"""Arrays to ROS messages."""
+"""Convert arrays to ROS messages."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..model.arrays import Array
 
 
 def doubles(values: Array) -> array[float]:
-    """The type that messages take without looking at each number."""
+    """Convert to an `array("d")`, which a message takes without checking each number."""
     return array("d", np.asarray(values, dtype=float).tobytes())
 
 
@@ -39,7 +39,7 @@ def trajectory_message(
     velocities: Array | None = None,
     accelerations: Array | None = None,
 ) -> Any:
-    """With stamp 0, which means "start now"."""
+    """Build a JointTrajectory with stamp 0, which means "start now"."""
     points = []
     for row, nanoseconds in enumerate(np.round(times * 1e9).astype(np.int64).tolist()):
         seconds, rest = divmod(nanoseconds, 1_000_000_000)

@@ -31,7 +31,13 @@ _ZERO_INTERVAL_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class ServoSettings:
-    """pose_topic: the commanded pose, as JointState. rate: Hz. The others: seconds."""
+    """The orientation servo node's settings.
+
+    Attributes:
+        pose_topic: The topic of the commanded pose, as JointState.
+        rate: In Hz.
+        stale_after, timeout: In seconds.
+    """
 
     controller: Controller
     pose_topic: str
@@ -41,7 +47,10 @@ class ServoSettings:
 
 
 class OrientationServoNode:
-    """`loop_for` builds the loop, once the controller has said in which order it takes torques."""
+    """Runs an orientation servo on a forward effort controller.
+
+    `loop_for` builds the loop, once the controller has said in which order it takes torques.
+    """
 
     def __init__(
         self,
@@ -68,7 +77,7 @@ class OrientationServoNode:
             )
 
     def run(self) -> None:
-        """Until the session is interrupted. However it ends, the safe command is the last sent."""
+        """Run until the session is interrupted. However it ends, the safe command is sent last."""
         with self._status.reporting_errors():
             loop = self._connect()
             if loop is None:
@@ -79,7 +88,9 @@ class OrientationServoNode:
                 self._leave_at_zero()
 
     def _leave_at_zero(self) -> None:
-        """The controller holds its last torque for ever, and may lose any message unnoticed.
+        """Send zero torque several times.
+
+        The controller holds its last torque for ever, and may lose any message unnoticed.
 
         Its subscription is best-effort on Fast DDS, so no acknowledgement says that one arrived.
         """
@@ -119,7 +130,7 @@ class OrientationServoNode:
             )
 
     def _ask_controller(self) -> dict[str, Any]:
-        """Its parameters; empty if it does not answer."""
+        """Return the controller's parameters; empty if it does not answer."""
         names = ("joints", "interface_name")
         question = RemoteParameters(self._session.node, self._controller_node, names)
         patience = _ANSWER_SECONDS if self._settings.controller.joints else self._settings.timeout
@@ -127,7 +138,10 @@ class OrientationServoNode:
         return question.poll() or {}
 
     def _require_torque_interface(self, parameters: dict[str, Any]) -> None:
-        """A position controller would take each torque for an angle, and jump there."""
+        """Raise InputError if the controller is known not to take torques.
+
+        A position controller would take each torque for an angle, and jump there.
+        """
         node = self._session.node
         managers = ControllerManagers(node)
         asked = time.monotonic()
@@ -140,21 +154,24 @@ class OrientationServoNode:
             )
 
     def _joints_of_controller(self, parameters: dict[str, Any]) -> tuple[str, ...]:
-        """The message carries no names, so the order is asked for and never guessed."""
+        """Return the controller's joints in its order. Raises InputError if that is in doubt.
+
+        The message carries no names, so the order is never guessed.
+        """
         name = self._controller_node
         listed = self._settings.controller.joints
-        told: tuple[str, ...] = parameters.get("joints", ())
-        if listed and told and listed != told:
+        reported: tuple[str, ...] = parameters.get("joints", ())
+        if listed and reported and listed != reported:
             raise InputError(
-                f"{name} takes torques for {listing(told)}, not {listing(listed)}; "
+                f"{name} takes torques for {listing(reported)}, not {listing(listed)}; "
                 "leave the list out of --controller, or correct it"
             )
-        if not (listed or told or self._session.interrupted):
+        if not (listed or reported or self._session.interrupted):
             raise InputError(
                 f"{name} does not say which joints it takes; list them in its order, as "
                 "--controller NAME=JOINT,JOINT,JOINT"
             )
-        return listed or told
+        return listed or reported
 
     def _servo(self, loop: GroupLoop) -> None:
         session = self._session
@@ -168,17 +185,19 @@ class OrientationServoNode:
             pose = self._poses.latest
             now = session.now()
             seen = (now - state.times[columns] <= settings.stale_after).all()
-            told = (now - pose.times[columns] <= _COMMAND_STALE_SECONDS).all()
+            reported = (now - pose.times[columns] <= _COMMAND_STALE_SECONDS).all()
             positions = np.where(np.isfinite(state.positions), state.positions, neutral)
             command = loop.step(
                 now,
                 positions if seen else None,
                 state.velocities,
-                pose.positions[columns] if told else None,
+                pose.positions[columns] if reported else None,
             )
             self._send(command.torques)
             fault = "" if seen else f"{self._states.topic} is stale, so the torques are zero"
-            warning = "" if told else f"no pose on {self._poses.topic}, so it holds the last one"
+            warning = (
+                "" if reported else f"no pose on {self._poses.topic}, so it holds the last one"
+            )
             self._status.report(command.state, fault=fault, warning=warning, error=command.error)
 
     def _send(self, torques: Array) -> None:

@@ -19,7 +19,7 @@ from .fastdds import use_prompt_profile
 def ros_node(
     name: str, arguments: Sequence[str], logging: bool = True, **options: Any
 ) -> Iterator[Any]:
-    """A node in a context of its own, which leaves signals alone."""
+    """Yield a node in a context of its own, which leaves signals alone."""
     use_prompt_profile()
     context = Context()
     try:
@@ -40,7 +40,7 @@ def ros_node(
 
 
 def read_parameters(name: str, arguments: Sequence[str]) -> dict[str, Any]:
-    """What these arguments and their files set for this node.
+    """Return the parameters that these arguments and their files set for this node.
 
     Only a node can tell, since remapping decides which sections of a file apply. It declares none
     of them: that would publish each value on /parameter_events, even a secret given by mistake.
@@ -63,7 +63,10 @@ def declare(node: Any, values: Mapping[str, Any]) -> None:
 
 
 def _storable(value: Any) -> Any:
-    """A parameter is a scalar or a list of one type. None and [] have no type, and become ""."""
+    """Convert a value to a parameter: a scalar, or a list of one type.
+
+    None and [] have no type, and become "".
+    """
     if isinstance(value, str | int | float):
         return value
     if not value:

@@ -30,6 +30,7 @@ from ..control.player.states import PlayerState
 from ..model.errors import SafetyError, warn
 from ..model.motion import Motion
 from ..trajectory.curve.through_frames import trajectory_of
+from .context import NodeContext, open_context
 from .events import open_announcer
 from .log import say
 from .messages import trajectory_message
@@ -37,7 +38,6 @@ from .play_motion import serving_play_motion
 from .robot_link import RobotLink
 from .session import Session
 from .show_inputs import serve_controls, terminal_keys
-from .stage import NodeContext, open_stage
 
 _UNWATCHED_SECONDS = 0.25  # between two poses that only the status needs
 
@@ -78,7 +78,7 @@ class Performance:
         InputError: If a sound cannot be read.
     """
 
-    _stage: NodeContext
+    _context: NodeContext
     _announcer: Announcer
 
     def __init__(
@@ -118,7 +118,7 @@ class Performance:
                 state = self._run_and_end_cues()
         finally:
             self.control.cues.finish_all()
-        log = self._stage.outputs.log
+        log = self._context.outputs.log
         rows = 0 if log is None else log.rows
         return Outcome(state, self._session.interrupted, self._tracking_error, rows)
 
@@ -131,8 +131,8 @@ class Performance:
             robot = self._moves.preparation.robot
             limits = self._moves.preparation.limits
             obstacles = self._moves.preparation.options.obstacles
-        self._stage = stack.enter_context(
-            open_stage(session, robot, self._settings, limits, self.control, obstacles)
+        self._context = stack.enter_context(
+            open_context(session, robot, self._settings, limits, self.control, obstacles)
         )
         self._announcer = stack.enter_context(open_announcer(session, self._sounds))
         serve_controls(session, self.control, self._library.entries)
@@ -140,8 +140,8 @@ class Performance:
             stack.enter_context(serving_play_motion(session, self.control))
 
     def _run_and_end_cues(self) -> PlayerState:
-        stage = self._stage
-        stage.status.report(PlayerState.WAITING.value)
+        context = self._context
+        context.status.report(PlayerState.WAITING.value)
         try:
             state = self._on_robot() if self._settings.controllers else self._preview()
         except Exception as error:
@@ -150,25 +150,25 @@ class Performance:
         self.control.cues.finish_all()
         if state is not PlayerState.DONE:
             state = PlayerState.STOPPED
-        stage.status.report(state.value)
+        context.status.report(state.value)
         return state
 
     def _preview(self) -> PlayerState:
-        stage = self._stage
+        context = self._context
         library = self._library
-        stage.wait_for_page()
+        context.wait_for_page()
         if library.unchecked is not None:
             _publish_whole_clip(self._session, library.unchecked)
         self._session.wait_for_clock(self._settings.timeout)
-        stage.outputs.wait_for_subscribers()
+        context.outputs.wait_for_subscribers()
         tick_time = 0.0
 
         def ticks() -> Iterator[tuple[float, bool]]:
-            """The player's clock is each tick's due time, so that no tick is late or left out."""
+            """Yield each tick's due time as the player's clock, so that none is late or lost."""
             nonlocal tick_time
             for now in self._session.ticks(self._settings.rate, catch_up=True):
                 is_new = now != tick_time
-                if stage.is_stopping() and not is_new:
+                if context.is_stopping() and not is_new:
                     return
                 tick_time = now
                 yield now, is_new
@@ -193,14 +193,14 @@ class Performance:
     def _on_robot(self) -> PlayerState:
         """Play with a new drive, and again if the controller's joints were guessed wrongly."""
         assert self._moves is not None
-        stage = self._stage
+        context = self._context
         preparation = self._moves.preparation
         limits = preparation.limits_at(self._standing)
         link = self._link = RobotLink(self._session, preparation.robot, limits, self._settings)
-        stage.wait_for_page()
+        context.wait_for_page()
         if not link.connect(self._library.joint_names, self._library.moving, self._is_cancelled):
             return PlayerState.STOPPED
-        stage.outputs.wait_for_subscribers()
+        context.outputs.wait_for_subscribers()
         while True:
             say(link.describe())
             drive = Drive(link, self._settings, Timing(horizon=self._settings.horizon))
@@ -210,13 +210,13 @@ class Performance:
                 return player.state
             if drive.fault.cause is not Cause.IGNORED:
                 raise SafetyError(player.fault)
-            if stage.is_stopping() or not link.try_next_layout(drive.monitor.unmoved):
+            if context.is_stopping() or not link.try_next_layout(drive.monitor.unmoved):
                 raise SafetyError(player.fault + link.advice())
             warn("the controller does not list its joints, and ignored us; trying with more joints")
 
     def _is_cancelled(self) -> bool:
-        self._stage.status.report(PlayerState.WAITING.value)
-        return self._stage.is_stopping()
+        self._context.status.report(PlayerState.WAITING.value)
+        return self._context.is_stopping()
 
     def _drive(self, link: RobotLink, drive: Drive, moves: Moves) -> Player:
         def standing() -> dict[str, float]:
@@ -227,9 +227,9 @@ class Performance:
         planner = Planner(self._library, moves, drive.limits, standing)
         player = Player(planner, self.control.cues, drive, self.control.controls, self._announcer)
         try:
-            self._play(player, self._stage.drive_ticks(drive))
+            self._play(player, self._context.drive_ticks(drive))
         except Exception:
-            self._stage.come_to_rest(drive)
+            self._context.come_to_rest(drive)
             raise
         finally:
             link.flush()
@@ -250,7 +250,7 @@ class Performance:
                 before = player.state
                 player.step(may_start=self._hold_controllers(player))
                 is_due = now >= publish_at or player.state is not before or player.has_ended
-                if is_due or self._stage.outputs.is_watched:
+                if is_due or self._context.outputs.is_watched:
                     self._publish(player, now, is_shown or player.has_ended)
                     publish_at = now + _UNWATCHED_SECONDS
                 self.control.observe(player)
@@ -275,22 +275,22 @@ class Performance:
             return False
 
     def _publish(self, player: Player, now: float, is_shown: bool) -> None:
-        stage = self._stage
+        context = self._context
         drive = player.drive
         pose = player.pose(now)
         measured = None if self._link is None else self._link.measured
         if is_shown:
-            clip_time = player.file_time(now) if stage.outputs.log else None
-            stage.outputs.show(
+            clip_time = player.file_time(now) if context.outputs.log else None
+            context.outputs.show(
                 now, pose.joint_names, pose.positions, pose.root, measured, clip_time=clip_time
             )
         values: dict[str, Any] = {"clip": player.clip, "frame": pose.frame}
         if isinstance(drive, Drive):
-            stage.outputs.show_tracking(measured, drive.monitor)
+            context.outputs.show_tracking(measured, drive.monitor)
             values |= {"speed_scaling": drive.speed, "tracking_error": drive.monitor.worst}
         if self._library.is_show or player.state is not PlayerState.FAILED:
-            # A fault that ends the run is reported by the stage, with its whole message.
-            stage.status.report(
+            # A fault that ends the run is reported by the context, with its whole message.
+            context.status.report(
                 player.state.value, fault=player.fault, progress=player.progress, **values
             )
 

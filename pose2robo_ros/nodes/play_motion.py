@@ -17,7 +17,7 @@ from .log import worded
 from .session import Session
 
 _ACTION = "play_motion2"
-_FAREWELL_SECONDS = 1.0  # for the results of the last goals to be made
+_RESULT_SECONDS = 1.0  # for the results of the last goals to be made
 _DELIVERY_SECONDS = 0.1  # and for them to go out
 
 
@@ -41,7 +41,7 @@ def serving_play_motion(session: Session, control: ShowControl) -> Iterator[None
 
 
 class _PlayMotionServer:
-    """A goal is a cue. The callbacks run on the executor's thread."""
+    """Serves each goal as a cue. The callbacks run on the executor's thread."""
 
     def __init__(self, session: Session, control: ShowControl, action: Any, srv: Any) -> None:
         self._control = control
@@ -63,7 +63,7 @@ class _PlayMotionServer:
         )
 
     def wait_for_results(self) -> None:
-        deadline = time.monotonic() + _FAREWELL_SECONDS
+        deadline = time.monotonic() + _RESULT_SECONDS
         while time.monotonic() < deadline:
             if not self._cues and time.monotonic() > self._last_result_at + _DELIVERY_SECONDS:
                 return
@@ -78,7 +78,10 @@ class _PlayMotionServer:
         return response
 
     def _answer(self, goal: Any) -> Any:
-        """`skip_planning` is not looked at: the way to a clip is always checked."""
+        """Accept a goal, unless its cue would be refused.
+
+        `skip_planning` is ignored: the way to a clip is always checked.
+        """
         if refusal := self._control.cues.refusal(goal.motion_name):
             warn(refusal)
             return GoalResponse.REJECT
@@ -88,7 +91,7 @@ class _PlayMotionServer:
         name = handle.request.motion_name
         try:
             cue = self._control.cue(name)
-        except Pose2RoboError as refusal:  # since the goal was answered
+        except Pose2RoboError as refusal:  # the show may have changed since the goal was accepted
             cue = Cue(name)
             cue.ended.set_exception(refusal)
         self._cues[_goal_id(handle)] = cue
@@ -128,7 +131,7 @@ def _goal_id(handle: Any) -> bytes:
 
 
 def _error_of(cue: Cue) -> str:
-    """Why a cue that has ended was not played to its end. Empty if it was."""
+    """Say why a cue that has ended was not played to its end. Empty if it was."""
     if fault := cue.ended.exception():
         return worded(str(fault))
     outcome = cue.ended.result()

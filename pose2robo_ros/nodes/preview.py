@@ -15,7 +15,7 @@ from .session import Session
 DISCOVERY_SECONDS = 4.0
 _SETTLE_SECONDS = 0.4
 _MAX_WAIT_SECONDS = DISCOVERY_SECONDS + LATE_MATCH_SECONDS  # if subscribers keep coming
-_LOOK_SECONDS = 0.01  # between two looks at the graph
+_POLL_SECONDS = 0.01  # between two queries of the graph
 _UNNAMED = "_NODE_NAME_UNKNOWN_"
 
 
@@ -43,7 +43,7 @@ class RobotLookout:
         """Whether the preview may publish on the topic now. False until that can be known."""
         now = time.monotonic()
         if now >= self._next_look and not self.robots:
-            self._next_look = now + _LOOK_SECONDS
+            self._next_look = now + _POLL_SECONDS
             self._is_free = self._look(now)
         return self._is_free
 

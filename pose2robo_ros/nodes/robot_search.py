@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.04
 
 
 class RobotSearch:
-    """After `poll` has returned True, `ports` are the controllers to drive.
+    """Finds a robot's controllers. After `poll` has returned True, `ports` are those to drive.
 
     `layouts` are the ways that they may share the joints, likeliest first.
     `heard` returns the joints that have a fresh state.
@@ -56,7 +56,10 @@ class RobotSearch:
         return self._robot.leaders(owned)
 
     def poll(self, wanted: Sequence[str]) -> bool:
-        """Raises InputError or SafetyError if the robot is there, but must not be driven."""
+        """Look again, and return whether the robot is ready.
+
+        Raises InputError or SafetyError if it is there, but must not be driven.
+        """
         if time.monotonic() - self._last_poll < _POLL_SECONDS:
             return False
         self._last_poll = time.monotonic()
@@ -77,7 +80,7 @@ class RobotSearch:
         return self.are_ours() and set(self.joint_names) <= set(heard)
 
     def what_is_missing(self) -> list[str]:
-        """Of the controllers, for a time-out's message."""
+        """List what is wrong with the controllers, for a time-out's message."""
         ports = self._all_ports.values()
         problems = list(filter(None, map(self._inactivity, ports)))
         graph = Graph(self._session.node)
@@ -99,7 +102,7 @@ class RobotSearch:
         return list(filter(None, map(self._inactivity, self.ports)))
 
     def _add_candidates(self, graph: Graph) -> None:
-        """Those in our own namespace only: another may be another robot's."""
+        """Add the controllers in our own namespace. Those in another may be another robot's."""
         namespace = self._session.node.get_namespace().rstrip("/")
         for full_name in controllers_seen(graph, self._choices):
             parent, _, name = full_name.rpartition("/")
@@ -109,7 +112,7 @@ class RobotSearch:
                 self._last_found = time.monotonic()
 
     def _choose(self, wanted: Sequence[str]) -> list[ControllerPort]:
-        """The active ones that own wanted joints. None while others may yet be found."""
+        """Choose the active controllers that own wanted joints. Empty while more may be found."""
         chosen = []
         covered: set[str] = set()
         for _, port in sorted(self._all_ports.items()):
@@ -137,7 +140,7 @@ class RobotSearch:
                 port.claim.release()
 
     def hold(self) -> None:
-        """Turn away any other pose2robo. Call it once `are_ours` has returned True."""
+        """Keep any other pose2robo off the controllers. Call it once `are_ours` is True."""
         for port in self.ports:
             if port.claim:
                 port.claim.hold()

@@ -200,7 +200,8 @@ class Session:
 
         for number in (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)):
             before = signal.getsignal(number)
-            if before != signal.SIG_IGN or number == signal.SIGINT:  # nohup means it
+            # A signal that nohup ignores stays ignored.
+            if before != signal.SIG_IGN or number == signal.SIGINT:
                 signal.signal(number, note)
                 self._after_end.callback(restore, number, before or signal.SIG_DFL)
 
@@ -218,7 +219,7 @@ class Session:
             self._callbacks.start()
 
     def _entities(self) -> list[tuple[Any, Callable[[Any], object]]]:
-        """The node's entities, each with the function that destroys it."""
+        """List the node's entities, each with the function that destroys it."""
         node = self.node
         # The node's other waitables are the event handlers that go with publishers and subscribers.
         actions = [each for each in node.waitables if isinstance(each, ActionServer)]

@@ -7,7 +7,7 @@ from made_up_robot import CYCLE
 from physics_robots import joint, link, robot_of
 
 from pose2robo_ros.control.drive.drive import Phase
-from pose2robo_ros.control.drive.own_moves import TransitionPlanner
+from pose2robo_ros.control.drive.transition_planner import TransitionPlanner
 from pose2robo_ros.trajectory.preparation.options import SafetyOptions
 from pose2robo_ros.trajectory.preparation.preparation import Preparation
 from pose2robo_ros.trajectory.safety.moves import GENTLE

@@ -14,7 +14,7 @@ from reference import example_urdf
 
 from pose2robo_ros import InputError, Motion, Pose2RoboWarning, SafetyError, load_urdf
 from pose2robo_ros.cli.main import main
-from pose2robo_ros.control.drive.own_moves import LIVE_CLEARANCE, TransitionPlanner
+from pose2robo_ros.control.drive.transition_planner import LIVE_CLEARANCE, TransitionPlanner
 from pose2robo_ros.trajectory.collision.checker import CollisionChecker
 from pose2robo_ros.trajectory.curve.trajectory import Trajectory
 from pose2robo_ros.trajectory.preparation.options import SafetyOptions

@@ -1,1 +1,1 @@
-"""What every command that moves a robot shares."""
+"""Send a path to a robot's controllers, monitor the robot, and brake it."""

@@ -15,8 +15,10 @@ from .sender import Sender, SentCommand
 
 _MAX_TRIES = 3
 _MAX_LATE_PLANS = 200  # ticks in which no brake could be sent in time
-_OFF_CURVE = 1 / 3  # of the tracking tolerance: joint states nearer than this fit a curve
-_CLEARLY_NEARER = 4  # times, that a robot must be to the old curve than to the brake's
+# Joint states within this fraction of the tracking tolerance count as on a curve.
+_OFF_CURVE = 1 / 3
+# A brake counts as lost if the robot is this many times nearer to the old curve.
+_CLEARLY_NEARER = 4
 _PARK_INTERVAL = 0.1  # s between the messages that tell a controller to stay where it is
 _MAX_PARK_MESSAGES = 20
 _BLIND_PARK_MESSAGES = 3  # to a controller that does not say which message it runs
@@ -132,7 +134,7 @@ class Brake:
             self._sender.stand_still()
 
     def _changes_nothing(self, stop: Stop) -> bool:
-        """Whether the command stops as soon by itself, where a message would be a small jolt."""
+        """Return whether the command stops as soon by itself, so that a brake would only jolt."""
         sent = self._sender.sent
         is_scaled = any(channel.is_scaled for channel in self._link.channels)
         times = stop.trajectory.times
@@ -142,13 +144,13 @@ class Brake:
     def _runs(
         self, earlier: SentCommand, channel: Channel, reading: Reading, trusted: bool
     ) -> bool:
-        """Whether this controller has missed the brake, and is on this earlier command."""
+        """Return whether this controller has missed the brake, and is on this earlier command."""
         monitor = self._monitor
         report = channel.report()
         if channel.is_confirmed and not channel.is_given_up:
             return False
         if channel.seems_lost and not monitor.diverged(earlier.command, channel).any():
-            return True  # where the path stands still, only the controller's own word shows it
+            return True  # where the path stands still, only the controller's report shows it
         if report is not None:
             seen = monitor.as_measured(report)
             bound = monitor.goal

@@ -19,7 +19,7 @@ SCALING_TOLERANCE = 0.01  # a speed scaling this near to 1 jolts nothing
 STANDING_SCALING = 0.01  # at this speed scaling or less, a controller is as good as at rest
 START_TIMEOUT = 2.0  # s for a controller to take up the first message of a motion
 _CLOCK_JITTER = 5e-4  # s between a controller's two readings of the time in one cycle
-_LOST_AFTER = 0.05  # s: a message that is not running by then is worth a jolt to repeat
+_LOST_AFTER = 0.05  # s: a message that is not running by then is repeated, even if that jolts
 _SECONDS_PER_POINT = 3e-5  # to build, send and read one point of a message
 _END_MARGIN = 0.05  # s before a message's end, from which a new stamp may be the final hold's
 _REMEMBERED_STAMPS = 100
@@ -30,9 +30,11 @@ class Command:
     """A trajectory that has passed the gate. Its times are path times.
 
     It begins a little in the past, repeats the command before it until `change`, and ends at rest.
-    deadline: the node time after which it might arrive too late, and must not be sent.
-    repeated: it only repeats the last command, in case that was lost.
-    recipient: the one controller that is to get it; by default all do.
+
+    Attributes:
+        deadline: The node time after which it might arrive too late, and must not be sent.
+        repeated: It only repeats the last command, in case that was lost.
+        recipient: The one controller that is to get it; by default all do.
     """
 
     trajectory: Trajectory
@@ -46,12 +48,15 @@ class Command:
 class Report:
     """A controller's `controller_state` at the node time `at`.
 
-    positions, velocities: its reference. output: what it wrote to the hardware. All are over the
-        drive's joints, and NaN for those of other controllers.
-    scaling: its speed scaling, or None if it does not say.
-    stamp_ns: the start of the trajectory that it runs, on the robot's clock, or None if it does
-        not say. For a message with stamp zero, that is when it was taken up.
-    elapsed: its scaled time along that trajectory, in seconds.
+    The arrays are over the drive's joints, and NaN for those of other controllers.
+
+    Attributes:
+        positions, velocities: Its reference.
+        output: What it wrote to the hardware.
+        scaling: Its speed scaling, or None if it does not say.
+        stamp_ns: The start of the trajectory that it runs, on the robot's clock, or None if it does
+            not say. For a message with stamp zero, that is when it was taken up.
+        elapsed: Its scaled time along that trajectory, in seconds.
     """
 
     at: float
@@ -71,11 +76,12 @@ class Report:
 class ControllerTraits:
     """What a controller's version and parameters allow.
 
-    queues: it follows its old trajectory until a future stamp (`allow_trajectory_replacement`).
-    period: its exact control period in seconds, or 0 if that is unknown.
-    relative_obstacle: returns what would let it take `Handover.RELATIVE`; empty if it can.
-    latency: the seconds that a small message takes at least to reach it.
-    goal_tolerances: its own, over the drive's joints; 0 where it has none.
+    Attributes:
+        queues: It follows its old trajectory until a future stamp (`allow_trajectory_replacement`).
+        period: Its exact control period in seconds, or 0 if that is unknown.
+        relative_obstacle: Returns what would let it take `Handover.RELATIVE`; empty if it can.
+        latency: The seconds that a small message takes at least to reach it.
+        goal_tolerances: Its own, over the drive's joints; 0 where it has none.
     """
 
     name: str
@@ -88,7 +94,10 @@ class ControllerTraits:
 
 @dataclass(frozen=True, eq=False)
 class _Sent:
-    """`stamp_ns` is 0 for stamp zero. `stamp_before` was running when the message left."""
+    """A message that was sent, with its time and stamp.
+
+    `stamp_ns` is 0 for stamp zero. `stamp_before` is that of the message that was running then.
+    """
 
     message: Message
     at: float
@@ -101,15 +110,17 @@ class Channel:
 
     Use it from the drive's thread only.
 
-    joints: a mask over the drive's joints.
-    report: returns the controller's newest report, or None if there is no fresh one.
-    clock: where on the path this controller is.
-    pace: its messages run at this part of the path's speed, to keep step with a slower controller.
-    parked: it has been told to stay where it is, and gets no more of this motion.
-    is_given_up: it runs something that is not ours, so a command would make it jump.
-    is_taken_away: it has aborted or has another sender, so it must not even be parked.
-    is_starting: it has not yet taken up this motion, so `clock` waits for it.
-    is_confirmed: it has been seen to run the newest message.
+    Attributes:
+        joints: A mask over the drive's joints.
+        report: Returns the controller's newest report, or None if there is no fresh one.
+        clock: Where on the path this controller is.
+        pace: Its messages run at this part of the path's speed, to keep step with a slower
+            controller.
+        parked: It has been told to stay where it is, and gets no more of this motion.
+        is_given_up: It runs something that is not ours, so a command would make it jump.
+        is_taken_away: It has aborted or has another sender, so it must not even be parked.
+        is_starting: It has not yet taken up this motion, so `clock` waits for it.
+        is_confirmed: It has been seen to run the newest message.
     """
 
     def __init__(
@@ -268,7 +279,10 @@ class Channel:
         return stamp_ns
 
     def _reads_clock(self, report: Report | None) -> bool:
-        """A controller that queues rewrites the stamps, so its reports name no message."""
+        """Return whether the controller's clock can be read from this report.
+
+        A controller that queues rewrites the stamps, so its reports identify no message.
+        """
         if report is None or report.stamp_ns is None or report.scaling is None:
             return False
         return not self.traits.queues and self._robot_clock.offset is not None
@@ -314,12 +328,16 @@ class Channel:
             self.clock = PathClock(report.at, time, self.clock.speed)
 
     def _is_on(self, message: Message, report: Report) -> bool:
-        """Whether the reference is on this message: any trajectory may have a stamp of zero."""
+        """Return whether the controller's reference lies on this message.
+
+        The stamp cannot tell, because any trajectory may have a stamp of zero.
+        """
         curve = message.trajectory
         expected = (self.clock.time_at(report.at) - message.origin) / self.pace
         if expected > curve.times[-1] - _END_MARGIN:
             return False
         if report.elapsed < message.exact_from:
-            return report.moving  # on the bridge the pose is its own, but a hold never moves
+            # While it blends in, its pose is off the path. But a hold would not be moving.
+            return report.moving
         misses = np.abs(curve.sample(float(report.elapsed)) - report.positions)
         return not (misses > NOTICEABLE / 2).any()

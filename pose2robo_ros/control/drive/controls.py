@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class RequestedState(Enum):
-    """The values are the words that the services answer with."""
+    """The state that the user asked for. The values are the words that the services answer with."""
 
     PLAY = "playing"
     PAUSE = "paused"
@@ -15,7 +15,10 @@ class RequestedState(Enum):
 
 
 class Controls:
-    """Any thread may ask; the player obeys at its next step. A stop cannot be taken back."""
+    """Holds the requested state. Any thread may set it, and the player obeys at its next step.
+
+    A stop cannot be taken back.
+    """
 
     def __init__(self) -> None:
         self.requested = RequestedState.PLAY

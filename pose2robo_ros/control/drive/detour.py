@@ -30,10 +30,14 @@ def detour(
 ) -> list[Array]:
     """Find a way round that strays little, as the poses between `start` and `goal`; or none.
 
-    spread: (joints,), how far each joint may leave the line for one radian; 0 keeps it on it.
-    confine: brings poses inside the position limits. is_clear: tests one straight line.
-    look_clear: quickly marks the clear ones among many poses (n, joints), to sort out most lines.
     The draws are seeded, so that the same move always takes the same way.
+
+    Args:
+        spread: (joints,), how far each joint may leave the line for one radian; 0 keeps it on it.
+        confine: Brings poses inside the position limits.
+        is_clear: Tests one straight line.
+        look_clear: Quickly marks the clear ones among many poses (n, joints), to sort out most
+            lines.
     """
     random = np.random.default_rng(0)
     from_start: list[Array] = []

@@ -85,8 +85,8 @@ class Drive:
         self._start_planning = self._timing.planning  # grows for a first message that is long
         self._ended_at = np.inf  # when we saw the command run out
         self._timeout = settings.timeout
-        self._waiting_since = np.inf  # for the robot to stand still
-        self._refused_since = np.inf  # for a speed scaling that allows a start
+        self._waiting_since = np.inf  # when we began to wait for the robot to stand still
+        self._refused_since = np.inf  # when we began to wait for a usable speed scaling
 
     def now(self) -> float:
         """Return the node time, in seconds."""
@@ -148,12 +148,12 @@ class Drive:
         try:
             return set_point(self.monitor, reading, reports, self._rest)
         except SafetyError as error:
-            self._rest = None  # whoever has read this and starts again has looked at the robot
+            self._rest = None  # a user who starts again after this error has checked the robot
             self.fail(str(error))
             return None
 
     def await_start_pose(self) -> Array | None:
-        """Do `start_pose`, at each tick. A robot that is not still by the time-out is a fault."""
+        """Return `start_pose()`, and fail if the robot is not still in time. Call at each tick."""
         position = self.start_pose()
         if position is not None or self._refused_since < np.inf:
             self._waiting_since = np.inf

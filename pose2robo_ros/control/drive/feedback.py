@@ -28,10 +28,13 @@ _TIMING_SLACK = 0.05  # s: states without stamps may arrive in bursts
 class Reading:
     """The newest state and its history. Each array is (joints,), and each time is this node's.
 
-    resting: the mean of the positions since the joint last moved, at `moved_at`.
-    move_interval: how long before `moved_at` it had last moved.
-    changed_at: when its value last changed at all. jumped_at: when faster than the joint can move.
-    reported_velocities: the driver's own, 0 where it has none; `has_velocity` if it ever had one.
+    Attributes:
+        resting: The mean of the positions since the joint last moved, at `moved_at`.
+        move_interval: How long before `moved_at` it had last moved.
+        changed_at: When its value last changed at all.
+        jumped_at: When it last changed faster than the joint can move.
+        reported_velocities: The driver's own, 0 where it has none; `has_velocity` if it ever had
+            one.
     """
 
     measured: Measured

@@ -59,10 +59,12 @@ class Handover(Enum):
 class Message:
     """The points of one JointTrajectory.
 
-    trajectory: its times are `time_from_start`, and its joints are the drive's.
-    origin: the path time that `time_from_start` 0 stands for.
     With `Handover.RELATIVE`, send the first `RELATIVE_POINTS` points without their positions, and
     the very first without its accelerations too.
+
+    Attributes:
+        trajectory: Its times are `time_from_start`, and its joints are the drive's.
+        origin: The path time that `time_from_start` 0 stands for.
     """
 
     trajectory: Trajectory
@@ -104,8 +106,10 @@ def blended(curve: Trajectory) -> Trajectory:
 def relative(curve: Trajectory, period: float, scaling: float) -> Trajectory:
     """Return the points for `Handover.RELATIVE`.
 
-    curve: its time 0 is the cycle in which the controller is expected to take the message up.
-    period: the controller's exact control period, in seconds. scaling: its speed scaling.
+    Args:
+        curve: Its time 0 is the cycle in which the controller is expected to take the message up.
+        period: The controller's exact control period, in seconds.
+        scaling: Its speed scaling.
     """
     t1, t2 = (share * period for share in _RELATIVE_TIMES)
     # The last command was written one scaled period ago, and looked one whole period ahead.

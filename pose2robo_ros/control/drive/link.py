@@ -18,10 +18,11 @@ from .robot_clock import RobotClock
 class TransportProperties:
     """How commands travel to the controllers.
 
-    max_points: in one message.
-    lossy: whether a message may be lost, so that it must be repeated.
-    min_lead_time: the seconds by which a controller must have a change before it is due.
-    sampled: whether every controller gets only the present pose, at each tick.
+    Attributes:
+        max_points: The most points in one message.
+        lossy: Whether a message may be lost, so that it must be repeated.
+        min_lead_time: The seconds by which a controller must have a change before it is due.
+        sampled: Whether every controller gets only the present pose, at each tick.
     """
 
     max_points: int

@@ -22,11 +22,14 @@ _ROWS_AT_ONCE = 8  # formatting holds the interpreter, which the publishing thre
 
 
 class _NothingLoggedError(Exception):
-    """Leaves `replacing` without replacing."""
+    """Raised to leave a `replacing` block, so that the old file stays."""
 
 
 class CsvLog:
-    """`add` only queues. A file already at `path` stays as it is until there is a first row."""
+    """A CSV log that never blocks its caller: `add` only queues.
+
+    A file that is already at `path` stays as it is until there is a first row.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self.rows = path, 0
@@ -54,7 +57,7 @@ class CsvLog:
                 self._wake.set()
 
     def close(self) -> None:
-        """Raises InputError if rows were lost."""
+        """Write the remaining rows and close the file. Raises InputError if rows were lost."""
         self._closing = True
         self._wake.set()
         self._thread.join()

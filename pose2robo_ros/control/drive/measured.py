@@ -18,8 +18,9 @@ _MAX_OTHER_NAMES = 100
 class Measured:
     """The newest joint states, as arrays (joints,). A missing joint has NaN, and time -inf.
 
-    velocities: the driver's, or else from differences of positions.
-    times: when each value was true, on this node's clock.
+    Attributes:
+        velocities: The driver's, or else from differences of positions.
+        times: When each value was true, on this node's clock.
     """
 
     joint_names: tuple[str, ...]

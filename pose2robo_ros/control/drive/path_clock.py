@@ -9,11 +9,12 @@ _MIN_SPEED = 1e-3  # stands for a scaling of 0 in a division
 
 @dataclass(frozen=True)
 class PathClock:
-    """At the moment `at` (node time, s), the controller was at `time` (path time, s).
+    """A controller's place on its path: at node time `at`, it was at path time `time`, in s.
 
-    speed: seconds of the path for each second that passes; the robot's speed scaling.
-    ahead: with several controllers, this clock is the one furthest behind, and `ahead` is the one
-        furthest along.
+    Attributes:
+        speed: Seconds of the path for each second that passes; the robot's speed scaling.
+        ahead: With several controllers, this clock is the one furthest behind, and `ahead` is the
+            one furthest along.
     """
 
     at: float

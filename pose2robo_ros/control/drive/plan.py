@@ -22,7 +22,7 @@ Route = Callable[[Array, Array, Limits], Trajectory]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`lead_in` is when the clip begins."""
+    """A lead-in and a clip as one trajectory. The clip begins after `lead_in` seconds."""
 
     trajectory: Trajectory
     lead_in: float
@@ -40,7 +40,7 @@ def make_plan(
     route: Route = straight_move,
     ramp: float = 0.0,
 ) -> Plan:
-    """From `position`, through `curve` from its time `start`. Raises SafetyError.
+    """Plan from `position` through `curve`, from its time `start` on. Raises SafetyError.
 
     The plan has the joints of `limits`; those that the curve lacks stay where they are. It gets
     up to speed over `ramp` seconds of the curve, or by default as soon as the limits allow.
@@ -58,7 +58,7 @@ def make_plan(
 
 
 def on_robot(curve: Trajectory, limits: Limits, position: Array, start: float = 0.0) -> Trajectory:
-    """`curve` from about `start` on, with the joints of `limits`, for a robot at `position`.
+    """Adapt `curve`, from about `start` on, to the joints of `limits` at `position`.
 
     Joints that the curve lacks are held, and continuous joints stay on the turn that they are on.
     """

@@ -27,7 +27,7 @@ from .path_clock import PathClock
 NOTICEABLE = 0.002  # rad
 _BEHIND, _AHEAD, _GRID = 0.1, 0.3, 0.02  # s: the search, around the expected time
 _MAX_SLIP = 0.25  # s that the estimate may fall back
-_PRIOR_WEIGHT = 0.02  # rad/s: w above
+_PRIOR_WEIGHT = 0.02  # rad/s: w in the module's formula
 _START_SECONDS = 2.0  # that a slowed robot may take to move noticeably
 _STALL_SECONDS = 0.2  # that it may then take to move again
 _SPEED_SECONDS = 0.3
@@ -39,9 +39,10 @@ _LATE_SECONDS = 0.15  # a joint that was measured this long before the others is
 class Progress:
     """An estimate of the robot's path time and speed scaling.
 
-    time: the path time that the robot was at, at the node time `at`.
-    speed: the robot's speed scaling, as seen.
-    due: where it would be at least, had it kept that speed since it last moved.
+    Attributes:
+        time: The path time that the robot was at, at the node time `at`.
+        speed: The robot's speed scaling, as seen.
+        due: Where it would be at least, had it kept that speed since it last moved.
     """
 
     def __init__(self, limits: Limits, clock: PathClock, position: Array) -> None:

@@ -1,4 +1,4 @@
-"""The robot at rest: where a motion may begin, whether it has arrived, and easing off."""
+"""Check the robot at rest: where a motion may begin, whether it has arrived, and easing off."""
 
 from __future__ import annotations
 
@@ -93,8 +93,10 @@ def ease_off(
 
     The way leads back along what was commanded, so even a false state cannot lead it astray.
 
-    is_reported: the controllers report their reference, and so are known to run the command.
     Returns the path time that it leads back to, or None if nothing was sent.
+
+    Args:
+        is_reported: The controllers report their reference, and so are known to run the command.
     """
     command = sender.sent.command
     may_be_ignored = monitor.unmoved.all() and not is_reported

@@ -33,7 +33,7 @@ _MAX_CLOCK_ERROR = 0.05  # s: a larger error has some other cause
 _MAX_SPREAD = 0.05  # s of the path by which one controller may be ahead of another
 _SEARCH_GRID = 0.001  # s
 _SEARCH_BIAS = 1e-4  # rad for each second away: of equal states, the nearest is taken
-_VELOCITY_WEIGHT = 0.05  # s: turns a difference of velocities into one of positions
+_VELOCITY_WEIGHT = 0.05  # s: converts a difference of velocities to one of positions
 _STALL_SECONDS = 0.05  # between two ticks
 
 
@@ -65,10 +65,13 @@ def scaling_refusal(link: DriveLink) -> str:
 class Timekeeper:
     """Sets the clocks of the sender and its channels during one motion.
 
-    start: the pose at which the motion begins, at rest.
-    runs_through: False if the command is replaced at every tick, and never runs to its end.
-    progress: None where the joint states are not needed to tell the time. That is so if a
-        controller reports its scaling, if we sample the command ourselves, and in `live`.
+    Args:
+        start: The pose at which the motion begins, at rest.
+        runs_through: False if the command is replaced at every tick, and never runs to its end.
+
+    Attributes:
+        progress: None where the joint states are not needed to tell the time. That is so if a
+            controller reports its scaling, if we sample the command ourselves, and in `live`.
     """
 
     def __init__(
@@ -111,8 +114,9 @@ class Timekeeper:
     def update(self, reading: Reading, trusted: bool, on_path: bool) -> None:
         """Read the clocks. Call at every tick.
 
-        trusted: whether the joint states can be believed.
-        on_path: False in a brake, where one that was lost would look like a fast clock.
+        Args:
+            trusted: Whether the joint states can be believed.
+            on_path: False in a brake, where one that was lost would look like a fast clock.
         """
         for channel in self._link.channels:
             report = None if channel.is_taken_away else channel.report()

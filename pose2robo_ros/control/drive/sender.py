@@ -43,9 +43,11 @@ _UNPACKING = 1e-4  # s for each point of a message to be serialized and read aga
 class Timing:
     """The time that is allowed for each part of sending a command, in seconds.
 
-    latency: for a message to arrive; more is allowed on a link that proves slow.
-    planning: for planning a change, sending it and repeating it.
-    horizon: the most that one message covers, and so about how long a robot outlives its sender.
+    Attributes:
+        latency: For a message to arrive; more is allowed on a link that proves slow.
+        planning: For planning a change, sending it and repeating it.
+        horizon: The most that one message covers, and so about how long a robot outlives its
+            sender.
     """
 
     latency: float = 0.1
@@ -55,7 +57,7 @@ class Timing:
 
 @dataclass(frozen=True, eq=False)
 class SentCommand:
-    """`path` is what we want, and `command` what the controllers have, with its recent past.
+    """The planned `path`, and the `command` that the controllers have, with its recent past.
 
     `stop` is the brake that `command` ends in, if it does not reach the end of `path`.
     """
@@ -85,8 +87,12 @@ class Sender:
 
     Methods raise SafetyError if the gate refuses a command.
 
-    sent: what the controllers have. previous: what they had before. clock: where they are on it.
-    expires: the path time at which the last message is over. A controller rejects it after that.
+    Attributes:
+        sent: What the controllers have.
+        previous: What they had before.
+        clock: Where they are on it.
+        expires: The path time at which the last message is over. A controller rejects it after
+            that.
     """
 
     def __init__(self, link: DriveLink, timing: Timing, start: Array) -> None:
@@ -122,8 +128,9 @@ class Sender:
     def earliest_change(self, extra: float = 0.0, urgent: bool = False) -> float:
         """Return the first path time at which a change that is planned now can begin.
 
-        extra: further seconds for planning it.
-        urgent: allow only for the latency that has been seen, with no reserve.
+        Args:
+            extra: Further seconds for planning it.
+            urgent: Allow only for the latency that has been seen, with no reserve.
         """
         lead_time = self.lead_time()
         if urgent:
@@ -135,8 +142,10 @@ class Sender:
     def begin(self, trajectory: Trajectory, planning: float, scalings: list[float]) -> bool:
         """Send the first command. Returns False if it was too late.
 
-        planning: further seconds to build it. scalings: each channel's speed scaling, above 0.
-        All channels are paced to the slowest, and none runs faster than the path.
+        Args:
+            planning: Further seconds to build it.
+            scalings: Each channel's speed scaling, above 0. All channels are paced to the slowest,
+                and none runs faster than the path.
         """
         properties = self._link.properties
         points = 0 if properties.sampled else min(len(trajectory.times), properties.max_points)
@@ -193,13 +202,13 @@ class Sender:
             self._send(part, self._change, self._brakes_from, deadline, repeated=True)
 
     def revert(self, sent: SentCommand) -> None:
-        """Take it that the controllers run this command, and not the last that was sent."""
+        """Record that the controllers run this command, and not the last that was sent."""
         self.sent = sent
         self._repeats = []
         self._may_repeat = False
 
     def stand_still(self) -> None:
-        """Take it that the robot has stopped at the present pose."""
+        """Record that the robot has stopped at the present pose."""
         time = self.time
         position = self.sent.command.sample([time])[0]
         at_rest = standstill(self._link.limits.joint_names, position, time - MEMORY, time)

@@ -1,4 +1,4 @@
-"""What a node is told, in types that need no ROS."""
+"""A node's settings, in types that need no ROS."""
 
 from __future__ import annotations
 
@@ -17,7 +17,12 @@ _ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 @dataclass(frozen=True)
 class RosSettings:
-    """arguments: from `--ros-args` on. parameters: what the node declares, read-only."""
+    """How a node starts in ROS.
+
+    Attributes:
+        arguments: The command line, from `--ros-args` on.
+        parameters: What the node declares, read-only.
+    """
 
     name: str = "pose2robo"
     arguments: tuple[str, ...] = ()
@@ -26,7 +31,7 @@ class RosSettings:
 
 @dataclass(frozen=True)
 class Controller:
-    """`joints` is None until the controller has said which it owns."""
+    """A controller's name and joints. `joints` is None until it has said which it owns."""
 
     name: str
     joints: tuple[str, ...] | None = None
@@ -34,7 +39,10 @@ class Controller:
 
 @dataclass(frozen=True)
 class NodeSettings:
-    """Without `controllers` the node previews. Times are in seconds, the tolerance in rad."""
+    """The settings of a node that previews or drives a robot.
+
+    Without `controllers` it previews. Times are in seconds, and tolerances in rad.
+    """
 
     controllers: tuple[Controller, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -47,19 +55,20 @@ class NodeSettings:
     tracking_tolerance: float = 0.15
     goal_tolerance: float = 0.02
     subscribers: int = 0
-    horizon: float = 4.0  # the most that one message covers, and so that a robot outlives us
+    # The most seconds that one message covers, and so how long a robot moves on if we die.
+    horizon: float = 4.0
     paused: bool = False
-    transport: str = AUTO  # of trajectory controllers: action, topic, or the better that there is
+    transport: str = AUTO  # for trajectory controllers: action, topic, or the best available
     start_pose: Mapping[str, float] | None = None  # of a robot that sends no joint states
 
 
 def standin_namespace() -> str:
-    """A namespace that no real robot is in."""
+    """Return a random namespace, which no real robot is in."""
     return f"/pose2robo_standin_{os.urandom(4).hex()}"
 
 
 def parse_controllers(texts: Iterable[str]) -> tuple[Controller, ...]:
-    """Each text is `NAME`, `NAME,NAME,...` or `NAME=JOINT,JOINT,...`."""
+    """Parse controllers written as `NAME`, `NAME,NAME,...` or `NAME=JOINT,JOINT,...`."""
     found: dict[str, Controller] = {}
     for text in texts:
         names, equals, listed = text.partition("=")

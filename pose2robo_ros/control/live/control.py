@@ -1,4 +1,4 @@
-"""When a robot follows a live pose, and when it stops. The drive does the sending and watching."""
+"""Decide when a robot follows a live pose, and when it stops. The drive sends and monitors."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from ..drive.channel import STANDING_SCALING
 from ..drive.drive import Drive, Phase
 from ..drive.handover import BRIDGES
 from ..drive.link import DriveLink
-from ..drive.own_moves import collision_refusal
 from ..drive.scaling import scaling_refusal
 from ..drive.sender import Timing
 from ..drive.settings import NodeSettings
+from ..drive.transition_planner import collision_refusal
 from .follower import REACH, Follower
 from .guard import CollisionTest, PlanGuard
 from .pace import STEP
@@ -33,7 +33,7 @@ _BEYOND = 1e-4  # rad: a pose this far past a limit is not just rounded
 
 
 class LiveState(Enum):
-    """The values are the words on `diagnostics`."""
+    """The state of a live link. The values are the words on `diagnostics`."""
 
     DISARMED = "disarmed"
     ARMED = "armed"

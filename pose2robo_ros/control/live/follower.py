@@ -214,8 +214,11 @@ class Follower:
     ) -> _Plan | None:
         """Let the linear tracker take each joint that it can, and leave the others on `quickest`.
 
-        aim: (3, joints), the target's state at the plan's start; NaN where it is not to be tracked.
-        steps: for how many it is tracked. bounds: between which poses the plan must end.
+        Args:
+            aim: (3, joints), the target's state at the plan's start; NaN where it is not to be
+                tracked.
+            steps: The number of steps for which it is tracked.
+            bounds: The poses between which the plan must end.
         """
         tracked, is_smooth = pace.track(quickest.head[0], aim, steps)
         if not is_smooth.any():

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...model.robot.limits import Limits
 from ...trajectory.curve.trajectory import Trajectory
-from ..drive.own_moves import LIVE_CLEARANCE, Pair
+from ..drive.transition_planner import LIVE_CLEARANCE, Pair
 
 CollisionTest = Callable[[Trajectory, float], Pair | None]
 """Names two links that come within a clearance (m) on a move, if any do."""

@@ -1,4 +1,4 @@
-"""One connection's bytes, however they are split, as a header and then frames."""
+"""Parse one connection's bytes, however they are split, into a header and then frames."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ class Header:
 
 
 class LineReader:
-    """`source` is what messages call the connection. With a `token`, the header must carry it."""
+    """Parses the lines of one connection.
+
+    `source` is its name in messages. With a `token`, the header must carry it.
+    """
 
     def __init__(self, source: str, token: str = "") -> None:
         self._source = source
@@ -30,7 +33,7 @@ class LineReader:
         self._parser: FrameParser | None = None
 
     def feed(self, data: bytes) -> Iterator[Header | BoneFrames]:
-        """What these bytes complete, with the frames in one batch. No bytes mean the end.
+        """Yield the header and the batch of frames that these bytes complete. b"" is the end.
 
         Raises InputError at a bad line, after yielding all that came before it.
         """

@@ -1,4 +1,4 @@
-"""A sender's bone frames as poses of the robot: solved exactly, or retargeted from a person."""
+"""Convert a sender's bone frames to robot poses, by solving or by retargeting."""
 
 from __future__ import annotations
 
@@ -25,9 +25,14 @@ Tell = Callable[[str], None]
 
 @dataclass(frozen=True, eq=False)
 class PoseBatch:
-    """numbers: (frames,). positions: (frames, joints). roots: (frames, 7), or None.
+    """The robot's poses for some live frames.
 
     With a robot, `joint_names` are among its pose vector's: a mimic joint stands for its leader.
+
+    Attributes:
+        numbers: (frames,), the frame numbers.
+        positions: (frames, joints), in rad or m.
+        roots: (frames, 7) root poses, or None.
     """
 
     joint_names: tuple[str, ...]
@@ -37,12 +42,12 @@ class PoseBatch:
 
 
 class PoseSource(Protocol):
-    """For one sender. `summary` says how its rig was matched."""
+    """Converts one sender's frames to poses. `summary` says how its rig was matched."""
 
     summary: list[str]
 
     def solve(self, frames: BoneFrames) -> PoseBatch:
-        """Raises InputError."""
+        """Convert frames to poses. Raises InputError."""
 
     def tell_residuals(self, now: float) -> None:
         """Name the worst thing that the last frames did and the robot cannot, but not too often."""
@@ -56,7 +61,7 @@ def match_sender(
     live: LiveSettings,
     tell: Tell,
 ) -> PoseSource:
-    """Match the rig on its `first` frames. `tell` hears each warning. Raises InputError."""
+    """Match the rig on its `first` frames. `tell` gets each warning. Raises InputError."""
     with _warnings_to(tell):
         if not live.retarget:
             return _SolvedPoses(rig, first[:1], robot, limits, live, tell)
@@ -79,7 +84,7 @@ def _require_finite(values: Array, source: str) -> None:
 
 
 class _SolvedPoses:
-    """The rig is the robot's own. The limits choose among a joint's turns and branches."""
+    """Solves a rig of the robot itself. The limits choose among a joint's turns and branches."""
 
     def __init__(
         self,
@@ -140,7 +145,7 @@ class _SolvedPoses:
 
 
 class _RetargetedPoses:
-    """The rig is a person's, and the robot a humanoid."""
+    """Retargets a person's rig to a humanoid."""
 
     def __init__(
         self, rig: Rig, first: BoneFrames, robot: Robot, limits: Limits | None, body_map: str | None
@@ -161,10 +166,13 @@ class _RetargetedPoses:
         return PoseBatch(names, frames.numbers, positions, np.concatenate(roots) if roots else None)
 
     def tell_residuals(self, now: float) -> None:
-        """A best fit always has some, so none is worth a warning."""
+        """Do nothing: a best fit always has residuals, so none is worth a warning."""
 
     def _fit(self, frame: BoneFrames) -> tuple[Array, Array | None]:
-        """A heartbeat repeats a frame. Fitting that again would make a held pose creep."""
+        """Retarget one frame, or reuse the last result if the frame is repeated.
+
+        A heartbeat repeats a frame, and fitting that again would make a held pose creep.
+        """
         if self._last is None or not _is_same_frame(frame, self._last[0]):
             _require_finite(frame.pose, self._source)
             positions, root = self._retargeter.solve(frame)

@@ -28,18 +28,21 @@ _LONGEST_REPLY = 2000  # characters
 
 
 class Receiver(Protocol):
-    """Called on the server's thread. An error from `begin` or `receive` ends that connection."""
+    """Handles the socket's events, on the server's thread.
+
+    An error from `begin` or `receive` ends that connection.
+    """
 
     def begin(self, rig: Rig) -> None:
-        """A sender's header was accepted. `end` follows, unless this raises."""
+        """Handle a sender's accepted header. `end` follows, unless this raises."""
 
     def receive(self, frames: BoneFrames, arrived: float) -> None:
-        """`arrived` is on `time.monotonic`."""
+        """Handle frames. `arrived` is on the clock of `time.monotonic`."""
 
     def end(self, reason: str) -> None: ...
 
     def refused(self, reason: str) -> None:
-        """A connection was closed before it became the sender."""
+        """Handle a connection that was closed before it became the sender."""
 
 
 @dataclass(eq=False)
@@ -57,7 +60,7 @@ class _BusyError(Pose2RoboError):
 
 
 def listen(host: str, port: int, token: str = "") -> socket.socket:
-    """A listening socket. Raises InputError for an address beyond loopback without a token."""
+    """Open a listening socket. Raises InputError beyond loopback without a token."""
     try:
         found = socket.getaddrinfo(host or None, port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE)
         ipv4 = [entry for entry in found if entry[0] == socket.AF_INET]
@@ -115,7 +118,7 @@ class SocketServer:
         self._listener.close()
 
     def reply(self, level: str, state: str, message: str) -> None:
-        """Tell the sender, if it asked to be told. From any thread; never blocks."""
+        """Send the sender a reply, if it asked for replies. Any thread may; it never blocks."""
         sender = self._sender
         if sender and sender.wants_replies:
             self._replies.append((sender, _reply_line(level, state, message)))

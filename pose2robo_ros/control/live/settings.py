@@ -1,4 +1,4 @@
-"""What the live node is told beyond what a player is."""
+"""The settings that the live node has in addition to a player's."""
 
 from __future__ import annotations
 
@@ -10,9 +10,13 @@ from ...model.mapping import RigMapping
 
 @dataclass(frozen=True)
 class LiveSettings:
-    """silence: seconds without a frame that disarm. take: the dump to record to.
+    """The live node's settings.
 
-    `mapping` and `rest` apply to a rig of the robot, and `body_map` to a person's with `retarget`.
+    Attributes:
+        silence: The seconds without a frame after which the robot is disarmed.
+        take: The dump to record to.
+        mapping, rest: For a rig of the robot.
+        body_map: For a person's rig, with `retarget`.
     """
 
     host: str = "127.0.0.1"

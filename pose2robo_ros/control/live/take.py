@@ -25,9 +25,10 @@ _LONGEST_STEP = 0.25  # s of the sender's timeline; a longer step is a jump, not
 
 
 class TakeRecorder:
-    """Each `begin` starts a file at its first frame. A thread of its own does the writing.
+    """Records each connection to a file, which starts at its first frame.
 
-    `tell` hears a level and a message about each file, on that thread.
+    A thread of its own does the writing. `tell` is called on that thread, with a level and a
+    message about each file.
     """
 
     def __init__(self, path: str | os.PathLike[str], tell: Callable[[str, str], None]) -> None:
@@ -52,7 +53,7 @@ class TakeRecorder:
         self._take = None
 
     def close(self, raising: bool = True) -> None:
-        """Raises InputError if frames or markers were lost."""
+        """Finish the file. Raises InputError if frames or markers were lost."""
         self.end()
         self._worker.shutdown()
         if self._failure and raising:
@@ -77,7 +78,7 @@ class TakeRecorder:
             self._tell("warning", f"the take ends here: {error}")
 
     def _write_markers(self, take: _Take) -> None:
-        """Markers are in the header, and only now is it known when they were passed."""
+        """Rewrite the file's header with the markers, whose times are known only at the end."""
         if take.path is None or not take.markers or not take.path.is_file():
             return
         try:
@@ -112,7 +113,7 @@ class _Take:
         return _packed(path, header_line(replace(self._rig, markers=markers)))
 
     def renumbered(self, frames: BoneFrames, arrived: float) -> BoneFrames:
-        """Frame numbers from 1 by the clock. Frames that came together share the time before."""
+        """Number the frames from 1 by their arrival. Those that came together are spread back."""
         fps = self._rig.fps
         last_time = max(arrived, self._last_time + _SHORTEST_GAP * len(frames))
         gap = min((last_time - self._last_time) / len(frames), 1 / fps)
@@ -126,7 +127,7 @@ class _Take:
         return replace(frames, numbers=numbers)
 
     def _note_markers(self, sent: float, number: float) -> None:
-        """A marker counts each time that the timeline runs forwards over it, or jumps onto it."""
+        """Record each marker that the timeline has run forwards over, or jumped onto."""
         step = sent - self._last_sent
         is_jump = abs(step) > _LONGEST_STEP * self._rig.fps
         for marker in self._rig.markers:
@@ -141,7 +142,7 @@ class _Take:
 
 
 def _unused_paths(first: Path) -> Iterator[Path]:
-    """Those of `take.jsonl`, `take-2.jsonl`, `take-3.jsonl` and so on that hold nothing yet."""
+    """Yield those of `take.jsonl`, `take-2.jsonl` and so on that hold nothing yet."""
     if not first.is_file() or first.stat().st_size == 0:
         yield first
     ending = "".join(first.suffixes[-2:]) if _is_gzipped(first) else first.suffix
@@ -168,12 +169,12 @@ def _is_gzipped(path: Path) -> bool:
 
 
 def _packed(path: Path, lines: bytes) -> bytes:
-    """Every write is a whole gzip member, so that a kill leaves a file that unpacks."""
+    """Gzip lines if the path asks for it, as a whole member that survives a killed run."""
     return gzip.compress(lines, 1, mtime=0) if _is_gzipped(path) else lines
 
 
 def _append(path: Path, data: bytes) -> None:
-    """All of the data or none, so that a full disk leaves no half of a line."""
+    """Append all of the data or none, so that a full disk leaves no half of a line."""
     with writing(path), open(path, "ab", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
         try:

@@ -1,4 +1,4 @@
-"""Where a moving target is now, from frames that are already old when they arrive."""
+"""Estimate where a moving target is now, from frames that are already old when they arrive."""
 
 from __future__ import annotations
 

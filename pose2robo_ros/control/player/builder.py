@@ -93,7 +93,7 @@ class ClipBuilder:
 
     @cached_property
     def moves(self) -> Moves:
-        """What finds and checks the ways between this robot's clips."""
+        """The planner that finds and checks the moves between this robot's clips."""
         return Moves(self._preparation)
 
     def single(
@@ -162,7 +162,7 @@ class ClipBuilder:
         return PreparedClip(script, clip, resting=from_rest(clip.curve, self._limits))
 
     def _cycle(self, script: Script, motion: Motion) -> PreparedClip | None:
-        """The motion as a loop that runs through its seam at speed; None if it cannot."""
+        """Make the motion a loop that runs through its seam at speed. None if it cannot be."""
         preparation = self._preparation
         cycle = closed_cycle(motion, preparation.limits)
         if cycle is None:
@@ -183,13 +183,19 @@ class ClipBuilder:
         return replace(eased, flowing=flowing, is_cycle=True)
 
     def _tips_in_a_loop(self, clip: Clip) -> bool:
-        """Closing a cycle changes it a little after its check, and balance depends on that."""
+        """Return whether a legged robot loses its balance when the cycle repeats.
+
+        Closing a cycle changes it a little after its check.
+        """
         if not self.moves.legged_body(clip.curve.joint_names):
             return False
         return bool(self.moves.problem(repeated(clip.curve, 2), clip.standing))
 
     def _fitted_if_needed(self, motion: Motion) -> tuple[Clip, Fit | None]:
-        """A clip that passes the check keeps its ends in motion, which a fit would ease."""
+        """Check a motion, and fit it only if it fails or the options change it.
+
+        A clip that passes keeps its ends in motion, which a fit would ease.
+        """
         if self._options.reshapes:
             return self._fitted(motion)
         try:
@@ -245,7 +251,7 @@ class ClipBuilder:
         return Script(name, poses, sound, self._options.speed)
 
     def _require_ways(self, library: ClipLibrary) -> None:
-        """The robot must get from the idle's first pose to each clip, and back from its last."""
+        """Raise SafetyError unless the robot can get from the idle to each clip, and back."""
         limits = self._limits.select(library.joint_names)
         home = library.first_pose(limits)
         for prepared in library.clips.values():
@@ -277,7 +283,10 @@ def preview_without_robot(
 
 
 def _fitted_root(fit: Fit) -> RootCurve | None:
-    """The fitted root on the clock of `fit.trajectory`, which may ease ends that the rows keep."""
+    """Return the fitted root on the clock of `fit.trajectory`.
+
+    That may ease ends which the rows keep.
+    """
     rows = fit.motion
     if rows.root is None:
         return None
@@ -295,7 +304,7 @@ def _unchecked_library(script: Script, whole: Motion, loop: bool) -> ClipLibrary
 
 
 def _lasting(motion: Motion) -> Motion:
-    """The motion, or if it has only one frame, that pose held for a while."""
+    """Return the motion or, if it has only one frame, that pose held for a while."""
     if len(motion) > 1:
         return motion
     twice = [0, 0]

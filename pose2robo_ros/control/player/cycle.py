@@ -1,4 +1,4 @@
-"""Clips that are cycles: run through the seam at speed, with the exact period.
+"""Loop a cyclic clip through its seam at speed, with the exact period.
 
 Animators close a cycle in two ways. Either the last frame repeats the first, or it is left out, so
 that the first frame would come next. A clip that misses both by a little is blended shut.
@@ -30,9 +30,10 @@ if TYPE_CHECKING:
 
 _MIN_FRAMES = 4
 _ROUNDING = 2e-5  # rad: what a six-decimal file and Blender's floats leave between equal poses
-_MAX_BLEND = 0.1  # rad by which blending may move a joint, and no more than
-_MAX_BLEND_PART = 0.2  # this part of the joint's own travel, unless it is below
-_UNSEEN_BLEND = 0.005  # rad
+# Blending may move a joint by at most these rad, and this fraction of its own travel.
+_MAX_BLEND = 0.1
+_MAX_BLEND_PART = 0.2
+_UNSEEN_BLEND = 0.005  # rad: a blend this small is allowed however little the joint travels
 _BLEND_SECONDS = 0.5  # on each side of the seam
 _CLEARLY_BETTER = 4  # times: how much better the seam must close with one frame more
 _KINK = 2  # times the largest acceleration elsewhere, from which the seam is a corner
@@ -146,7 +147,7 @@ def _with_last_frame(motion: Motion, limits: Limits) -> Motion:
 
 
 def _closing_change(motion: Motion, limits: Limits) -> Array:
-    """(frames, joints): what to add near both ends, so that position and velocity meet."""
+    """Compute what to add near both ends (frames, joints), so that the states meet."""
     times = motion.times - motion.times[0]
     positions = motion.positions
     gap = _first_pose_again(positions, limits) - positions[-1]
@@ -166,12 +167,12 @@ def _closing_change(motion: Motion, limits: Limits) -> Array:
 
 
 def _fading(joint_names: tuple[str, ...], state: Array, seconds: float) -> Trajectory:
-    """The quintic from this (3, joints) position, velocity and acceleration to all zeros."""
+    """Compute the quintic from this state (3, joints) to all zeros."""
     return Trajectory.through(joint_names, [0.0, seconds], np.stack([state, 0 * state], axis=1))
 
 
 def _surrounded(cycle: Motion) -> tuple[Motion, float]:
-    """The cycle with some of the passes before and after it, and the time at which it begins."""
+    """Return the cycle with some passes before and after it, and the time at which it begins."""
     count = len(cycle) - 1
     extra = max(ceil(_RUN_UP_SECONDS * count / cycle.duration), _RUN_UP_FRAMES)
     passes, rows = np.divmod(np.arange(-extra, count + extra + 1), count)
@@ -182,7 +183,7 @@ def _surrounded(cycle: Motion) -> tuple[Motion, float]:
 
 
 def _periodic(period: Trajectory, limits: Limits) -> Trajectory:
-    """The ends of one pass out of several differ only a little. Make them equal."""
+    """Make the two ends of one pass equal. Out of several passes, they differ only a little."""
     points = period.points
     wanted = points[:, 0].copy()
     wanted[0] = _first_pose_again(period.positions, limits)
@@ -201,7 +202,7 @@ def slowed_by(curve: Trajectory, factor: float) -> Trajectory:
 
 
 def _period_map(fit: TimeMap | None, first: float, begin: float, slowing: float) -> TimeMap | None:
-    """The fit's time map, counted from where the one pass begins."""
+    """Return the fit's time map, counted from where the one pass begins."""
     if fit is None:
         return None
     return TimeMap((fit.times - first) * slowing, fit.clip_times - begin, fit.speeds / slowing)

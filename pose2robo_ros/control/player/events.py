@@ -1,4 +1,4 @@
-"""What goes with a clip as the robot passes through it: its start, markers, end and sound."""
+"""Announce a clip's start, markers and end, and play its sound, as the robot passes them."""
 
 from __future__ import annotations
 
@@ -35,8 +35,9 @@ class Speaker(Protocol):
 class Script:
     """What is announced with one clip. Times are those of `poses`, from its first frame.
 
-    speed: the factor by which the clip's file was sped up.
-    fit_map: from the times of `poses` to those before fitting, if `poses` is a fitted motion.
+    Attributes:
+        speed: The factor by which the clip's file was sped up.
+        fit_map: From the times of `poses` to those before fitting, if `poses` is a fitted motion.
     """
 
     name: str

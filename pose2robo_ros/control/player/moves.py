@@ -15,7 +15,7 @@ from ...trajectory.curve.trajectory import Trajectory
 from ...trajectory.preparation.options import BALANCE
 from ...trajectory.preparation.preparation import Preparation
 from ...trajectory.safety.finding import Finding
-from ..drive.own_moves import TransitionPlanner
+from ..drive.transition_planner import TransitionPlanner
 from .cycle import slowed_by
 
 _NO_MOVE = 1e-3  # rad or m: the robot is in the clip's pose already, as after a pause

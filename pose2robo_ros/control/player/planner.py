@@ -141,7 +141,7 @@ class Planner:
         return stretch
 
     def _next(self, state: State, time: float, cues: Sequence[Cue]) -> Stretch | None:
-        """The way from this state into the first cue's clip or the idle, and one pass of that."""
+        """Plan the move from this state into the next clip or the idle, and one pass of that."""
         cue = cues[0] if cues else None
         prepared = self.library.clip_for(cue)
         if self._problem_with_held_joints(prepared, state.position):

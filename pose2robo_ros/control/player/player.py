@@ -259,7 +259,10 @@ class Player:
         self._bookmark = None
 
     def _step_after_fault(self) -> None:
-        """A `~/play` from before the robot had stopped is no answer to the fault."""
+        """Stay failed, or let a show go on at a new `~/play`.
+
+        One from before the robot had stopped does not count.
+        """
         is_new = self.state is not PlayerState.FAILED
         self.state = PlayerState.FAILED
         if not self._library.is_show:
@@ -293,7 +296,7 @@ class Player:
             self.state = self._state_in_motion()
 
     def _give_up(self, agenda: tuple[Cue, ...], error: SafetyError) -> None:
-        """A show goes on without a clip that cannot be reached. Anything else is a fault."""
+        """Drop a show's cue whose clip cannot be reached. Without such a cue, it is a fault."""
         if not (agenda and self._library.is_show):
             self.drive.fail(str(error))
             return

@@ -1,4 +1,4 @@
-"""What takes the place of the robot in a preview, so that the same player runs it."""
+"""Stand-ins for the drive and the planner, so that the same player runs a preview."""
 
 from __future__ import annotations
 

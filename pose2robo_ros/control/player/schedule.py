@@ -19,8 +19,8 @@ from .segments import Segment, Stretch
 
 Agenda = tuple[Cue, ...]
 
-# More is planned when less than the first is left, up to the second. A controller's clock is set
-# anew by each message, so they should be few.
+# When less than `_MIN_AHEAD` is left, the plan is extended to `_PLANNED_AHEAD`. Each message sets a
+# controller's clock anew, so there should be few.
 _MIN_AHEAD = 3.0  # s
 _PLANNED_AHEAD = 8.0
 # A plan takes longer than a brake, so it gets more lead time; and more again after a late one.

@@ -32,7 +32,8 @@ from .segments import Segment
 MAX_GOING_ON = 4.0  # s of the path within which a stop must find a pose that stands
 
 _SOLID_MARGIN = 0.025  # of the body's height: enough for servos that give way a little
-# Of the best margin that is near. In simulation, a biped that was stopped on one foot often fell.
+# A stop needs this fraction of the best margin nearby. In simulation, a biped that was stopped on
+# one foot often fell.
 _WIDE_STANCE = 0.5
 _MAX_ASSESSED = 8  # ramps, for one stop
 _MAX_OF_A_KIND = 3
@@ -44,7 +45,7 @@ RootAt = Callable[[Array], "Array | None"]
 
 @dataclass(frozen=True)
 class _Ramp:
-    """A way to rest: it ends at `end` on the path's clock, and covers `length` seconds of it."""
+    """A slowing to rest, which ends at `end` on the path's clock and covers `length` s of it."""
 
     end: float
     length: float
@@ -134,7 +135,7 @@ class Stance:
     def _likely_ramps(
         self, path: Trajectory, segments: Sequence[Segment], time: float, is_pause: bool
     ) -> Iterator[_Ramp]:
-        """The ramps worth assessing: first those with a solid margin, each kind by its end."""
+        """List the ramps worth assessing: first those with a solid margin, each kind by its end."""
         height = self.body.height
         marginal: list[_Ramp] = []
         for begin, end, root_at in _pieces(segments, time, time + MAX_GOING_ON + RAMP_LENGTHS[-1]):
@@ -171,7 +172,7 @@ def _pieces(
 
 
 def _earliest(ends: Array, is_good: Array, root_at: RootAt) -> list[_Ramp]:
-    """The first few good ramps of (lengths, samples), each the longest at its resting place."""
+    """Pick the first few good ramps of (lengths, samples), the longest at each resting place."""
     ramps: list[_Ramp] = []
     for sample in np.flatnonzero(is_good.any(axis=0)):
         if not ramps or ends[sample] >= ramps[-1].end + _MIN_SPACING:

@@ -1,4 +1,4 @@
-"""What every controller of the stand-in has."""
+"""The base class of the stand-in's controllers."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ from ...model.arrays import Array
 
 
 class StandinController(ABC):
-    """Each control cycle calls `update`, and writes `positions` and `velocities` to the hardware.
+    """A controller of the stand-in.
+
+    Each control cycle calls `update`, and writes `positions` and `velocities` to the hardware.
 
     All arrays are in the order of `joint_names`.
     """
@@ -28,12 +30,12 @@ class StandinController(ABC):
         """Run one cycle, `period` seconds after the last, from the measured state."""
 
     def deactivate(self) -> None:
-        """The hardware keeps the last position that it was given."""
+        """Stop commanding. The hardware keeps the last position that it was given."""
         self.active = False
         self.velocities = np.zeros(len(self.joint_names))
 
     def activate(self, measured: Array) -> None:
-        """A controller begins by holding the measured position."""
+        """Start commanding, by holding the measured position."""
         self.active = True
         self.measured = measured
         self.positions = measured

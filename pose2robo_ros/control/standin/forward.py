@@ -11,7 +11,7 @@ from .controller import StandinController
 
 
 class ForwardController(StandinController):
-    """Each position goes to the hardware as it is, however far off, and holds for ever."""
+    """Passes each position to the hardware as it is, however far off, and holds it for ever."""
 
     def take(self, positions: Sequence[float] | Array) -> str:
         """Take a Float64MultiArray, or return why it is rejected."""
@@ -24,9 +24,9 @@ class ForwardController(StandinController):
         if len(positions) != len(joint_names):
             return f"it has {len(positions)} positions for {len(joint_names)} names"
         if self.active:
-            told = dict(zip(self.joint_names, self.positions, strict=True))
-            told.update(zip(joint_names, positions, strict=True))
-            self.positions = np.array([told[name] for name in self.joint_names])
+            commanded = dict(zip(self.joint_names, self.positions, strict=True))
+            commanded.update(zip(joint_names, positions, strict=True))
+            self.positions = np.array([commanded[name] for name in self.joint_names])
         return ""
 
     def update(self, now: float, period: float, measured: Array, speeds: Array) -> None:

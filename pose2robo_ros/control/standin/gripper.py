@@ -15,7 +15,7 @@ _STALL_SECONDS = 1.0
 
 
 class GripperController(StandinController):
-    """A goal's position is written at once. A joint that stalls on the way aborts the goal."""
+    """Writes a goal's position at once, and aborts the goal if the joint stalls on the way."""
 
     def __init__(self, joint_name: str, positions: Array) -> None:
         super().__init__([joint_name], positions)

@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class Kind(Enum):
-    """Each value is the option that asks for it."""
+    """A kind of controller. Each value is the option that asks for it."""
 
     TRAJECTORY = "controller"
     FORWARD = "forward_controller"

@@ -15,7 +15,7 @@ class GoalState(Enum):
 
 @dataclass(eq=False)
 class GoalOutcome:
-    """The controller fills this in. `code` is FollowJointTrajectory's error code."""
+    """A goal's result, which the controller fills in. `code` is FollowJointTrajectory's."""
 
     status: GoalState = GoalState.EXECUTING
     code: int = 0

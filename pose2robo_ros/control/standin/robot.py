@@ -29,7 +29,9 @@ _ROUNDING_CYCLES = 1e-4  # a time that is on the grid but for rounding counts as
 
 
 class Standin:
-    """Holds no clock: `advance(now)` runs the control cycles that are due, `rate` in a second.
+    """A simulated robot with its controllers.
+
+    It holds no clock: `advance(now)` runs the control cycles that are due, `rate` in a second.
 
     `owned` lists each trajectory controller's joints; `speed` and `rules` apply to them all.
     `positions`, `velocities` and `efforts` are the joint state at `time`, in the order of
@@ -91,11 +93,11 @@ class Standin:
         return controller
 
     def controller(self, name: str) -> StandinController:
-        """A controller of any kind; `controllers` has only those that take trajectories."""
+        """Return a controller of any kind. `controllers` has only the trajectory controllers."""
         return self._managed[name][0]
 
     def offer(self, name: str, goal: Goal, now: float) -> str:
-        """A message arrives on a controller's topic. Returns why it is dropped, if it is."""
+        """Deliver a message from a controller's topic. Returns why it is dropped, if it is."""
         self.advance(now)
         rejection_reason = self.controllers[name].rejection_reason(goal, now)
         if not rejection_reason:
@@ -105,7 +107,7 @@ class Standin:
     def send_goal(
         self, name: str, goal: Goal, now: float, tolerances: Tolerances | None = None
     ) -> GoalOutcome | None:
-        """A goal arrives at a controller's action. None is a rejection, which gives no reason."""
+        """Deliver a goal to a controller's action. Returns None for a rejection."""
         self.advance(now)
         if self.controllers[name].rejection_reason(goal, now):
             return None

@@ -16,7 +16,7 @@ Values: TypeAlias = "Sequence[float] | Array"
 
 @dataclass(frozen=True)
 class Point:
-    """`time` is in seconds from the trajectory's start. A field that is left out is empty."""
+    """A trajectory point. `time` is in seconds from the start, and an absent field is empty."""
 
     time: float
     positions: Values
@@ -58,7 +58,7 @@ class RunningTrajectory:
         return self.start + self._times[-1]
 
     def sample(self, clock: float) -> Point:
-        """Positions, velocities and accelerations at this reading of the controller's clock."""
+        """Sample the state at this reading of the controller's clock."""
         time = clock - self.start
         following = bisect_right(self._times, time)
         if following == len(self.points):
@@ -69,7 +69,7 @@ class RunningTrajectory:
 
 
 def in_order(goal: Goal, joint_names: Sequence[str]) -> Sequence[Point]:
-    """The goal's points, with their values in this order of joints."""
+    """Return the goal's points, with their values in this order of joints."""
     if tuple(goal.joint_names) == tuple(joint_names):
         return goal.points
     columns = [joint_names.index(name) for name in goal.joint_names]
@@ -102,7 +102,7 @@ def _integrated(points: Sequence[Point], before: Point) -> list[Point]:
 
 
 def _filled(point: Point, time: float) -> Point:
-    """The point, with zeros for the fields that it leaves out."""
+    """Return the point, with zeros for the fields that it leaves out."""
     fields = np.zeros((3, len(point.positions)))
     for row, values in enumerate((point.positions, point.velocities, point.accelerations)):
         if len(values):
@@ -111,7 +111,10 @@ def _filled(point: Point, time: float) -> Point:
 
 
 def _hermite_matrix(fields: int) -> Array:
-    """Maps `fields` derivatives at each end of [0, 1] to a polynomial's rising coefficients."""
+    """Return the matrix from `fields` derivatives at 0 and 1 to a polynomial's coefficients.
+
+    The constant comes first.
+    """
     monomials = np.eye(2 * fields)[::-1]
     conditions = [
         [np.polyval(np.polyder(monomial, order), end) for monomial in monomials]

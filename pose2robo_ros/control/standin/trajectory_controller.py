@@ -26,7 +26,7 @@ _MAX_END_SPEED = float(np.finfo(np.float32).eps)
 
 
 class Distro(Enum):
-    """Kilted behaves as Jazzy does."""
+    """A ROS release, whose controller is imitated. Kilted behaves as Jazzy does."""
 
     HUMBLE = "humble"
     JAZZY = "jazzy"
@@ -34,7 +34,7 @@ class Distro(Enum):
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Those that only this version of the controller declares."""
+        """The parameters that only this version of the controller declares."""
         if self is Distro.HUMBLE:
             return {}
         scaling = {"speed_scaling.initial_scaling_factor": 1.0}
@@ -55,7 +55,10 @@ class Tolerances:
 
 @dataclass(frozen=True)
 class Rules:
-    """The controller's version and parameters. Humble calls the second `open_loop_control`."""
+    """The controller's version and parameters.
+
+    Humble calls `interpolate_from_desired_state` `open_loop_control`.
+    """
 
     distro: Distro = Distro.JAZZY
     interpolate_from_desired_state: bool = False
@@ -64,7 +67,9 @@ class Rules:
 
 
 class TrajectoryController(StandinController):
-    """`reference` is where the trajectory is in this cycle, and `speed` is the speed scaling.
+    """An imitation of joint_trajectory_controller.
+
+    `reference` is where the trajectory is in this cycle, and `speed` is the speed scaling.
 
     `cycle` is the nominal time between updates. From Jazzy on, the hardware is given the point
     that is due one cycle from now.
@@ -98,7 +103,7 @@ class TrajectoryController(StandinController):
         return self._trajectory
 
     def rejection_reason(self, goal: Goal, now: float) -> str:
-        """Why the trajectory is rejected; empty if it is not."""
+        """Say why the trajectory is rejected; empty if it is not."""
         count = len(self.joint_names)
         if not self.active:
             return "the controller is not active"
@@ -135,7 +140,7 @@ class TrajectoryController(StandinController):
         self._holding = False
 
     def take_goal(self, goal: Goal, tolerances: Tolerances | None = None) -> GoalOutcome:
-        """As `take_message`, through the action."""
+        """Run an acceptable trajectory as the action's goal, which pre-empts any other."""
         if self.rules.distro is Distro.HUMBLE:
             self._outcome = None  # the result of a pre-empted goal may never come
         self._end_goal(GoalState.ABORTED, INVALID_GOAL, "pre-empted by a new goal")
@@ -145,7 +150,7 @@ class TrajectoryController(StandinController):
         return self._outcome
 
     def cancel(self, outcome: GoalOutcome) -> None:
-        """The set-point steps to the measured position."""
+        """Cancel the goal. The set-point steps to the measured position."""
         if outcome is self._outcome:
             self._end_goal(GoalState.CANCELED)
             self._hold(self.measured)
@@ -178,7 +183,7 @@ class TrajectoryController(StandinController):
         command = self._trajectory.sample(self._clock + self._look_ahead)
         overtime = self._clock - self._trajectory.end
         is_moving = overtime + self._look_ahead < 0
-        if self._holding or self._judge(is_new, is_moving, overtime):
+        if self._holding or self._check_tolerances(is_new, is_moving, overtime):
             self._last_command = replace(command, time=now)
             self.positions = np.asarray(command.positions)
             self.velocities = np.asarray(command.velocities) * self.speed
@@ -203,7 +208,9 @@ class TrajectoryController(StandinController):
         self._waiting = None
 
     def _joined(self, old: RunningTrajectory, goal: Goal, now: float) -> Goal:
-        """Lyrical's rule: a past stamp counts as now, and `old` runs on until a future stamp.
+        """Join a goal to the running trajectory, as Lyrical does.
+
+        A past stamp counts as now, and `old` runs on until a future stamp.
 
         The result counts from the last cycle's place on `old`, so that one cycle is repeated.
         """
@@ -219,7 +226,7 @@ class TrajectoryController(StandinController):
         points += [replace(point, time=point.time + wait) for point in goal.points]
         return Goal(goal.joint_names, points)
 
-    def _judge(self, is_new: bool, is_moving: bool, overtime: float) -> bool:
+    def _check_tolerances(self, is_new: bool, is_moving: bool, overtime: float) -> bool:
         """End the goal if the tolerances say so. Returns whether the command is written."""
         tolerances = self._tolerances
         if (is_moving or is_new) and self._breaks(tolerances.path):
@@ -249,7 +256,7 @@ class TrajectoryController(StandinController):
         )
 
     def _merged(self, given: Tolerances) -> Tolerances:
-        """A goal's tolerances over the controller's own. One unknown joint drops them all."""
+        """Lay a goal's tolerances over the controller's own. One unknown joint drops them all."""
         own = self.rules.tolerances
         if not {*given.path, *given.goal} <= set(self.joint_names):
             return own

@@ -131,7 +131,7 @@ class TrajectoryActionServer(_GoalServer):
             node.create_subscription(msg.SpeedScalingFactor, topic, self._scale, latched)
 
     def publish_state(self, stamp: Any) -> None:
-        """Call it with the stand-in locked."""
+        """Publish `controller_state`. Call it with the stand-in locked."""
         if not self._controller.active or not self._states.get_subscription_count():
             return
         state = self._state
@@ -149,7 +149,7 @@ class TrajectoryActionServer(_GoalServer):
         self._states.publish(state)
 
     def _points(self) -> tuple[Any, Any, Any]:
-        """The reference, the measured state and their difference."""
+        """Return the reference, the measured state and their difference."""
         reference = self._controller.reference
         positions = np.asarray(reference.positions)
         desired = JointTrajectoryPoint(
@@ -195,7 +195,7 @@ class TrajectoryActionServer(_GoalServer):
 
 
 class GripperActionServer(_GoalServer):
-    """GripperCommand, of Humble and Jazzy."""
+    """Serves GripperCommand, as Humble and Jazzy do."""
 
     type_name = "GripperCommand"
 
@@ -233,7 +233,7 @@ class GripperActionServer(_GoalServer):
 
 
 class ParallelGripperActionServer(GripperActionServer):
-    """ParallelGripperCommand, from Jazzy on."""
+    """Serves ParallelGripperCommand, as Jazzy and later releases do."""
 
     type_name = "ParallelGripperCommand"
 

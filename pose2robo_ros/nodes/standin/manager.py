@@ -22,7 +22,7 @@ _TYPES = {
 
 
 class ControllerManager:
-    """`list_controllers` and `switch_controller`. JointState commands are no controller."""
+    """Serves `list_controllers` and `switch_controller`. JointState commands are not listed."""
 
     def __init__(self, shared: SharedStandin, node: Any, specs: Sequence[ControllerSpec]) -> None:
         self._shared = shared

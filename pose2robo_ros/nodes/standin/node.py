@@ -51,7 +51,9 @@ class StandinSettings:
 
 
 class StandinNode:
-    """Each controller is a node of its own name with its joints as a parameter, as in ros2_control.
+    """The stand-in on ROS.
+
+    As in ros2_control, each controller is a node of its own name, with its joints as a parameter.
 
     The actions and the controller manager are offered where their message packages are installed.
     """
@@ -92,7 +94,7 @@ class StandinNode:
         description.publish(String(data=urdf))
 
     def run(self, state_rate: float) -> None:
-        """Until a signal."""
+        """Run until a signal."""
         published_at = -math.inf
         state_number = -1
         for _ in self._session.ticks(self._standin.rate):
@@ -110,7 +112,10 @@ class StandinNode:
                     each.publish_state(self._shared.stamp())
 
     def _should_end(self) -> bool:
-        """Ctrl-C reaches a whole launch, so a player gets time to brake and to see it done."""
+        """Return whether to end after a signal.
+
+        Ctrl-C reaches a whole launch, so a player first gets time to brake and to see it done.
+        """
         now = time.monotonic()
         if self._standin.is_busy():
             self._busy_at = now
@@ -196,7 +201,10 @@ class StandinNode:
         say(f"listening on {node.get_fully_qualified_name()}/gripper_cmd for {spec.joints[0]}")
 
     def _offer_manager(self) -> None:
-        """It lies beside the controllers, so a stand-in with private names shows no robot's."""
+        """Start the controller manager's node, if its messages are installed.
+
+        It lies beside the controllers, so that a stand-in with private names hides no real one.
+        """
         specs = [
             spec for spec in self._settings.controllers if spec.kind is not Kind.JOINT_COMMANDS
         ]
@@ -221,7 +229,7 @@ class StandinNode:
         noun: str,
         take: Callable[[Any], str],
     ) -> None:
-        """`take` returns why it rejects a message, if it does."""
+        """Subscribe to a controller's commands. `take` returns why it rejects one, if it does."""
 
         def receive(message: Any) -> None:
             if self._chance.random() < self._settings.loss:

@@ -31,11 +31,11 @@ class SharedStandin:
             yield now
 
     def stamp(self) -> Any:
-        """ROS time at the last cycle."""
+        """Return ROS time at the last cycle."""
         return time_message(self.session.stamp_ns(self.standin.time))
 
     def goal_from(self, message: Any) -> Goal:
-        """A JointTrajectory, with its stamp on the stand-in's clock."""
+        """Convert a JointTrajectory to a `Goal`, with its stamp on the stand-in's clock."""
         points = [
             Point(
                 seconds_of(each.time_from_start),

@@ -114,7 +114,7 @@ class ControllerState:
         return ""
 
     def _continuous_joints(self) -> list[str]:
-        """Those that are continuous in our URDF, or in the one that the controller has read."""
+        """Find the joints that are continuous in our URDF, or in the controller's."""
         text = self._description
         if self._continuous is None or self._continuous[0] is not text:
             limits = self._assignment.limits

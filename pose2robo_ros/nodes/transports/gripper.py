@@ -115,7 +115,7 @@ class GripperAction(Transport):
 
 
 class ParallelGripperAction(GripperAction):
-    """The same, as ParallelGripperCommand goals."""
+    """Sends a gripper's joint as ParallelGripperCommand goals."""
 
     type_name = "ParallelGripperCommand"
 

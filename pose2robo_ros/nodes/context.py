@@ -63,7 +63,7 @@ class NodeContext:
             self.outputs.viewer.wait_for_page(self.session.wait_until, say)
 
     def drive_ticks(self, drive: Brakeable) -> Iterator[tuple[float, bool]]:
-        """The time of each tick of a drive, and whether a pose is to be shown at it.
+        """Yield the time of each tick of a drive, and whether a pose is to be shown at it.
 
         It ends only if a stop is asked for while the robot's time stands still, as in a paused
         simulator. The brake waits there for the robot.
@@ -92,7 +92,7 @@ class NodeContext:
 
 
 @contextmanager
-def open_stage(
+def open_context(
     session: Session,
     robot: Robot | None,
     settings: NodeSettings,

@@ -9,7 +9,7 @@ from physics_robots import joint, link, robot_of, two_link_arm
 from torque_judge import TorqueJudge, controller_states, real_arm, shaking
 
 from pose2robo_ros import Pose2RoboWarning, SafetyError, fit_motion, load_limits
-from pose2robo_ros.control.drive.own_moves import TransitionPlanner
+from pose2robo_ros.control.drive.transition_planner import TransitionPlanner
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.model.robot.effort import with_torque
 from pose2robo_ros.model.robot.payload import Payload

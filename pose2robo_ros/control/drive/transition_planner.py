@@ -40,8 +40,11 @@ class TransitionPlanner:
     ) -> Trajectory:
         """Plan a move from rest to rest: the straight line, or a way round if that collides.
 
-        start, goal: positions of the joints of `limits`. others: where further joints stand.
         Raises SafetyError, naming the links, if there is no way.
+
+        Args:
+            start, goal: Positions of the joints of `limits`.
+            others: Where further joints stand.
         """
         legs = [straight_move(start, goal, limits.kinematic)]  # refuses ends outside the limits
         if self._checker and (vias := _way_round(self._checker, start, goal, limits, others)):

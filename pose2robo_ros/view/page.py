@@ -212,8 +212,9 @@ def _add_mesh_problems(gui: Any, problems: list[str], source: str) -> None:
         what, _, advice = problem.removeprefix(f"{source}: ").partition("; ")
         by_advice.setdefault(advice, []).append(what)
     for advice, meshes in by_advice.items():
-        count = "1 mesh" if len(meshes) == 1 else f"{len(meshes)} meshes"
-        summary = "; ".join(filter(None, [f"{count} could not be read", advice]))
+        summary = f"Meshes that could not be read: {len(meshes)}."
+        if advice:
+            summary += f" For each, {advice}."
         gui.add_html(markup.sentences([summary], markup.AMBER))
         with gui.add_folder("Which", expand_by_default=False):
             gui.add_html(markup.sentences(meshes))

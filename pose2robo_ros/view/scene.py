@@ -24,6 +24,7 @@ from .subjects import Flag, Moment
 from .surfaces import Surfaces, robot_surfaces
 
 _USUAL_ASPECT = 4 / 3  # until a browser tells its own
+_MIN_ASPECT = 0.2  # a view is narrower only for a moment, while the panel changes sides
 _OPEN_FLOOR_WIDTH = 200.0  # m, for a run, whose way is not known beforehand
 _GHOST_OPACITY = 0.4
 _OBSTACLE_OPACITY = 0.6
@@ -239,7 +240,7 @@ class Scene:
         """
         for number, client in self._server.get_clients().items():
             camera = client.camera
-            aspect = max(camera.image_width, 1) / max(camera.image_height, 1)
+            aspect = max(camera.image_width / max(camera.image_height, 1), _MIN_ASPECT)
             if number not in self._aimed_for and np.isclose(camera.fov, FIELD_OF_VIEW):
                 # A tab that reconnects may move its old camera once more by itself.
                 self._settles_at[number] = time.monotonic() + _SETTLING_SECONDS

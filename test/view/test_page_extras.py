@@ -56,7 +56,7 @@ def test_a_poor_fit_shows_the_person_from_the_source_and_from_the_csv(browser, c
         r"worst (\d+), (.*?) at frame (\d+)", said.out + said.err
     ).groups()
     for clip in (source, tmp_path / "fit.csv"):
-        with view_command(clip, *robot) as (_, _, url), visit(browser, url) as page:
+        with view_command(clip, *robot) as (_, _, url), visit(browser, url, height=900) as page:
             worst = f"Up to {degrees}° from the person, at {limb}, frame {frame}"
             expect(page.get_by_text(worst)).to_be_in_viewport()
             assert text_colour(page.get_by_text("Poor fit:")) == f"rgb{RED}"

@@ -144,7 +144,7 @@ def test_names_stay_text_and_an_unreadable_mesh_is_reported(browser, tmp_path):
         for text in (f"{name}: position", f"{name}: position, frame 1", clip.name):
             expect(page.get_by_text(text, exact=True)).to_be_attached()
         expect(page.get_by_text(f'mesh "{name}.stl" was not found')).to_be_attached()
-        expect(page.get_by_text("19 meshes could not be read; put it")).to_have_count(1)
+        expect(page.get_by_text("could not be read: 19. For each, put it")).to_have_count(1)
         assert page.locator("body").text_content().count("put it beside") <= 2  # and the check's
         expect(page.get_by_text(f'known for "{name}"').first).to_be_attached()
         assert page.locator("#ours").count() == 0

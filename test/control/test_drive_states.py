@@ -29,6 +29,20 @@ def test_time_in_transit_is_no_error_in_the_log(tmp_path):
     np.testing.assert_allclose(table[:-12, 3:], table[:-12, 1:3], atol=1e-3)
 
 
+def test_the_log_makes_up_no_measurement_inside_a_gap_in_the_joint_states(tmp_path):
+    log = CsvLog(tmp_path / "log.csv")
+    rows = LogRows(log)
+    for now in np.arange(100) / 100:
+        stamp = np.array([0.3 if 0.3 < now < 0.7 else now])
+        measured = Measured(("a",), np.sin(5 * stamp), np.zeros(1), stamp)
+        rows.add(now, ("a",), np.sin([5 * now]), None, measured)
+    rows.close()
+    log.close()
+    table = read_table(tmp_path / "log.csv")[1]
+    assert np.isnan(table[37:64, 2]).all() and np.isfinite(table[:31, 2]).all()
+    assert np.nanmax(np.abs(table[:, 2] - table[:, 1])) < 0.07
+
+
 def test_joint_states_merge_by_name_from_any_publishers():
     merger = JointStateMerger(["a", "b"])
     merger.add(1.0, ["other", "b"], [9.0, 2.0], stamp=5.0)

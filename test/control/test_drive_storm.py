@@ -101,6 +101,7 @@ def scaled_network(random, seed):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.long
 def test_play_under_a_scaling_that_changes_never_jumps_and_stays_stopped(seed):
     random = np.random.default_rng(seed)
     robot = {**scaled_network(random, seed), "split": [None, 2][seed % 2]}
@@ -126,6 +127,7 @@ def test_play_under_a_scaling_that_changes_never_jumps_and_stays_stopped(seed):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.long
 def test_live_eases_off_a_blocked_joint_under_any_scaling_on_a_slow_machine(seed):
     pytest.importorskip("ruckig")
     random = np.random.default_rng(seed)

@@ -20,6 +20,8 @@ from .measured import Measured
 
 NO_ROOT = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 _LONGEST_WAIT = 0.5  # s; after that a row takes the last state that there is
+_MAX_GAP = 0.25  # s between two states: a line across more, as after a stall, would be made up
+_NEAR_STATE = 0.02  # s: a row this near to one of them is filled all the same
 _RESOLUTION = 2e-6  # s: rows any closer would be written with the same time
 
 
@@ -113,4 +115,5 @@ class LogRows:
         gap = times[later, joints] - times[earlier, joints]
         part = np.clip((at - times[earlier, joints]) / np.maximum(gap, 1e-9), 0.0, 1.0)
         step = wrapped(positions[later, joints] - positions[earlier, joints])  # some drivers wrap
-        return np.asarray(positions[later, joints] - (1 - part) * step)
+        is_unknown = (gap > _MAX_GAP) & (np.minimum(part, 1 - part) * gap > _NEAR_STATE)
+        return np.where(is_unknown, np.nan, positions[later, joints] - (1 - part) * step)

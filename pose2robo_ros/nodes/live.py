@@ -54,13 +54,22 @@ def run_live(
             if link.connect(robot.joint_names, moving=()):
                 for line in (link.describe(), *preparation.lines()):
                     say(line)
-                if Moves(preparation).legged_body(link.limits.joint_names):
-                    say("unchecked: balance, which a live pose does not keep; support the robot")
+                _refuse_legs(preparation, link)
                 node.run(LiveRobot(context, link, live, planner))
         else:
             session.wait_for_clock(settings.timeout)
             context.outputs.wait_for_subscribers()
             node.run(LivePreview(context, robot, live))
+
+
+def _refuse_legs(preparation: Preparation, link: RobotLink) -> None:
+    """Raise SafetyError if we would drive a standing robot's legs, unless balance is skipped."""
+    if Moves(preparation).legged_body(link.limits.joint_names):
+        raise SafetyError(
+            f"{preparation.robot.source}: live poses cannot be checked for balance, so its legs "
+            'are not driven; hang or support the robot and give `skip="balance"`, or name only '
+            "controllers that own no leg"
+        )
 
 
 class _LiveNode:

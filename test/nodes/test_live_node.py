@@ -173,11 +173,14 @@ def test_a_person_is_retargeted_as_a_whole_clip_would_be(ros):
     assert roots[-1].pose.position.z == pytest.approx(whole.root[59, 2], abs=0.03)
 
 
-def test_a_humanoid_robot_takes_a_persons_pose(ros):
+def test_a_humanoid_robot_takes_a_persons_pose_only_if_balance_is_skipped(ros):
     urdf = demo_urdf("humanoid")
     robot = ros.standin(urdf)
     words = ("--urdf", urdf, "--retarget", "--controller", "arm", "--armed", "--rate", 10)
-    node = start(ros, *words, *PATIENT)
+    refused = ros.start("live", "--port", 0, *words, *PATIENT)
+    assert refused.wait() == 1 and "--skip balance" in refused.err, refused.err
+    assert "listening" not in refused.out
+    node = start(ros, *words, "--skip", "balance", *PATIENT)
     with open_bones(HUMAN_CLIP, ReadOptions()) as (rig, chunks):
         pose = BoneFrames.join(list(chunks))[40:41]
     retargeter = LiveRetargeter(rig, pose, load_urdf(urdf))

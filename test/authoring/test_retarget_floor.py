@@ -190,7 +190,9 @@ def g1():
 def test_a_captured_get_up_on_the_g1(g1, tmp_path):
     pytest.importorskip("mujoco")
     path = reference_path("cases", "human", "floor", "getup_faceup.bvh")
-    retarget_motion(path, g1).write_csv(tmp_path / "out.csv")
+    result = retarget_motion(path, g1)
+    assert result.score.slide_cm_s < 5  # of the hands, the elbows and the back too
+    result.write_csv(tmp_path / "out.csv")
     judge = [sys.executable, path.parents[1] / "judge.py", path, g1.path, tmp_path / "out.csv"]
     figures = json.loads(subprocess.run([*judge, "--json"], capture_output=True, check=True).stdout)
     limits = {"leg": 4, "arm": 4.5, "slide": 2, "sink": 0.1, "collide": 0, "limit": 0}

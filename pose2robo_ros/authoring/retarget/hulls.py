@@ -50,12 +50,14 @@ class Hull:
     def around(body: int, link: str, outlines: Sequence[tuple[Array, float]]) -> Hull:
         """Make one hull around several outlines, each of which is points and a padding."""
         least = min(padding for _, padding in outlines)
-        extremes = np.concatenate(
-            [
-                points[(_DIRECTIONS @ points.T).argmax(axis=1)] + (padding - least) * _DIRECTIONS
-                for points, padding in outlines
-            ]
-        )
+        parts = []
+        for points, padding in outlines:
+            furthest = (_DIRECTIONS @ points.T).argmax(axis=1)
+            if padding > least:
+                parts.append(points[furthest] + (padding - least) * _DIRECTIONS)
+            else:
+                parts.append(points[np.unique(furthest)])
+        extremes = np.concatenate(parts)
         # Add the corner that is worst left out, again and again, beginning with the lowest.
         extents = extremes @ _DIRECTIONS.T
         wanted = extents.max(axis=0)

@@ -23,8 +23,8 @@ _PIVOTING_TIME = 0.08
 # the person does. Beyond these errors a contact pulls no harder, and cannot wrench the limbs.
 _RESTING_WEIGHT = 100.0
 _LARGE_GAP = 0.008  # leg lengths
-_RESTING_SLIDING_TIME = 0.2
-_LARGE_SLIDE = 0.08  # leg lengths a second
+_RESTING_SLIDING_TIME = 0.35
+_LARGE_SLIDE = 0.2  # leg lengths a second
 _NEAR = 0.02  # leg lengths: where the floor begins to damp the steps
 _BLOCK = 512  # frames
 

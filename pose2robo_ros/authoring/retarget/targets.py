@@ -44,8 +44,8 @@ _WEIGHTS = {
     "hinge": 0.01,
     "foot_up": 0.04,
     "foot_forward": 0.04,
-    "hand_along": 0.02,
-    "hand_normal": 0.02,
+    "hand_along": 0.016,
+    "hand_normal": 0.016,
     "head_up": 0.03,
     "head_forward": 0.03,
 }

@@ -11,7 +11,8 @@ from ..base.text import encoding_of, read_bytes
 from .mesh_part import MAX_BYTES, MeshPart
 
 _HEADER_BYTES = 84  # 80 of free text, then the number of triangles
-_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+# The nine floats of the corners are unaligned, and are copied out faster as plain bytes.
+_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "V36"), ("attribute", "<u2")])
 _VERTEX = re.compile(r"vertex\s+(\S+)\s+(\S+)\s+(\S+)")
 
 
@@ -24,7 +25,8 @@ def read_stl(path: Path) -> list[MeshPart]:
     count = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
     # Binary files may begin with "solid" too. Text in the count's place gives an absurd count.
     if count and len(data) >= _HEADER_BYTES + count * _RECORD.itemsize:
-        corners = np.frombuffer(data, _RECORD, count, _HEADER_BYTES)["corners"].astype(float)
+        packed = np.frombuffer(data, _RECORD, count, _HEADER_BYTES)["corners"].copy()
+        corners = packed.view("<f4").reshape(-1, 3, 3).astype(float)
     else:
         text = data.decode(encoding_of(data), errors="replace").lower()
         if "endsolid" not in text.rpartition("endloop")[2]:

@@ -137,7 +137,7 @@ class _Bodies:
         pivot = self._candidate.skeleton.origin[body.axes[0].joint.child]
         # What no rotation about the pivot changes: the centroid's distance, and the principal axes.
         found, wanted = (
-            (np.linalg.norm(centre - pivot, keepdims=True), np.diag(np.linalg.eigvalsh(spread)))
+            (np.array(np.linalg.norm(centre - pivot)), np.diag(np.linalg.eigvalsh(spread)))
             for centre, spread in shapes
         )
         return _coincide(found, wanted)

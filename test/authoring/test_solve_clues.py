@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from clued_rigs import armature, baked, box_moments, of_objects, with_boxes
-from reference import CASES
+from reference import CASES, example_urdf
 from rigs import (
     Rigger,
     advised_rests,
@@ -22,6 +22,7 @@ from rigs import (
 
 from pose2robo_ros import InputError, load_motion, load_urdf
 from pose2robo_ros.authoring.solve.clip import solve_clip
+from pose2robo_ros.authoring.solve.match.names import name_hits
 from pose2robo_ros.model.rig import RestClues, RotationRange
 
 pytestmark = pytest.mark.filterwarnings("error::pose2robo_ros.model.errors.Pose2RoboWarning")
@@ -170,3 +171,16 @@ def test_a_mirrored_armature_is_refused_even_with_a_reviewed_mapping(random):
     mirrored = replace(frames, world=frames.world * [-1, 1, 1, 1])
     with pytest.raises(InputError, match="the armature object is mirrored"):
         solved(robot, rig, mirrored, mapping=mapping)
+
+
+@pytest.mark.long
+def test_a_still_frame_at_the_neck_does_not_take_the_necks_joints(random):
+    robot = load_urdf(example_urdf("icub.urdf"))
+    poses = smooth_poses(robot, random, reach=0.4, centred=True)
+    rig, frames = Rigger(robot, random, names=unnamed()).pose(poses)
+    np.testing.assert_allclose(solved(robot, rig, frames), poses, atol=1e-4)
+
+
+def test_a_joints_kind_in_its_bones_name_is_forgiven():
+    hits = name_hits(["elbow.revolute.bone", "tool.fixed.bone"], ["tool_joint", "elbow_joint"])
+    assert [hit.names for hit in hits.values()] == [["elbow_joint"], ["tool_joint"]]

@@ -16,7 +16,7 @@ from ..skeleton import Skeleton
 
 _PREFIXES = {"def", "org", "deform", "mixamorig", "bip", "jnt", "bn", "armature"}
 _CONTROLS = {"ctrl", "ctl", "control", "mch", "ik", "pole", "target", "wgt", "vis", "tweak"}
-_ROLES = {"link", "joint", "jnt", "bone"}
+_ROLES = {"link", "joint", "jnt", "bone", "revolute", "continuous", "prismatic", "fixed"}
 _SIDES = {"l": "<", "left": "<", "r": ">", "right": ">"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 

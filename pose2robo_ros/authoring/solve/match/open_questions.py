@@ -11,7 +11,7 @@ from ....model.arrays import Array
 from ....model.errors import InputError, listing
 from ....model.geometry.rotations import matrix_to_rotvec
 from ....model.rig import RestSource
-from ..bones import rest_frames
+from ..bones import bone_ancestors, rest_frames, with_ancestors
 from ..placement import RIGHT_ANGLE_TURNS, describe_turn, is_right_angle, same_turn
 from .advice import option_for, refusal, rest_option
 from .candidate import Candidate
@@ -47,6 +47,7 @@ def require_answered(evidence: Evidence, stated: Stated, trial: TriedMatch) -> N
     _require_ranges_explained(evidence, candidate, unseen)
     _require_meshes_explained(evidence, candidate, unseen)
     _require_bones_for_held_joints(evidence, stated, candidate)
+    _require_no_moving_rival(evidence, stated, candidate)
 
 
 def _require_ends_of_posed_limbs(evidence: Evidence, candidate: Candidate) -> None:
@@ -215,6 +216,35 @@ def _require_meshes_explained(evidence: Evidence, candidate: Candidate, unseen: 
             "correct the mesh; or if the bone does rest at the joint's zero, run again with "
             f"{rest_option(candidate.skeleton, askew)}",
         )
+
+
+def _require_no_moving_rival(evidence: Evidence, stated: Stated, candidate: Candidate) -> None:
+    """Refuse an unnamed bone that holds its joints still, if a bone in its place moves unused."""
+    rig, skeleton = evidence.tree, candidate.skeleton
+    trusted = {*candidate.named, *stated.matches.values()}
+    trunk = with_ancestors(rig, candidate.pairing.bones())
+    unused = [
+        bone
+        for bone in evidence.usable_bones
+        if bone not in trunk and evidence.movement.between(rig.parents[bone], bone).turns
+    ]
+    for group in candidate.pairing.groups:
+        if not group.axes or group.bone in trusted:
+            continue
+        if evidence.movement.between(group.base_bone, group.bone).moves:
+            continue
+        for bone in unused:
+            head = candidate.placement.to_robot(rig.rest[bone, :, 3])
+            is_there = np.linalg.norm(head - skeleton.origin[group.link]) < skeleton.tolerance
+            above = bone_ancestors(rig, bone)
+            if is_there and group.base_bone in above and group.bone not in above:
+                raise refusal(
+                    rig,
+                    f'joint "{group.axes[-1].name}" could be any of the bones '
+                    f"{listing([rig.bone_names[group.bone], rig.bone_names[bone]])}",
+                    "name only the right one after the joint or its link, or give it in a "
+                    "`mapping=`",
+                )
 
 
 def _require_bones_for_held_joints(

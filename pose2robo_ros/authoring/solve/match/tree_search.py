@@ -141,8 +141,9 @@ def _search(
     @cache
     def under(bone: int, base: Base, skipped: int) -> list[Option]:
         options = [Option(0.0, {})]
-        for child in children[bone]:
-            more = at(child, base, skipped)
+        # Strong branches go first, or a weak one's claims on their links would fill the beam.
+        branches = [at(child, base, skipped) for child in children[bone]]
+        for more in sorted(branches, key=lambda more: -more[0].score):
             pairs = [(one, other) for one in options for other in more if one.goes_with(other)]
             pairs.sort(key=lambda pair: -pair[0].score - pair[1].score)
             options = _best([one.joined(other) for one, other in pairs[:_BEAM]])

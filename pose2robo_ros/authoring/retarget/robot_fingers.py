@@ -134,7 +134,7 @@ class RobotFingers:
             to_palm = direction(cross(zero.axes[node], finger)) @ palm
             if abs(to_palm) < _PARALLEL:
                 return None
-            closes_upward = to_palm * self._axis(node).multiplier > 0
+            closes_upward = float(to_palm) * self._axis(node).multiplier > 0
         if closes_upward:
             return opened, opened + min(above, _MAX_BEND)
         return opened, opened - min(below, _MAX_BEND)

@@ -126,7 +126,7 @@ def _local_transforms(joints: list[_Joint], table: Array) -> Array:
     """Return parent_from_joint (frames, joints, 4, 4). Rotations apply in the channels' order."""
     local = np.zeros((len(joints), 4, 4, len(table)))  # frames last, so each step is a long vector
     for own, joint in zip(local, joints, strict=True):
-        own[:] = transform(np.eye(3), joint.offset)[..., None]
+        own[:] = transform(np.eye(3), np.array(joint.offset))[..., None]
         for column, channel in joint.channels.items():
             if channel < 3:
                 own[channel, 3] = table[:, column]

@@ -34,11 +34,15 @@ def click_without_the_page(url, button):
     from websockets.sync.client import connect
 
     click = {"type": "GuiUpdateMessage", "uuid": button, "updates": {"value": True}}
+    camera = {"type": "ViewerCameraMessage", "wxyz": [1.0, 0, 0, 0], "position": [1.0, 1, 1]}
+    camera |= {"look_at": [0.0, 0, 0], "up_direction": [0.0, 0, 1], "fov": 1.0}
+    camera |= {"near": 0.1, "far": 10.0, "image_height": 100, "image_width": 100}
     protocols = [f"viser-v{viser.__version__}"]
     with connect(url.replace("http", "ws"), subprotocols=protocols, proxy=None) as connection:
         connection.recv()
-        connection.send(msgspec.msgpack.encode(click))
-        time.sleep(0.3)
+        for message in (camera, click):  # viser heeds only a client that has a camera
+            connection.send(msgspec.msgpack.encode(message))
+            time.sleep(0.3)
 
 
 @pytest.mark.long

@@ -37,8 +37,8 @@ def click_without_the_page(url, button):
     camera = {"type": "ViewerCameraMessage", "wxyz": [1.0, 0, 0, 0], "position": [1.0, 1, 1]}
     camera |= {"look_at": [0.0, 0, 0], "up_direction": [0.0, 0, 1], "fov": 1.0}
     camera |= {"near": 0.1, "far": 10.0, "image_height": 100, "image_width": 100}
-    protocols = [f"viser-v{viser.__version__}"]
-    with connect(url.replace("http", "ws"), subprotocols=protocols, proxy=None) as connection:
+    options = {"subprotocols": [f"viser-v{viser.__version__}"], "proxy": None, "close_timeout": 0.2}
+    with connect(url.replace("http", "ws"), **options) as connection:
         connection.recv()
         for message in (camera, click):  # viser heeds only a client that has a camera
             connection.send(msgspec.msgpack.encode(message))

@@ -30,17 +30,18 @@ _GAP_PER_SIZE = 0.6
 class Framing:
     """Measures the robot's room, in m, from the clip or else from the neutral pose.
 
-    standing: the root pose that stands a robot on the floor, for when it is given none.
-    middle, travel: the middle (x, y) and the length of the root's way.
-    centre, size, top: of the box that the robot fills around its root's place on the floor.
-    front, right: level directions, towards the camera and to the right of its picture.
-    gap: how far to the right a second robot must stand to be clear of the first.
+    Attributes:
+        standing: The root pose that stands a robot on the floor, for when it is given none.
+        middle, travel: The middle (x, y) and the length of the root's way.
+        centre, size, top: Of the box that the robot fills around its root's place on the floor.
+        front, right: Level directions, towards the camera and to the right of its picture.
+        gap: How far to the right a second robot must stand to be clear of the first.
     """
 
     def __init__(
         self, robot: Robot, surfaces: Surfaces, motion: Motion | None, floor_level: float = 0.0
     ) -> None:
-        """`floor_level` is the z of the obstacles' lowest point, in the root's frame."""
+        """Measure the robot. `floor_level` is the obstacles' lowest z, in the root's frame."""
         poses, roots = _sample_poses(robot, motion)
         first_boxes = surfaces.bounds(robot, poses[0])[0]
         height = max(_standing_height(first_boxes), -floor_level)

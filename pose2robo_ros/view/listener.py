@@ -129,4 +129,4 @@ def _refuses_other_sites(port: int) -> bool:
 
 
 def _never_share(*_arguments: object, **_options: object) -> None:
-    """A page may ask viser for a tunnel to the internet; this one stays on loopback."""
+    """Refuse viser's tunnel to the internet, which a page may ask for."""

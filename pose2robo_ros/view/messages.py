@@ -23,9 +23,10 @@ FAREWELL_SECONDS = 10.0  # that the page waits, at the end, for a browser that i
 class Setup:
     """The command's first message. After it come lists of `Update`.
 
-    obstacles: fixed shapes in the frame of the robot's root link.
-    cues: each clip's key, if the page operates a player; for a single clip it is empty.
-    key: the secret in the operator's address.
+    Attributes:
+        obstacles: Fixed shapes in the frame of the robot's root link.
+        cues: Each clip's key, if the page operates a player; for a single clip it is empty.
+        key: The secret in the operator's address.
     """
 
     robot: Robot
@@ -59,9 +60,11 @@ class MeasuredPose:
 class RunStatus:
     """How a run stands.
 
-    state: as on `diagnostics`. ended: nothing more will come.
-    frame, progress: the place in the clip, or that of the fault; progress is from 0 to 1.
-    tracking_error: the largest so far, in rad, as the terminal reports it.
+    Attributes:
+        state: As on `diagnostics`.
+        ended: Nothing more will come.
+        frame, progress: The place in the clip, or that of the fault; progress is from 0 to 1.
+        tracking_error: The largest so far, in rad, as the terminal reports it.
     """
 
     state: str = ""
@@ -82,7 +85,9 @@ Update = CommandedPose | MeasuredPose | RunStatus | ShowStatus
 class Serving:
     """The page's first answer, unless that is an error.
 
-    problems: a line for each mesh that could not be read. verdict: the review's, if there is one.
+    Attributes:
+        problems: A line for each mesh that could not be read.
+        verdict: The review's, if there is one.
     """
 
     url: str

@@ -33,7 +33,7 @@ class _Panel(Protocol):
 
 
 class Page:
-    """With a review it plays that clip; without, it shows the run that `take` is told of.
+    """The viewer's page. It plays a review's clip, or else shows the run that `take` reports.
 
     Args:
         later: Has the drawing thread call a function.

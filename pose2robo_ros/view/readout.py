@@ -61,7 +61,7 @@ def present_difference(limits: Limits, measured: Array, differences: Array) -> s
 
 
 def _places(limits: Limits, values: Array) -> Array:
-    """From 0 at the lower limit to 1 at the upper. A joint without limits gets one turn."""
+    """Scale positions from 0 at the lower limit to 1 at the upper, or else over one turn."""
     bounded = np.isfinite(limits.lower) & np.isfinite(limits.upper)
     lower = np.where(bounded, limits.lower, -np.pi)
     upper = np.where(bounded, limits.upper, np.pi)

@@ -169,7 +169,7 @@ class Scene:
         figure.paint(dict.fromkeys(hit, _OBSTACLE_HIT), _OBSTACLE_OPACITY)
 
     def _links_under_the_floor(self) -> dict[str, str]:
-        """Find them, each with its depth in words, deepest first."""
+        """List the links under the floor, each with its depth in words, deepest first."""
         depths = -self._commanded.bottoms
         links = list(self._surfaces.parts)
         return {
@@ -224,7 +224,7 @@ class Scene:
         return self._measured
 
     def _unmeasured_links(self, known: Array) -> set[str]:
-        """known: for each of the robot's joints, whether it is measured."""
+        """Find the links whose pose is not measured. `known` marks the measured joints."""
         if not known.any():
             return set(self._surfaces.parts)
         hidden: set[str] = set()

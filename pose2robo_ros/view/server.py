@@ -102,7 +102,7 @@ def _draw_until_the_end(server: Any, page: Page, tasks: SimpleQueue[Task]) -> No
         now = time.monotonic()
         for _ in range(tasks.qsize()):
             tasks.get()()
-        if server.get_clients():  # a clip waits for its audience
+        if server.get_clients():  # a clip plays only while a browser is connected
             page.draw(now - before)
         before = now
         time.sleep(max(_MIN_PAUSE_SECONDS, now + FRAME_SECONDS - time.monotonic()))

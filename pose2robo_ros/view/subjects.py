@@ -38,11 +38,12 @@ class Flag:
 class Moment:
     """All that is drawn. Each array but `root` has a value for each of the robot's joints.
 
-    measured: None if there is no robot at all, and NaN for a joint that is not measured now.
-    differences: measured minus commanded, both of one instant; NaN where that is unknown.
-    flags: what is wrong now, worst first.
-    pointer: what the person has jumped to, which is named on the robot even if it is not wrong.
-    time: the seconds of the clip, if there is one.
+    Attributes:
+        measured: None if there is no robot at all, and NaN for a joint that is not measured now.
+        differences: Measured minus commanded, both of one instant; NaN where that is unknown.
+        flags: What is wrong now, worst first.
+        pointer: What the person has jumped to, which is named on the robot even if it is not wrong.
+        time: The seconds of the clip, if there is one.
     """
 
     commanded: Array
@@ -219,5 +220,8 @@ def _pose_vector(robot: Robot, names: Sequence[str], positions: Array) -> Array:
 
 
 def _differences(robot: Robot, names: Sequence[str], values: Array) -> Array:
-    """As `_pose_vector`, but a mimic joint's offset does not apply to a difference."""
+    """Return a difference for each of the robot's joints, as `_pose_vector` does positions.
+
+    A mimic joint's offset does not apply to a difference.
+    """
     return _pose_vector(robot, names, values) - _pose_vector(robot, names, np.zeros(len(names)))

@@ -31,8 +31,9 @@ _STICK_RADIUS = 0.02  # of the size of the whole robot
 class Surfaces:
     """The meshes of a robot.
 
-    parts: for each link that shows anything, one part per colour, in the link's frame.
-    problems: a line for each mesh that could not be read.
+    Attributes:
+        parts: For each link that shows anything, one part per colour, in the link's frame.
+        problems: A line for each mesh that could not be read.
     """
 
     parts: dict[str, list[MeshPart]]

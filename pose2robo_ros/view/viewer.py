@@ -147,8 +147,9 @@ class Viewer:
     ) -> None:
         """Show the measured pose, as a second robot beside the first.
 
-        expected: what these joints had been told at the instant of the measurement. Without it the
-        page compares with the latest command, and so counts the time in transit as an error.
+        Args:
+            expected: What these joints had been told at the instant of the measurement. Without it
+                the page compares with the latest command, and so counts the latency as an error.
         """
         names = tuple(joint_names)
         expected_copy = None if expected is None else _copied(expected)
@@ -213,7 +214,8 @@ class Viewer:
 
     def wait(self) -> None:
         """Serve until `close` or an interrupt. Raises Pose2RoboError if the page's process dies."""
-        while not self._process_ended.wait(0.5):  # on Windows an endless wait is deaf to Ctrl-C
+        # On Windows, Ctrl-C cannot interrupt an endless wait.
+        while not self._process_ended.wait(0.5):
             pass
         if not self._closing.is_set():
             raise Pose2RoboError("the viewer's process ended by itself; start it again")

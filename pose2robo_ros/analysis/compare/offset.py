@@ -15,11 +15,11 @@ from ...trajectory.curve.trajectory import Trajectory
 _GRID_SECONDS = 0.01
 _FEWEST_GRID_POINTS = 50
 _MAX_GRID_POINTS = 1 << 18
-_PARTS = (1, 2, 4, 8, 16)  # the whole clip proposes, and its first half, quarter and so on
+_PARTS = (1, 2, 4, 8, 16)  # offsets are proposed from the whole clip, its first half, and so on
 _PROPOSALS = 3  # of each part: the highest peaks of its correlation
 _REACH = 10  # grid steps around a proposal, in which it is refined
 _RESOLUTION_SECONDS = 1e-7  # of that refinement
-_MAX_JUDGED_ROWS = 1000  # of the run, in a refinement; more are thinned
+_MAX_SCORED_ROWS = 1000  # of the run, in a refinement; more are thinned
 _AS_GOOD = 0.99  # of the best score: the rounds of a looped clip differ by less
 _CLOSE = 1e-4  # of the clip's variance: below this, squared errors count as in least squares
 
@@ -33,7 +33,7 @@ def find_offset(clip: Trajectory, times: Array, measured: Array) -> float:
     wanted = clip.sample(np.arange(0.0, clip.duration + 2 * step, step))
     grid = np.arange(0.0, times[-1] + 2 * step, step)
     got = np.column_stack([np.interp(grid, times, column) for column in measured.T])
-    # A run that was stopped follows only the clip's beginning, so its first parts propose too.
+    # A run that was stopped follows only the clip's beginning, so its first parts are tried too.
     heads = (wanted[: max(2, len(wanted) // part)] for part in _PARTS)
     shifts = {shift for head in heads for shift in _proposals(head, got)}
     variance = float(wanted.var(axis=0).sum())
@@ -84,7 +84,7 @@ def _refined(
 
     # The same rows and weights for every trial, so that the score is smooth.
     rows = np.flatnonzero((times >= start) & (times <= start + clip.duration))
-    rows = rows[:: 1 + len(rows) // _MAX_JUDGED_ROWS]
+    rows = rows[:: 1 + len(rows) // _MAX_SCORED_ROWS]
     if len(rows) < 2:
         return 0.0, start
     at = times[rows] - start

@@ -82,7 +82,9 @@ def mirrored_limbs(
 
     Only lengths are compared, so the pose does not matter. Each chain is a branch's longest path.
     What lies inside a limb, such as its fingers, is not searched.
-    reach: how far each node extends beyond its own point.
+
+    Args:
+        reach: How far each node extends beyond its own point.
     """
     children: dict[int, list[int]] = {node: [] for node in range(-1, len(parents))}
     for node, parent in enumerate(parents):

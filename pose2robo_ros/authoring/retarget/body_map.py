@@ -24,7 +24,7 @@ _NOTES = {
 
 @dataclass(frozen=True)
 class BodyMap:
-    """What is left out is found."""
+    """The bones, joints and links of the body's parts. Those left out are found automatically."""
 
     human: dict[str, str] = field(default_factory=dict)
     robot: dict[str, str] = field(default_factory=dict)

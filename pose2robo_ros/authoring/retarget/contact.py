@@ -56,15 +56,17 @@ _FLOOR_RISE = 0.02  # a second: how quickly a live link forgets a low point
 
 @dataclass(frozen=True, eq=False)
 class Contacts:
-    """The person's contacts with the floor. These are (frames, sites), in the order of `SITES`:
+    """The person's contacts with the floor.
 
-    still: it has not slid since the frame before. grounded: it is on the floor.
-    heights: of its lowest point above the floor.
+    The first three attributes are (frames, sites), in the order of `SITES`. The last two are
+    (frames, 2), for the left and the right foot.
 
-    These are (frames, 2), for the left and the right foot:
-
-    heel_heights: of the ankle, above where it stands.
-    on_toe: from 0 to 1, how much more still the toe is than the ankle.
+    Attributes:
+        still: It has not slid since the frame before.
+        grounded: It is on the floor.
+        heights: Of its lowest point above the floor.
+        heel_heights: Of the ankle, above where it stands.
+        on_toe: From 0 to 1, how much more still the toe is than the ankle.
     """
 
     still: Array

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ...model.arrays import Array
+from ...trajectory.curve.masks import runs
 from .anatomy import ARM, LEG, SIDES
-from .signals import bridged, runs, widened
+from .signals import bridged, widened
 from .tracks import Tracks
 from .vectors import direction, length
 

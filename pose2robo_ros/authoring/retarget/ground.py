@@ -54,9 +54,11 @@ _MIN_FRAMES = 5
 class Grounding:
     """How a clip was stood on the floor.
 
-    rotation: (3, 3), applied first. shifts: (frames, 3), then added to all points.
-    airborne: (frames,), whether the person may be in flight.
-    climbs: whether the person goes up stairs or onto a bench.
+    Attributes:
+        rotation: (3, 3), applied first.
+        shifts: (frames, 3), then added to all points.
+        airborne: (frames,), whether the person may be in flight.
+        climbs: Whether the person goes up stairs or onto a bench.
     """
 
     rotation: Array
@@ -89,7 +91,8 @@ class Grounding:
 def find_grounding(tracks: Tracks, rest: Tracks | None, period: float) -> Grounding:
     """Find the floor of a clip whose frames are `period` seconds apart.
 
-    rest: a standing rest pose, if there is one. It tells which way the soles face.
+    Args:
+        rest: A standing rest pose, if there is one. It tells which way the soles face.
     """
     rotation = _levelling_rotation(tracks, rest, period)
     tracks = tracks.rotated(rotation)

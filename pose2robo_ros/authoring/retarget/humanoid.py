@@ -36,11 +36,13 @@ _RELAXED_BEND = 0.3  # rad, of a knee or an elbow
 class Limb:
     """An arm or a leg. Vectors are those of the zero pose, and so also in each body's own frame.
 
-    name: such as `left_leg`.
-    bodies, points: the hip, the knee and the ankle, as bodies and as points in their frames.
-    base, end: the body that it hangs from, and the foot or the hand.
-    hinge: the axis about which the knee bends. lower: the direction of the shin.
-    columns: the joints from its base down to the knee, which aim its two segments.
+    Attributes:
+        name: Such as `left_leg`.
+        bodies, points: The hip, the knee and the ankle, as bodies and as points in their frames.
+        base, end: The body that it hangs from, and the foot or the hand.
+        hinge: The axis about which the knee bends.
+        lower: The direction of the shin.
+        columns: The joints from its base down to the knee, which aim its two segments.
     """
 
     name: str

@@ -28,7 +28,7 @@ from .vectors import angle_between
 
 _FROM_LAST_FRAME: Schedule = ((1.0, 0.02), (1.0, 0.1))
 _MAX_GAP = 0.15  # s: frames further apart are a jump along the timeline, not a motion
-_MAX_GLITCH = 0.08  # s: what lasts longer is meant
+_MAX_GLITCH = 0.08  # s: what lasts longer is real motion
 _SMALL_CHANGE = 0.15  # rad
 _LOST_ANGLE = 0.25  # rad: a segment this far off may be caught on the wrong branch
 _LOST_SECONDS = 0.1

@@ -14,6 +14,7 @@ from itertools import compress
 import numpy as np
 
 from ...model.arrays import Array
+from ...trajectory.curve.masks import runs
 from .anatomy import FEET
 from .clearances import Clearances
 from .detour import with_detour
@@ -21,11 +22,11 @@ from .humanoid import Humanoid
 from .mechanism import BETWEEN, Postures, postures_between
 from .optimize import PAST_FRAMES, Schedule, Window
 from .shapes import CLEARANCE
-from .signals import runs, widened, windows
+from .signals import widened, windows
 from .targets import Targets
 from .vectors import direction
 
-_TOO_CLOSE = 0.8  # the share of its clearance that a pair lacks
+_TOO_CLOSE = 0.8  # a pair is too close if it lacks this fraction of its clearance
 _PASSING_THROUGH = 1.3 * CLEARANCE  # leg lengths: if it lacks this much, one part is in the other
 _NUDGE: Schedule = ((0.3, 0.05), (1.0, 0.1), (1.5, 0.5), (1.5, 2.0))
 _GO_AROUND: Schedule = ((0.0, 0.03), (0.003, 0.03), (0.03, 0.03), (0.1, 0.03), *_NUDGE)

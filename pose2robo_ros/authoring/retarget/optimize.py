@@ -78,9 +78,12 @@ def directions_of(humanoid: Humanoid, placed: Placed) -> Array:
 class Window:
     """A run of frames, `period` apart, of which only the `free` ones are changed.
 
-    between: collisions count between the frames too.
-    clearances: what is known of the gaps in these frames, to start from.
-    errors: (frames, directions), in rad, as they were before the last step.
+    Args:
+        between: Collisions count between the frames too.
+
+    Attributes:
+        clearances: What is known of the gaps in these frames, to start from.
+        errors: (frames, directions), in rad, as they were before the last step.
     """
 
     def __init__(

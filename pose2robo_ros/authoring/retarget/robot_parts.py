@@ -126,7 +126,7 @@ class _Finder:
         self._zero = zero
 
     def parts(self) -> dict[str, str]:
-        """Empty if the robot is no humanoid."""
+        """Return the parts that were found. Empty if the robot is not a humanoid."""
         zero = self._zero
         if not zero.names:
             return {}
@@ -154,7 +154,7 @@ class _Finder:
         return [label for node in path for label in (self._zero.names[node], self._link(node))]
 
     def _trimmed(self, path: list[int]) -> list[int]:
-        """Without the fingers, toes or wheels at its end."""
+        """Return a limb without the fingers, toes or wheels at its end."""
         for index, node in enumerate(path):
             axis = self._robot.axes[self._zero.names[node]]
             is_a_finger = index >= 4 and self._zero.parents.count(path[index - 1]) > 1
@@ -205,7 +205,10 @@ class _Finder:
     def _legs_and_arms(
         self, first: list[list[int]], second: list[list[int]]
     ) -> dict[str, list[list[int]]]:
-        """Legs lead away from the shoulders. A quadruped's stand across its trunk."""
+        """Tell the legs from the arms.
+
+        Legs lead away from the shoulders. A quadruped's stand across its trunk.
+        """
         options = []
         for legs, arms in ((first, second), (second, first)):
             down = direction(self._base(legs) - self._base(arms))

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.errors import listing
+from ...trajectory.curve.masks import runs
 from .anatomy import FEET, SITES
 from .humanoid import Humanoid
 from .mechanism import Placed, Postures
 from .optimize import directions_of
 from .shapes import CLEARANCE
-from .signals import runs
 from .support import depths_under_floor, sole_corners
 from .targets import Targets
 from .vectors import angle_between, length, rotated

@@ -30,7 +30,7 @@ _BLOCK = 256
 
 @lru_cache(maxsize=1)
 def _samples(humanoid: Humanoid) -> tuple[Array, list[Array]]:
-    """Joint positions (samples, joints), and each limb's directions in them (samples, 9)."""
+    """Sample joint positions (samples, joints), and each limb's directions (samples, 9)."""
     relaxed = humanoid.relaxed
     low = np.maximum(humanoid.limits.lower, relaxed - np.pi)
     high = np.minimum(humanoid.limits.upper, relaxed + np.pi)

@@ -34,12 +34,6 @@ def envelope(values: Array, width: float) -> Array:
     return smoothed(widened(values, int(2 * width + 0.5)), width, widths_kept=2.0)
 
 
-def runs(flags: Array) -> list[slice]:
-    """Find the runs of set flags (frames,)."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-
-
 def bridged(values: Array, gaps: Array) -> Array:
     """Replace the frames flagged in `gaps` by straight lines between the others."""
     if gaps.all() or not gaps.any():

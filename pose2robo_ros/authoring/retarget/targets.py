@@ -61,12 +61,13 @@ _PIVOTING = 1.0  # rad/s
 class Targets:
     """What the robot is to follow in a run of frames.
 
-    directions: (frames, directions, 3), in the order of `Humanoid.directions`.
-    weights: (frames, directions), the cost of a squared radian of error.
-    travel: (frames, 3), the middle of the hips, at the robot's size.
-    pelvis, chest: (frames, 3, 3), their rotations, to seed the fit.
-    still, grounded, on_toe, heights: as in `Contacts`; heights at the robot's size.
-    steady: (frames, 2), from 0 to 1: a still foot does not pivot either.
+    Attributes:
+        directions: (frames, directions, 3), in the order of `Humanoid.directions`.
+        weights: (frames, directions), the cost of a squared radian of error.
+        travel: (frames, 3), the middle of the hips, at the robot's size.
+        pelvis, chest: (frames, 3, 3), their rotations, to seed the fit.
+        still, grounded, on_toe, heights: As in `Contacts`; heights at the robot's size.
+        steady: (frames, 2), from 0 to 1: a still foot does not pivot either.
     """
 
     directions: Array

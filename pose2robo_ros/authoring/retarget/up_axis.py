@@ -40,7 +40,7 @@ def checked_up_axis(moving: Tracks, rest_up: Array | None) -> Array:
         # One who lies is on the file's floor, and not in it.
         lies = -_IN_THE_FLOOR < height_on_z < _ON_THE_FLOOR
     else:
-        # One who swims or flies is on no floor, so only the rest pose can vouch for Z.
+        # A person who swims or flies is on no floor, so only the rest pose can confirm Z.
         rests_upright = rest_up is not None and rest_up @ UP > 0
         lies = rests_upright or abs(height_on_z) < _ON_THE_FLOOR
     return np.array(UP) if lies else along

@@ -40,8 +40,9 @@ _PART_FRAMES: tuple[Callable[[Link], Array], ...] = (
 class BakedLinks:
     """The parts as a rig of link frames, parented as the robot is, and at its rest pose.
 
-    part_from_link: (bones, 4, 4), the identity for a bone that is no link.
-    mapping: the given one, with the bones and the alignment that the parts prove.
+    Attributes:
+        part_from_link: (bones, 4, 4), the identity for a bone that is no link.
+        mapping: The given one, with the bones and the alignment that the parts prove.
     """
 
     rig: Rig

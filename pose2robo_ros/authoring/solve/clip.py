@@ -45,10 +45,13 @@ def solve_clip(
 ) -> Solution:
     """Solve all the frames of a rig for the robot's joint positions.
 
-    mapping, rest, limits, force: as for `Solver`. pin: links that must go where their bones do.
-    root: whether the motion has the root's pose; if None, it has if that is mapped or moves.
-    lossy: accept bones that move in ways that the robot cannot, and take the nearest poses.
     Raises InputError if the rig cannot be matched, or if its motion contradicts the match.
+
+    Args:
+        mapping, rest, limits, force: As for `Solver`.
+        pin: Links that must go where their bones do.
+        root: Whether the motion has the root's pose; if None, it has if that is mapped or moves.
+        lossy: Accept bones that move in ways that the robot cannot, and take the nearest poses.
     """
     sample, chunks = _look_ahead(rig, iter(chunks))
     solver = Solver(

@@ -36,8 +36,10 @@ _NO_SHIFT = 1e-12  # m^2
 class FrameValues(NamedTuple):
     """Joint values frame by frame, before turns and branches are chosen. Frames are last.
 
-    values: (rows, frames) from rest: hinges with one solution, slides, and for each three-hinge
-    group both solutions and the lock. misses: (3, groups, frames): rad, m, and relative scale.
+    Attributes:
+        values: (rows, frames) from rest: hinges with one solution, slides, and for each three-hinge
+            group both solutions and the lock.
+        misses: (3, groups, frames): rad, m, and relative scale.
     """
 
     values: Array

@@ -66,8 +66,12 @@ def pin_links(
 ) -> Motion:
     """Change the motion's angles as little as will put each link on its positions.
 
-    targets: (frames, 3) for each link, in the root link's frame. Only joints that the motion has,
-    and that lie above a pinned link, change. Raises SafetyError where a target is out of reach.
+    Only joints that the motion has, and that lie above a pinned link, change.
+
+    Raises SafetyError where a target is out of reach.
+
+    Args:
+        targets: (frames, 3) for each link, in the root link's frame.
     """
     robot.check_joint_names(motion.joint_names, motion.source)
     moving = robot.leaders(motion.joint_names)

@@ -29,7 +29,8 @@ class RootTracker:
 
     The root's `rotation` (3, 3) and homogeneous `origin` (4,) are in the bone's own frame.
 
-    metres: of the root's travel, for each unit of Blender's world.
+    Attributes:
+        metres: Of the root's travel, for each unit of Blender's world.
     """
 
     rig: Rig

@@ -29,13 +29,17 @@ class Skeleton:
 
     Points and directions are in the root link's frame.
 
-    size: the diagonal of the box round all joints. tolerance: how far off a head set by eye may be.
-    rest: each axis's position. joint_rest: the same without the joints that follow others.
-    position, rotation: each link's frame. direction: each axis's.
-    origin: where each link's head is expected. That is its position, or `by_axes`, the point of its
-        axis that is nearest to the head above, as `pivots` places the heads of a rig.
-    above: for each link, those between it and the root, nearest first.
-    body: for each link, the topmost link that fixed joints join it to.
+    Attributes:
+        size: The diagonal of the box round all joints.
+        tolerance: How far off a head set by eye may be.
+        rest: Each axis's position.
+        joint_rest: The same without the joints that follow others.
+        position, rotation: Each link's frame.
+        direction: Each axis's direction.
+        origin: Where each link's head is expected. That is its position, or `by_axes`, the point of
+            its axis that is nearest to the head above, as `pivots` places the heads of a rig.
+        above: For each link, those between it and the root, nearest first.
+        body: For each link, the topmost link that fixed joints join it to.
     """
 
     def __init__(self, robot: Robot, rest: Mapping[str, float], by_axes: bool = False) -> None:

@@ -30,9 +30,10 @@ Parts = dict[str, Array]
 class Solved:
     """The joint positions of some frames.
 
-    positions: (frames, joints), never wrapped at a threshold. root: (frames, 7) or None.
-
-    fixed_root: the root's first pose (7,), if the robot has no way to leave it.
+    Attributes:
+        positions: (frames, joints), never wrapped at a threshold.
+        root: (frames, 7) or None.
+        fixed_root: The root's first pose (7,), if the robot has no way to leave it.
     """
 
     positions: Array

@@ -21,8 +21,11 @@ def node_surfaces(
 ) -> dict[int, Array]:
     """Return the `surface_moments` that each bone's node carries, in the rig's space at rest.
 
-    rig_from_node: for the bones, and the nodes that ride on them. carrier_of: their bones' nodes.
     Meshes that are compressed, very large, or bent by several joints are left out.
+
+    Args:
+        rig_from_node: For the bones, and the nodes that ride on them.
+        carrier_of: Their bones' nodes.
     """
     nodes = file.document.get("nodes", [])
     primitives = [

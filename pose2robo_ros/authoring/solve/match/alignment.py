@@ -16,7 +16,7 @@ from .head_fit import HeadFit, fit_placements
 from .limb_directions import crooked_edges, crooked_joints
 
 CLEAR_MISFIT = 0.25  # rad, summed over the axes: more than a careless bone roll explains
-MUCH_BETTER = 0.3  # of another fit's misfit
+MUCH_BETTER = 0.3  # a fit is much better if its misfit is below this fraction of another's
 FAR_BETTER = 0.1  # likewise; more than a free parameter gains by fitting noise
 _PROVING_HEADS = 5  # for a turn that is not a right angle
 _EXACT_AXIS = 2e-4  # rad

@@ -27,11 +27,14 @@ class BentFrames(NamedTuple):
 class BendableJoints:
     """Forward kinematics of the joints that have bones, as a function of their bends.
 
-    The joints that have bones. `joint_names` are the bends' columns; `slides` marks the lengths.
+    `joint_names` are the bends' columns; `slides` marks the lengths.
 
     Rows are axes, from the root outwards; a mimic joint has a row but no column.
-    sliding: (axes,). axis_from_joint: (axes, joints), how far a bend moves each axis.
-    moved_by: (axes + 1, axes), 1 where the column's axis moves the row's frame.
+
+    Attributes:
+        sliding: (axes,).
+        axis_from_joint: (axes, joints), how far a bend moves each axis.
+        moved_by: (axes + 1, axes), 1 where the column's axis moves the row's frame.
     """
 
     def __init__(self, skeleton: Skeleton, pairing: Pairing) -> None:

@@ -15,11 +15,13 @@ from .head_fit import HeadFit
 class FoundRest:
     """How a rest pose differs from the expected one.
 
-    bends: by how much, for each joint that differs, in rad or m.
-    hidden: the joints whose rest positions nothing in the rig shows.
-    doubt: why the pose may only be suggested, or "" if the evidence is firm.
-    shown: the joints whose rest positions a clue gives (see `rest_clues`).
-    of_objects: whether it is that of objects, which changes with their keys and so is not stored.
+    Attributes:
+        bends: By how much, for each joint that differs, in rad or m.
+        hidden: The joints whose rest positions nothing in the rig shows.
+        doubt: Why the pose may only be suggested, or "" if the evidence is firm.
+        shown: The joints whose rest positions a clue gives (see `rest_clues`).
+        of_objects: Whether it is that of objects, which changes with their keys and so is not
+            stored.
     """
 
     bends: dict[str, float] = field(default_factory=dict)
@@ -35,9 +37,10 @@ class Candidate:
 
     `skeleton` stands at the candidate's rest pose.
 
-    placement: the fit's, completed with what the mapping gives.
-    crooked: the joints below which a limb points the wrong way, from the root outwards.
-    named: the bones whose names agree with their joints.
+    Attributes:
+        placement: The fit's, completed with what the mapping gives.
+        crooked: The joints below which a limb points the wrong way, from the root outwards.
+        named: The bones whose names agree with their joints.
     """
 
     pairing: Pairing

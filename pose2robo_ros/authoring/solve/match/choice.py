@@ -10,7 +10,9 @@ from .advice import refusal, rest_option
 from .cost import MOSTLY, TriedMatch
 from .evidence import Evidence
 
-TIE = 0.1  # of cost, and further this part of the heads' cost, which is the noisy part
+# Two costs are a tie if they differ by less than this, plus this fraction of the heads' cost, which
+# is the noisy part.
+TIE = 0.1
 _BETTER_PAIRING = 0.02  # of cost; under one placement and rest pose, the heads' noise is shared
 _CLEARLY_BETTER = 0.3  # of cost
 _AS_WELL = 1.5  # times the least unexplained motion

@@ -18,6 +18,7 @@ MOSTLY = 0.5  # of a bone's motion, or of the frames
 ON_AXIS = 0.05  # the share of its motion that a bone on the right axis may lose
 LIMIT_SLACK = 1e-3  # rad or m
 
+# What each of these adds to the cost of a match, or takes off it where it is "earned".
 _HELD_JOINT = 1.0
 _UNPROVEN_JOINT = 0.95
 _PROVIDED_JOINT = 0.05  # one with no bone, but a property or a value of the user's
@@ -57,11 +58,16 @@ _SHIFT_AS_ANGLE = 5.0  # rad for a head that strays by the robot's size
 class TriedMatch:
     """A candidate, tried on the sample.
 
-    cost: the whole. head_cost: the heads' part of it. name_bonus: what names took off it.
-    poses: (axes, frames), for all of the robot's axes.
-    outside: for each solved axis, the share of the frames on which it is beyond its limits.
-    lost: for each group whose bone moves, the share of that motion which its joints do not explain.
-    miss: all that is unexplained, as an angle. solver: the candidate's, ready for a first frame.
+    Attributes:
+        cost: The total cost.
+        head_cost: The heads' part of it.
+        name_bonus: What names took off it.
+        poses: (axes, frames), for all of the robot's axes.
+        outside: For each solved axis, the share of the frames on which it is beyond its limits.
+        lost: For each group whose bone moves, the share of that motion which its joints do not
+            explain.
+        miss: All that is unexplained, as an angle.
+        solver: The candidate's, ready for a first frame.
     """
 
     candidate: Candidate

@@ -28,7 +28,9 @@ UPRIGHT = np.cos(np.radians(10))
 class Evidence:
     """All that is known before the search. `skeleton` stands at the expected rest pose.
 
-    twins: the bones of a still copy of the rig. provided: the joints that need no bone.
+    Attributes:
+        twins: The bones of a still copy of the rig.
+        provided: The joints that need no bone.
     """
 
     rig: Rig
@@ -94,12 +96,15 @@ def _anchors_of(skeleton: Skeleton, group: BoneGroup) -> list[Anchor]:
 class Heads:
     """The matched bones' heads, and where they belong. The root's is first, if it has a link.
 
-    positions: (heads, 3), in the armature. anchors: for each head the same number of them.
-    points: (heads, anchors, 3), on the robot. sliding: (heads, anchors), whether there is an axis.
-    bases: (heads, anchors, 3, 3), whose rows point across, across and along the axis.
-    edges: the rows of each base and the group below it, from the root outwards.
-    binding: which heads must fit. Riggers put the bones of fixed links anywhere.
-    tips: the rows of fixed links below a joint, such as soles, at exactly the right distance.
+    Attributes:
+        positions: (heads, 3), in the armature.
+        anchors: For each head the same number of them.
+        points: (heads, anchors, 3), on the robot.
+        sliding: (heads, anchors), whether there is an axis.
+        bases: (heads, anchors, 3, 3), whose rows point across, across and along the axis.
+        edges: The rows of each base and the group below it, from the root outwards.
+        binding: Which heads must fit. Riggers put the bones of fixed links anywhere.
+        tips: The rows of fixed links below a joint, such as soles, at exactly the right distance.
     """
 
     def __init__(self, rig: Rig, skeleton: Skeleton, pairing: Pairing) -> None:

@@ -31,9 +31,11 @@ _IS_ALONG = np.arange(3) == 2
 class HeadFit:
     """A placement, and by how many metres the heads miss their axes.
 
-    each_across, each_along: (heads,). worst: the largest miss across, of the heads that must fit.
-    across, along: means, in which a stray head counts only so much.
-    axis_misfit, worst_axis: the sum and the largest of the errors of the clip's axes, in rad.
+    Attributes:
+        each_across, each_along: (heads,).
+        worst: The largest miss across, of the heads that must fit.
+        across, along: Means, in which a stray head counts only so much.
+        axis_misfit, worst_axis: The sum and the largest of the errors of the clip's axes, in rad.
     """
 
     placement: Placement

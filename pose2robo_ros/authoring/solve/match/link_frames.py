@@ -29,9 +29,10 @@ LOCAL_AXES = (np.eye(3), rotvec_to_matrix([-np.pi / 2, 0.0, 0.0]))
 class FramedRest:
     """What the link frames show.
 
-    bends: for each joint that they show, its rest position less the expected one, in rad or m.
-    link, axes: one of the links, and its axes (3, 3) in the armature at rest.
-    by_chance: whether a rig that was not made of link frames could look just the same.
+    Attributes:
+        bends: For each joint that they show, its rest position less the expected one, in rad or m.
+        link, axes: One of the links, and its axes (3, 3) in the armature at rest.
+        by_chance: Whether a rig that was not made of link frames could look just the same.
     """
 
     bends: dict[str, float]

@@ -62,8 +62,9 @@ def match_rig(
 ) -> Match:
     """Find the bones of the joints, the placement and the rest pose. Raises InputError.
 
-    force: take the best match at the expected rest pose, whatever contradicts it.
-    optional: joints that have something else to follow if they get no bone.
+    Args:
+        force: Take the best match at the expected rest pose, whatever contradicts it.
+        optional: Joints that have something else to follow if they get no bone.
     """
     if sample is not None and len(sample) > _SAMPLE_FRAMES:
         sample = sample[np.linspace(0, len(sample) - 1, _SAMPLE_FRAMES).astype(int)]

@@ -25,8 +25,10 @@ _ONE_AXIS = 0.02  # the share of a motion that may be off its main axis
 class RelativeMotion:
     """One bone as seen from another, in the axes of the armature at rest.
 
-    rotation: (frames, 3, 3), away from rest. shift: (frames, 3), the head's, over the rig's extent.
-    angle, travel: the root mean squares of the two.
+    Attributes:
+        rotation: (frames, 3, 3), away from rest.
+        shift: (frames, 3), the head's, over the rig's extent.
+        angle, travel: The root mean squares of the two.
     """
 
     rotation: Array

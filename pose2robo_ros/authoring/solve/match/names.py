@@ -41,9 +41,9 @@ class NameHit(NamedTuple):
 class NameHints:
     """The links that the bones' names suggest.
 
-    links_of: for a bone, each link that its name fits, and its rank there.
-
-    proposals: link to bone. Several if bones compete for a link, the likeliest first.
+    Attributes:
+        links_of: For a bone, each link that its name fits, and its rank there.
+        proposals: Link to bone. Several if bones compete for a link, the likeliest first.
     """
 
     links_of: dict[int, dict[str, Rank]]

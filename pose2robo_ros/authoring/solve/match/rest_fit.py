@@ -42,10 +42,15 @@ _TILT_NOISE = 1e-4  # rad
 class Estimates:
     """A batch of placements with their rest poses.
 
-    Several at once. A head is placed at `exp(growth) * spoke @ turn + shift`.
+    A head is placed at `exp(growth) * spoke @ turn + shift`.
 
-    growth: (n,). shift: (n, 3). turn: (n, 3, 3). bends: (n, joints).
-    stretches: (n, limbs), relative. noise: (n, kinds).
+    Attributes:
+        growth: (n,).
+        shift: (n, 3).
+        turn: (n, 3, 3).
+        bends: (n, joints).
+        stretches: (n, limbs), relative.
+        noise: (n, kinds).
     """
 
     growth: Array
@@ -79,9 +84,9 @@ class Estimates:
 class RestFit:
     """Fits a placement and a rest pose together, to the heads and the clip's axes.
 
-    open_slides: the slides whose own heads show where they rest.
-
-    stretchy: let every limb have a length of its own.
+    Args:
+        open_slides: The slides whose own heads show where they rest.
+        stretchy: Let every limb have a length of its own.
     """
 
     def __init__(

@@ -71,8 +71,9 @@ def find_rest_poses(
 ) -> list[tuple[Skeleton, FoundRest]]:
     """Return bent rest poses that fit about equally well, the least bent first.
 
-    stated: the joints whose rest positions the user gave.
-    open_slides: those that the clip takes beyond their limits, like a gripper modelled open.
+    Args:
+        stated: The joints whose rest positions the user gave.
+        open_slides: Those that the clip takes beyond their limits, like a gripper modelled open.
     """
     fit = RestFit(evidence, candidate, open_slides)
     estimates = _best_estimates(fit)

@@ -24,7 +24,7 @@ from .placement_search import REACH
 _ROOT_REWARD = 0.6
 _NAME_REWARD = 0.01  # only breaks ties: the names have had their own proposal
 _SAME_SHAPE_REWARD = 0.7  # the right limb, but not where the expected rest pose has it
-_NEXT_IN_LINE_REWARD = 0.35  # only the tree speaks for it
+_NEXT_IN_LINE_REWARD = 0.35  # only the bone's place in the tree supports it
 _MOTION_REWARD = 0.2
 _FIXED_LINK_REWARD = 0.2
 _WRONG_MOTION_PENALTY = 0.4
@@ -52,9 +52,10 @@ class Base(NamedTuple):
 class Rewards:
     """Scores one bone as the bone of one link, for the tree search.
 
-    scale: armature units in a metre. placement: None if only the limbs' shapes are to count.
-
-    bent: whether the rest pose may differ from the expected one.
+    Args:
+        scale: Armature units in a metre.
+        placement: None if only the limbs' shapes are to count.
+        bent: Whether the rest pose may differ from the expected one.
     """
 
     def __init__(
@@ -154,7 +155,7 @@ class Rewards:
         if spread > _BALL_SPREAD * skeleton.size + self._reach:
             return 0.0
         above = skeleton.axes_between(None, base.link) if base.link else ()
-        if not above:  # no joint above can bend it away, so a placement has the last word
+        if not above:  # no joint above can move it, so the placement decides
             return 0.0 if self._to_origin else _SAME_SHAPE_REWARD
 
         found = math.dist(self._heads[bone], self._heads[base.bone])

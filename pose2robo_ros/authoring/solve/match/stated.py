@@ -19,10 +19,11 @@ from ..skeleton import Skeleton
 class Stated:
     """The part of a match that a mapping states.
 
-    matches: link to bone. covered: all the links for which the mapping leaves no choice.
-
-    provided: the joints that need no bone found for them.
-    projected_bones: those whose axes the mapping gives, and the URDF does not.
+    Attributes:
+        matches: Link to bone.
+        covered: All the links for which the mapping leaves no choice.
+        provided: The joints that need no bone found for them.
+        projected_bones: Those whose axes the mapping gives, and the URDF does not.
     """
 
     mapping: RigMapping

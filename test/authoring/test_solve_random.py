@@ -21,7 +21,7 @@ from scipy.spatial.transform import Rotation
 
 from pose2robo_ros import load_urdf
 from pose2robo_ros.authoring.solve.clip import solve_clip
-from pose2robo_ros.authoring.solve.placement import RIGHT_ANGLE_TURNS
+from pose2robo_ros.authoring.solve.placement import RIGHT_ANGLE_ROTATIONS
 from pose2robo_ros.authoring.solve.solver import Solver
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the root moves")
@@ -61,7 +61,7 @@ def random_tree(random):
 def test_random_trees(seed):
     random = np.random.default_rng(seed)
     robot, links = random_tree(random)
-    turn = random_rotation(random) if seed % 2 else RIGHT_ANGLE_TURNS[random.integers(24)]
+    turn = random_rotation(random) if seed % 2 else RIGHT_ANGLE_ROTATIONS[random.integers(24)]
     poses, root = smooth_poses(robot, random, 90), random_root(random, 90)
     rig, frames = Rigger(robot, random, links, turn, 10 ** random.uniform(-1, 2)).pose(poses, root)
 

@@ -22,7 +22,7 @@ from .bones import scene_metres
 from .match.evidence import EXACT_HEAD
 from .match.link_frames import LOCAL_AXES
 from .match.names import words_of
-from .placement import turn_degrees
+from .placement import euler_degrees
 from .skeleton import Skeleton
 
 _SAMPLE_FRAMES = 16
@@ -159,12 +159,12 @@ def _as_links(
     found = {name: ExactJoint(name, rig.bone_names[bone]) for name, bone in bone_of_joint.items()}
     entries = {**found, **stated}
     order = stated if stated.keys() >= found.keys() else skeleton.robot.axes
-    turn, offset = rig_from_root[:, :3], rig_from_root[:, 3]
+    rotation, offset = rig_from_root[:, :3], rig_from_root[:, 3]
     mapping = replace(
         given,
         joints=tuple(entries[name] for name in order if name in entries),
         root=given.root or Root(rig.bone_names[bone_of[base]], link=base),
-        alignment=Alignment(turn_degrees(turn), units, tuple(offset.tolist())),
+        alignment=Alignment(euler_degrees(rotation), units, tuple(offset.tolist())),
     )
     clues = {rig.bone_names[bone]: RestClues(RestSource.ZERO) for bone in bone_of.values()}
     linked = replace(rig, parents=tuple(parents), rest=rest, clues={**rig.clues, **clues})

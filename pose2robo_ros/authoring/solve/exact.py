@@ -3,8 +3,8 @@
 A bone's rotation away from rest, as its base bone sees it, is the product of its joints' rotations
 about their axes at rest. A constant change of basis on each side brings that product to the
 canonical form of `geometry.hinges`, where the angles have closed forms. The bones' own axes, the
-rig's turn and its scale all go into that one constant matrix, so a frame costs one matrix product
-for each bone.
+rig's rotation and its scale all go into that one constant matrix, so a frame costs one matrix
+product for each bone.
 """
 
 from __future__ import annotations
@@ -96,8 +96,8 @@ class ExactSolver:
             all_hinges.append(hinges)
             base, child = rest[group.base_bone], rest[group.bone]
             # canonical rotation = left @ (the bone's axes in its base's frame) @ right
-            left = (placement.turn @ hinges.first_basis).T @ base[:, :3]
-            right = child[:, :3].T @ placement.turn @ hinges.last_basis
+            left = (placement.rotation @ hinges.first_basis).T @ base[:, :3]
+            right = child[:, :3].T @ placement.rotation @ hinges.last_basis
             self._to_canonical[row, :9, :9] = np.einsum("ik,lj->ijlk", left, right).reshape(9, 9)
             self._to_canonical[row, 9:, 9:] = left / placement.scale
             offset = base[:, :3].T @ (child[:, 3] - base[:, 3])
@@ -118,7 +118,7 @@ class ExactSolver:
         self._least_swing, self._most_swing = reaches[self._limited].T[..., None]
 
     def _lever(self, group: BoneGroup, head: Array) -> float:
-        """Return how far the head is off the axes, so how far it may rightly move as they turn."""
+        """Return the head's distance from the axes, which bounds how far they can move it."""
         skeleton = self._match.skeleton
         uncertainty = min(self._match.fit.worst, skeleton.tolerance)  # of the axes in the rig
         lever = 0.0
@@ -176,7 +176,7 @@ class ExactSolver:
         steps = np.zeros((len(self.axis_names), len(frames)))
         for group in self.groups:
             for axis in group.hinges:
-                direction = placement.turn @ skeleton.direction[axis.name]
+                direction = placement.rotation @ skeleton.direction[axis.name]
                 row = self.axis_names.index(axis.name)
                 steps[row] = hinted_angles(
                     self._rig, frames, group.bone, group.base_bone, direction

@@ -22,7 +22,7 @@ from ...model.robot.model import Robot
 from .bones import ARMATURE, scene_metres
 from .match.candidate import Candidate
 from .match.movement import Movement
-from .placement import Placement, turn_degrees
+from .placement import Placement, euler_degrees
 from .rig_extras import default_scale_and_offset, property_index, property_named_after
 
 OTHER_SIZE = 0.1  # relative: a rig that differs more from the robot is a scale model of it
@@ -138,4 +138,4 @@ def _alignment(placement: Placement) -> Alignment:
     decimals = 6 - int(np.log10(placement.scale))
     offset = np.round(placement.offset, decimals) + 0.0  # adding zero turns -0.0 into 0.0
     scale = float(f"{placement.scale:.7g}")
-    return Alignment(turn_degrees(placement.turn), scale, tuple(offset.tolist()))
+    return Alignment(euler_degrees(placement.rotation), scale, tuple(offset.tolist()))

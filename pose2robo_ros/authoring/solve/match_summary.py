@@ -8,7 +8,7 @@ from ...model.errors import listing
 from ...model.mapping import ExactJoint, HeldJoint, PropertyJoint, RigMapping
 from ...model.rig import Rig
 from .match.candidate import Candidate
-from .placement import describe_turn, same_turn
+from .placement import describe_rotation, same_rotation
 
 _MAX_LISTED = 7  # enough for an arm with a gripper
 
@@ -41,8 +41,8 @@ def _placement(match: Candidate, mapping: RigMapping) -> str:
     facts = ["the base has no bone"]
     if mapping.root and mapping.root.bone:
         facts = [f'the base is "{mapping.root.bone}"']
-    if not same_turn(match.placement.turn, np.eye(3)):
-        facts.append(f"the rig is turned by {describe_turn(match.placement.turn)} degrees")
+    if not same_rotation(match.placement.rotation, np.eye(3)):
+        facts.append(f"the rig is turned by {describe_rotation(match.placement.rotation)} degrees")
     if abs(match.placement.scale - 1) > 0.01:
         facts.append(f"a metre is {match.placement.scale:.4g} of its units")
     if not match.heads_fit:

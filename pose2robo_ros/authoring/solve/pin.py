@@ -50,7 +50,7 @@ class PinTargets:
         rotations, heads = displacements(rig, self._matched.on_joints(frames))
         root_at_rest = rest_frames(rig)[root, :, 3]
         for link, (bone, offset) in self._anchors.items():
-            lever = placement.scale * placement.turn @ offset
+            lever = placement.scale * placement.rotation @ offset
             point = heads[:, bone] + rotations[:, bone] @ lever
             from_root = np.einsum("fij,fi->fj", rotations[:, root], point - heads[:, root])
             self._targets[link].append(placement.to_robot(from_root + root_at_rest))

@@ -52,7 +52,7 @@ class _Joint:
 
 
 def find_pivots(rig: Rig, sample: BoneFrames | None) -> Pivots | None:
-    """Return the rig with its heads moved, if most of its parts turn about axes off their heads."""
+    """Return the rig with its heads moved, if most parts rotate about axes off their heads."""
     if sample is None or len(sample) < 3 or len(rig.bone_names) > _MAX_PARTS:
         return None
     parts = _Parts(rig, sample[:: len(sample) // _SAMPLE_FRAMES + 1])
@@ -102,11 +102,11 @@ class _Parts:
         """Return whether most parts that move on their parents also move their heads there."""
         parents = list(self._parents)
         back = self._rotations[:, parents].swapaxes(-1, -2)
-        turned = np.abs(back @ self._rotations[:, :-1] - np.eye(3)).max(axis=(0, 2, 3))
+        rotated_by = np.abs(back @ self._rotations[:, :-1] - np.eye(3)).max(axis=(0, 2, 3))
         limbs = (back @ (self._heads[:, :-1] - self._heads[:, parents])[..., None])[..., 0]
         travels = np.ptp(limbs, axis=0).max(axis=1) > 100 * _EXACT * self.extent
-        turns = turned > MIN_ROTATION
-        return bool(turns.any() and 2 * (turns & travels).sum() >= turns.sum())
+        rotates = rotated_by > MIN_ROTATION
+        return bool(rotates.any() and 2 * (rotates & travels).sum() >= rotates.sum())
 
     def tree(self) -> dict[int, tuple[int, _Joint]]:
         """Return each part's carrier and its joint there, from the root outwards.

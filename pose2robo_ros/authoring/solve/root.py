@@ -52,7 +52,7 @@ class RootTracker:
         """Track the robot's root link, which a bone carries from where it is placed at rest."""
         rest = np.eye(3, 4) if bone == ARMATURE else rig.rest[bone]
         origin = np.append(np.linalg.solve(rest[:, :3], placement.offset - rest[:, 3]), 1.0)
-        rotation = rest_frames(rig)[bone, :, :3].T @ placement.turn
+        rotation = rest_frames(rig)[bone, :, :3].T @ placement.rotation
         return RootTracker(rig, bone, rotation, origin, rig.meters_per_unit * travel_scale)
 
     def poses(self, frames: BoneFrames) -> Array:

@@ -47,7 +47,7 @@ def steps_by_bone(rig: Rig, solver: Solver, motion: Motion) -> dict[int, BoneSte
         for group in matched.pairing.groups:
             driven = bone_steps[group.bone] = BoneSteps(group.base_bone)
             for axis in group.axes:
-                direction = placement.turn @ skeleton.direction[axis.name]
+                direction = placement.rotation @ skeleton.direction[axis.name]
                 moved = values[axis.name] - skeleton.rest[axis.name]
                 size = placement.scale if axis.slides else 1.0
                 driven.steps.append((axis.slides, size * moved[:, None] * direction))

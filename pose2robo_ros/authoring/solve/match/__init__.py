@@ -4,14 +4,14 @@ The model
 ---------
 At rest, the rig is the robot at some joint positions q0, placed by a similarity transform:
 
-    armature point = scale * turn @ robot point + offset
+    armature point = scale * rotation @ robot point + offset
 
-A match is therefore three things: a *pairing* of bones with links, a *placement* (scale, turn,
+A match is therefore three things: a *pairing* of bones with links, a *placement* (scale, rotation,
 offset) and a *rest pose* q0. One such triple is a `Candidate`. A true one makes three predictions,
 none of which depends on a name, or on which way a bone points:
 
 1. The tree. A link's bone lies below the bone of the link above it.
-2. The heads. A bone turns about its head, so the head lies on its joint's axis. The distance
+2. The heads. A bone rotates about its head, so the head lies on its joint's axis. The distance
    *across* the axis must vanish. The distance *along* it is free, since sliding a pivot along its
    own axis changes no motion, but it is usually zero too.
 3. The motion. Let D be a bone's rotation away from rest, in armature axes. By the product of
@@ -34,7 +34,7 @@ is still contradicted.
 What heads and motion cannot show
 ---------------------------------
 - The rest position of a joint with nothing off its axis below it, such as a last wrist joint.
-- A first joint's rest position, as against a rig that is turned about that joint's axis.
+- A first joint's rest position, as against a rig that is rotated about that joint's axis.
 - Half a turn of a joint whose only witness is the direction of the next axis.
 
 `rest_clues` settles these from link frames, Limit Rotation ranges and meshes, where the file has

@@ -8,7 +8,7 @@ from ....model.arrays import Array
 from ....model.geometry.rotations import rotvec_to_matrix, rpy_to_matrix
 from ....model.mapping import Alignment
 from ..groups import Pairing
-from ..placement import RIGHT_ANGLE_TURNS, Placement, same_turn
+from ..placement import RIGHT_ANGLE_ROTATIONS, Placement, same_rotation
 from ..skeleton import Skeleton
 from .candidate import Candidate
 from .evidence import EXACT_HEAD, AxisConditions, Evidence, Heads
@@ -18,7 +18,7 @@ from .limb_directions import crooked_edges, crooked_joints
 CLEAR_MISFIT = 0.25  # rad, summed over the axes: more than a careless bone roll explains
 MUCH_BETTER = 0.3  # a fit is much better if its misfit is below this fraction of another's
 FAR_BETTER = 0.1  # likewise; more than a free parameter gains by fitting noise
-_PROVING_HEADS = 5  # for a turn that is not a right angle
+_PROVING_HEADS = 5  # for a rotation that is not a right angle
 _EXACT_AXIS = 2e-4  # rad
 _ON_AXIS = 0.05  # rad, summed likewise
 _ROUGH_HEADS = 3.0  # tolerances
@@ -29,7 +29,7 @@ _OBLIQUE_STARTS = rotvec_to_matrix(np.outer(np.radians([30, 120, 210, 300]), [0.
 class Aligner:
     """Fits the rotation, scale and offset of the robot in the rig, for one pairing.
 
-    A rig is turned by right angles, unless the heads or the clip prove another turn.
+    A rig is rotated by right angles, unless the heads or the clip prove another rotation.
     """
 
     def __init__(self, evidence: Evidence, skeleton: Skeleton, pairing: Pairing) -> None:
@@ -43,11 +43,11 @@ class Aligner:
         )
 
     def candidates(self, given: Alignment) -> list[Candidate]:
-        """Return the placements that heads and clip cannot tell apart, least turned first."""
+        """Return the placements that heads and clip cannot tell apart, least rotated first."""
         if given.turn_deg is not None:
             fits = self._fit(rpy_to_matrix(np.radians(given.turn_deg))[None])
         else:
-            square = self._fit(RIGHT_ANGLE_TURNS)
+            square = self._fit(RIGHT_ANGLE_ROTATIONS)
             fits = self._best(square)
             fits = self._oblique(square, fits[0]) or fits
         return [
@@ -63,7 +63,9 @@ class Aligner:
             for fit in fits
         ]
 
-    def _fit(self, turns: Array, free_turn: bool = False, metres: float = 0.0) -> list[HeadFit]:
+    def _fit(
+        self, rotations: Array, free_rotation: bool = False, metres: float = 0.0
+    ) -> list[HeadFit]:
         """Fit a placement from each of the rotations.
 
         `metres` fixes the scale. So does the scene, in a rig with no limb to measure.
@@ -73,10 +75,10 @@ class Aligner:
             self._skeleton,
             self._heads,
             self._conditions,
-            turns,
+            rotations,
             metres or by_limbs or self._scene_metres,
             free_scale=bool(by_limbs) and not metres,
-            free_turn=free_turn,
+            free_rotation=free_rotation,
         )
 
     def _best(self, fits: list[HeadFit]) -> list[HeadFit]:
@@ -87,8 +89,8 @@ class Aligner:
             bound = self._as_good_as(min(fit.along for fit in kept))
             kept = [fit for fit in kept if fit.along <= bound]
         else:  # other proportions or another rest pose: go by what agrees from the root outwards
-            turns = np.array([fit.placement.turn for fit in fits])
-            flags = crooked_edges(self._skeleton, self._heads, turns).tolist()
+            rotations = np.array([fit.placement.rotation for fit in fits])
+            flags = crooked_edges(self._skeleton, self._heads, rotations).tolist()
             kept = [fit for fit, row in zip(fits, flags, strict=True) if row == min(flags)]
         least = min(fit.axis_misfit for fit in kept)
         if least > CLEAR_MISFIT and (on_axis := self._shown_by_motion(fits)):
@@ -112,20 +114,22 @@ class Aligner:
         if heads_exact and best.axis_misfit <= _EXACT_AXIS * self._conditions.count:
             return []
         nearest = sorted(square, key=lambda fit: fit.across + fit.along + 1e-3 * fit.axis_misfit)
-        starts = [fit.placement.turn for fit in (best, *nearest[:4])]
-        fits = self._fit(np.array([*starts, *_OBLIQUE_STARTS]), free_turn=True)
+        starts = [fit.placement.rotation for fit in (best, *nearest[:4])]
+        fits = self._fit(np.array([*starts, *_OBLIQUE_STARTS]), free_rotation=True)
         found: list[HeadFit] = []
         for fit in sorted(fits, key=lambda fit: fit.across):
-            new = not any(same_turn(fit.placement.turn, other.placement.turn) for other in found)
+            new = not any(
+                same_rotation(fit.placement.rotation, other.placement.rotation) for other in found
+            )
             if new and self._clearly_better(fit, best):
                 found.append(fit)
-        found.sort(key=lambda fit: -np.trace(fit.placement.turn))
+        found.sort(key=lambda fit: -np.trace(fit.placement.rotation))
         return self._best(found) if found else []
 
     def _clearly_better(self, fit: HeadFit, square: HeadFit) -> bool:
         """Return whether an oblique fit is better than noise could make it.
 
-        A free turn always fits rough heads a little better, and would then tilt every angle.
+        A free rotation always fits rough heads a little better, and would then tilt every angle.
         """
         tolerance = self._skeleton.tolerance
         noise = EXACT_HEAD * self._skeleton.size
@@ -141,8 +145,8 @@ class Aligner:
         if heads_become_exact and self._heads.binding.sum() >= _PROVING_HEADS:
             return True
         if square.worst > tolerance:
-            turn = square.placement.turn[None]
-            if crooked_edges(self._skeleton, self._heads, turn).any():
+            rotation = square.placement.rotation[None]
+            if crooked_edges(self._skeleton, self._heads, rotation).any():
                 return True
         axes_much_better = fit.axis_misfit < MUCH_BETTER * square.axis_misfit
         return heads_no_worse and axes_much_better and square.axis_misfit > CLEAR_MISFIT
@@ -152,8 +156,8 @@ class Aligner:
         placement = fit.placement
         scale_uncertainty = min(10 * fit.across / self._skeleton.size + _ROUNDING, 0.3)
         if given.scale:
-            placement = self._fit(placement.turn[None], metres=1 / given.scale)[0].placement
+            placement = self._fit(placement.rotation[None], metres=1 / given.scale)[0].placement
         elif abs(placement.scale * self._scene_metres - 1) < scale_uncertainty:
-            placement = self._fit(placement.turn[None], metres=self._scene_metres)[0].placement
+            placement = self._fit(placement.rotation[None], metres=self._scene_metres)[0].placement
         offset = placement.offset if given.offset is None else np.array(given.offset)
-        return Placement(placement.turn, placement.scale, offset)
+        return Placement(placement.rotation, placement.scale, offset)

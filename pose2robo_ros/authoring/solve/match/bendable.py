@@ -1,6 +1,6 @@
 """The robot's frames when its joints are bent away from the expected rest pose.
 
-By the product of exponentials, each joint turns about its axis as it lies at that pose.
+By the product of exponentials, each joint rotates about its axis as it lies at that pose.
 """
 
 from __future__ import annotations

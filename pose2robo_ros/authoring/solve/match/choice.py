@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ....model.errors import InputError, listing
-from ..placement import describe_turn, same_turn
+from ..placement import describe_rotation, same_rotation
 from .advice import refusal, rest_option
 from .cost import MOSTLY, TriedMatch
 from .evidence import Evidence
@@ -29,7 +29,7 @@ def closest_trials(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMa
     trials = sorted(trials, key=lambda trial: round(trial.cost, 3))
     best = trials[0]
     bound = best.cost + TIE * (1 + best.head_cost)
-    # The turns of one pairing are those that `Aligner` could not tell apart.
+    # The rotations of one pairing are those that `Aligner` could not tell apart.
     trials = [
         trial
         for trial in trials
@@ -86,15 +86,15 @@ def _overruling_names(best: TriedMatch, trials: list[TriedMatch]) -> TriedMatch 
 def choose_trial(evidence: Evidence, trials: list[TriedMatch], force: bool) -> TriedMatch:
     """Choose among trials of about equal cost, or raise InputError.
 
-    A rig that is not turned wins, unless a turned one fits clearly better and `force` is not set.
+    A rig that is not rotated wins, unless a rotated one fits clearly better and `force` is not set.
     Then the joint limits decide, if every other reading is beyond them for most of the clip.
     """
-    unturned = _unturned(evidence, trials)
-    turned = [trial for trial in trials if trial not in unturned]
-    trials = unturned or trials
+    unrotated = _unrotated(evidence, trials)
+    rotated = [trial for trial in trials if trial not in unrotated]
+    trials = unrotated or trials
     trials = [trial for trial in trials if not any(_beats(other, trial) for other in trials)]
     if _agree(evidence, trials):
-        if unturned and not force and (better := _better_turned(evidence, trials[0], turned)):
+        if unrotated and not force and (better := _better_rotated(evidence, trials[0], rotated)):
             raise _ambiguity(evidence, [trials[0], *better])
         return trials[0]
     possible = [trial for trial in trials if trial.inside or not (force or trial.astray)]
@@ -103,24 +103,26 @@ def choose_trial(evidence: Evidence, trials: list[TriedMatch], force: bool) -> T
     raise _ambiguity(evidence, possible or trials)
 
 
-def _unturned(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMatch]:
-    for default in evidence.default_turns():
-        found = [trial for trial in trials if same_turn(trial.candidate.placement.turn, default)]
+def _unrotated(evidence: Evidence, trials: list[TriedMatch]) -> list[TriedMatch]:
+    for default in evidence.default_rotations():
+        found = [
+            trial for trial in trials if same_rotation(trial.candidate.placement.rotation, default)
+        ]
         if found:
             return found if _may_be_assumed(found, trials) else []
     return []
 
 
-def _may_be_assumed(unturned: list[TriedMatch], trials: list[TriedMatch]) -> bool:
-    """Return whether the rig may be taken as not turned.
+def _may_be_assumed(unrotated: list[TriedMatch], trials: list[TriedMatch]) -> bool:
+    """Return whether the rig may be taken as not rotated.
 
-    A flat arm turned round, with its bends mirrored, looks the same. So a rest pose that is bent
-    further for the sake of no turn, or takes the clip beyond the limits, proves nothing.
+    A flat arm reversed, with its bends mirrored, looks the same. So a rest pose that is bent
+    further for the sake of no rotation, or takes the clip beyond the limits, proves nothing.
     """
-    least_bend = min(map(_total_bend, unturned))
+    least_bend = min(map(_total_bend, unrotated))
     if not least_bend:
         return True
-    if any(trial.inside for trial in trials) and not any(trial.inside for trial in unturned):
+    if any(trial.inside for trial in trials) and not any(trial.inside for trial in unrotated):
         return False
     return least_bend < min(map(_total_bend, trials)) + _SAME_BEND
 
@@ -132,7 +134,7 @@ def _total_bend(trial: TriedMatch) -> float:
 def _beats(first: TriedMatch, second: TriedMatch) -> bool:
     return (
         first.cost < second.cost - _BETTER_PAIRING
-        and same_turn(first.candidate.placement.turn, second.candidate.placement.turn)
+        and same_rotation(first.candidate.placement.rotation, second.candidate.placement.rotation)
         and _same_rest(first, second)
     )
 
@@ -142,14 +144,14 @@ def _same_rest(first: TriedMatch, second: TriedMatch) -> bool:
     return all(abs(ours[name] - theirs[name]) < _SAME_POSITION for name in ours)
 
 
-def _better_turned(
-    evidence: Evidence, chosen: TriedMatch, turned: list[TriedMatch]
+def _better_rotated(
+    evidence: Evidence, chosen: TriedMatch, rotated: list[TriedMatch]
 ) -> list[TriedMatch]:
     """Return those that give other angles, and fit the heads or the limits clearly better."""
     bound = _CLOSER * chosen.candidate.fit.across - 1e-5 * evidence.skeleton.size
     return [
         rival
-        for rival in turned
+        for rival in rotated
         if rival.candidate.fit.across < bound or (rival.inside and chosen.astray)
         if not _agree(evidence, [chosen, rival])
     ]
@@ -165,7 +167,9 @@ def _agree(evidence: Evidence, trials: list[TriedMatch]) -> bool:
     return all(
         trial.candidate.pairing.bone_of_axis() == bone_of
         and _same_rest(trial, first)
-        and same_turn(trial.candidate.placement.turn @ axes, first.candidate.placement.turn @ axes)
+        and same_rotation(
+            trial.candidate.placement.rotation @ axes, first.candidate.placement.rotation @ axes
+        )
         for trial in trials
     )
 
@@ -196,10 +200,12 @@ def _ambiguity(evidence: Evidence, trials: list[TriedMatch]) -> InputError:
             "the rest pose is not the robot's, and several fit the rig",
             f"run again with the right one of {' or '.join(options)}",
         )
-    turns = dict.fromkeys(describe_turn(trial.candidate.placement.turn) for trial in trials)
+    rotations = dict.fromkeys(
+        describe_rotation(trial.candidate.placement.rotation) for trial in trials
+    )
     return refusal(
         evidence.rig,
-        f"the armature could be turned against the robot by {' or '.join(turns)} (XYZ Euler, "
+        f"the armature could be turned against the robot by {' or '.join(rotations)} (XYZ Euler, "
         "degrees)",
         "write the right one in a `mapping=`, as `alignment: {turn_deg: [x, y, z]}`",
     )
@@ -211,4 +217,4 @@ def _difference(evidence: Evidence, chosen: TriedMatch, trials: list[TriedMatch]
         return f'joint "{joint}" is bone "{bones[0]}"'
     if not all(_same_rest(trial, chosen) for trial in trials):
         return f"the rest pose is {rest_option(chosen.candidate.skeleton)}"
-    return f"the armature is turned by {describe_turn(chosen.candidate.placement.turn)}"
+    return f"the armature is turned by {describe_rotation(chosen.candidate.placement.rotation)}"

@@ -223,7 +223,7 @@ def _unproven_joints(evidence: Evidence, candidate: Candidate, poses: Array) -> 
         if len(group.axes) < 2 or evidence.names.rank(group.bone, group.link) is not None:
             continue
         motion = evidence.movement.between(group.base_bone, group.bone)
-        # A head that turns on the spot, a little off its joint, looks like a slight slide.
+        # A head that rotates on the spot, a little off its joint, looks like a slight slide.
         idle = [
             axis
             for axis in group.axes
@@ -254,7 +254,7 @@ def _pose_cost(evidence: Evidence, candidate: Candidate) -> float:
             cost += _UNLIKELY_BEND
     stray = candidate.stray_tips
     cost -= _TIP * (len(candidate.heads.tips) - stray) + _STRAY_TIP * stray
-    if candidate.has_stray_base:  # the rig is taken as turned, where its first joint is posed
+    if candidate.has_stray_base:  # the rig is taken as rotated, where its first joint is posed
         cost += _TIP
     if candidate.crooked:
         cost += _CROOKED
@@ -270,11 +270,14 @@ def _placement_cost(evidence: Evidence, candidate: Candidate) -> float:
     """
     placement, skeleton = candidate.placement, candidate.skeleton
     cost = 0.0
-    if not evidence.is_upright(placement.turn):
+    if not evidence.is_upright(placement.rotation):
         cost += _TILT
     if has_unusual_scale(evidence, candidate):
         cost += _UNUSUAL_PLACE
-    if np.hypot(*(placement.offset @ placement.turn)[:2]) > skeleton.tolerance * placement.scale:
+    if (
+        np.hypot(*(placement.offset @ placement.rotation)[:2])
+        > skeleton.tolerance * placement.scale
+    ):
         cost += _UNUSUAL_PLACE
     return cost
 

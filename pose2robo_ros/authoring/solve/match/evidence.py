@@ -1,4 +1,4 @@
-"""What a match is judged on: where the heads are, and what the bones turn about."""
+"""The evidence for a match: where the heads are, and what the bones rotate about."""
 
 from __future__ import annotations
 
@@ -60,17 +60,17 @@ class Evidence:
     def scene_metres(self) -> float:
         return scene_metres(self.rig, self.sample)
 
-    def default_turns(self) -> list[Array]:
+    def default_rotations(self) -> list[Array]:
         """Return the rotations that count as none: in the armature, and in the world."""
         if self.sample is None:
             return [np.eye(3)]
         return [np.eye(3), nearest_rotation(self.sample.world[0, :, :3]).T]
 
-    def is_upright(self, turn: Array) -> bool:
+    def is_upright(self, rotation: Array) -> bool:
         """Return whether the robot stands upright under this rotation, in either of those."""
-        if turn[2, 2] > UPRIGHT:
+        if rotation[2, 2] > UPRIGHT:
             return True
-        return bool(self.default_turns()[-1][:, 2] @ turn[:, 2] > UPRIGHT)
+        return bool(self.default_rotations()[-1][:, 2] @ rotation[:, 2] > UPRIGHT)
 
 
 class Anchor(NamedTuple):
@@ -196,15 +196,15 @@ class AxisConditions:
             _, sizes, rows = np.linalg.svd(flat / np.sqrt(flat.shape[1]), full_matrices=False)
             self._changes = (sizes[..., None] * rows).reshape(self.count, -1, 3, 3)
 
-    def errors(self, turns: Array) -> Array:
-        """Return (turns, conditions, rows), whose norm over the rows is an axis's error in rad."""
-        p = self._p @ turns.transpose(0, 2, 1)
-        q = self._q @ turns.transpose(0, 2, 1)
+    def errors(self, rotations: Array) -> Array:
+        """Return (rotations, conditions, rows). The rows' norm is an axis's error in rad."""
+        p = self._p @ rotations.transpose(0, 2, 1)
+        q = self._q @ rotations.transpose(0, 2, 1)
         return np.asarray(np.einsum("tci,crij,tcj->tcr", p, self._changes, q))
 
-    def misfits(self, turns: Array) -> Array:
-        """Return each axis's error (turns, conditions), in rad."""
-        errors = np.linalg.norm(self.errors(turns), axis=2)
+    def misfits(self, rotations: Array) -> Array:
+        """Return each axis's error (rotations, conditions), in rad."""
+        errors = np.linalg.norm(self.errors(rotations), axis=2)
         return np.asarray(np.minimum(errors, _MAX_AXIS_ERROR))
 
 
@@ -216,7 +216,7 @@ def _conditions_of(
     if len(axes) != 1 and len(group.hinges) != 2:
         return []
     motion = movement.between(group.base_bone, group.bone)
-    if group.hinges and motion.turns:
+    if group.hinges and motion.rotates:
         change = (motion.rotation - np.eye(3)) / motion.angle
     elif not group.hinges and motion.moves and motion.travel > 1e-3:
         change = (rotvec_to_matrix(motion.shift) - np.eye(3)) / motion.travel

@@ -27,7 +27,7 @@ def twist_beyond_limits(evidence: Evidence, trial: TriedMatch) -> dict[str, floa
     for group in candidate.pairing.groups:
         if not any(trial.outside.get(axis.name) for axis in group.hinges):
             continue
-        # Half a turn of a first joint is a turn of the rig, which `choice` has weighed already.
+        # Half a turn of a first joint is a rotation of the rig, which `choice` has weighed already.
         if group in candidate.pairing.first_groups() or not _is_twist(candidate, group):
             continue
         name = group.axes[0].name
@@ -55,9 +55,9 @@ def upright_twin(evidence: Evidence, candidate: Candidate) -> dict[str, float]:
     Where the first two axes meet, an arm that hangs and one that stands with its second joint at
     half a turn have the same heads and axes. The first joint then runs the other way.
     """
-    turn = candidate.placement.turn
-    world_up = evidence.default_turns()[-1][:, 2]
-    if evidence.is_upright(turn) or world_up @ turn[:, 2] > -UPRIGHT:
+    rotation = candidate.placement.rotation
+    world_up = evidence.default_rotations()[-1][:, 2]
+    if evidence.is_upright(rotation) or world_up @ rotation[:, 2] > -UPRIGHT:
         return {}
     firsts = candidate.pairing.first_groups()
     if len(firsts) != 1 or not _is_twist(candidate, firsts[0]):
@@ -70,17 +70,17 @@ def upright_twin(evidence: Evidence, candidate: Candidate) -> dict[str, float]:
     return {name: rest - np.copysign(np.pi, rest)}
 
 
-def turned_round(skeleton: Skeleton, pairing: Pairing) -> list[dict[str, int]]:
+def front_to_back(skeleton: Skeleton, pairing: Pairing) -> list[dict[str, int]]:
     """Return the matches with front and back exchanged, if the robot looks the same from both.
 
     A search at a bent rest pose may find either of the two, so the other must be weighed too.
     """
     links = [group.link for group in pairing.groups if group.axes]
     points = np.array([skeleton.origin[link] for link in links])
-    turned = points.copy()
-    turned[:, :2] = 2 * points[:, :2].mean(axis=0) - points[:, :2]
+    rotated = points.copy()
+    rotated[:, :2] = 2 * points[:, :2].mean(axis=0) - points[:, :2]
     depths = np.array([len(skeleton.axes_between(None, link)) for link in links])
-    misses = np.linalg.norm(turned[:, None] - points, axis=2)
+    misses = np.linalg.norm(rotated[:, None] - points, axis=2)
     misses[depths[:, None] != depths] = np.inf
     twins = misses.argmin(axis=1)
     if misses.min(axis=1).max() > skeleton.tolerance or len(set(twins)) < len(links):

@@ -52,17 +52,17 @@ def fit_placements(
     skeleton: Skeleton,
     heads: Heads,
     conditions: AxisConditions,
-    turns: Array,
+    rotations: Array,
     metres_per_unit: float,
     *,
     free_scale: bool = True,
-    free_turn: bool = False,
+    free_rotation: bool = False,
 ) -> list[HeadFit]:
     """Fit the heads to their joints by least squares.
 
-    One fit from each of `turns`. A head is placed at `growth * spoke @ turn + shift`.
+    One fit from each of `rotations`. A head is placed at `growth * spoke @ rotation + shift`.
     """
-    count = len(turns)
+    count = len(rotations)
     size = skeleton.size
     centre = heads.positions.mean(axis=0)
     spokes = (heads.positions - centre) * metres_per_unit
@@ -70,16 +70,18 @@ def fit_placements(
     shift = np.tile(heads.points[:, 0].mean(axis=0), (count, 1))
     head_noise = np.full(count, size)
     axis_noise = np.ones(count)
-    # The unknowns are growth, shift (3) and turn (3). Damping holds those that nothing shows.
-    unknowns = 7 if free_turn else 4
+    # The unknowns are growth, shift (3) and rotation (3). Damping holds those that nothing shows.
+    unknowns = 7 if free_rotation else 4
     scale_damping = 1e-9 * size**2 if free_scale else 1e18
     damping = np.diag([scale_damping, *[1e-12] * 3, *[1e-9 * size**2] * 3][:unknowns])
 
     for round_ in range(_ROUNDS + 1):
-        arms = spokes @ turns
+        arms = spokes @ rotations
         placed = growth[:, None, None] * arms + shift[:, None]
         misses, bases, sliding = _misses(heads, placed)
-        perfect = not free_turn and np.abs(misses).max(axis=(1, 2)).min() < 10 * _ROUNDING * size
+        perfect = (
+            not free_rotation and np.abs(misses).max(axis=(1, 2)).min() < 10 * _ROUNDING * size
+        )
         if round_ == _ROUNDS or (round_ and perfect):
             break
 
@@ -90,14 +92,14 @@ def fit_placements(
         weights /= weights.max(axis=(1, 2), keepdims=True)
 
         slopes = [bases @ arms[..., None], bases]
-        if free_turn:
+        if free_rotation:
             slopes.append(np.cross(bases, growth[:, None, None, None] * arms[:, :, None]))
         jacobian = np.concatenate(slopes, axis=3).reshape(count, -1, unknowns)
         weighted = jacobian.transpose(0, 2, 1) * weights.reshape(count, 1, -1)
         normal = weighted @ jacobian + damping
         gradient = weighted @ misses.reshape(count, -1, 1)
-        if free_turn and conditions.count:
-            axis_noise, axis_normal, axis_gradient = _axis_terms(conditions, turns, axis_noise)
+        if free_rotation and conditions.count:
+            axis_noise, axis_normal, axis_gradient = _axis_terms(conditions, rotations, axis_noise)
             balance = (head_noise / axis_noise)[:, None, None] ** 2
             normal[:, 4:, 4:] += balance * axis_normal
             gradient[:, 4:] += balance * axis_gradient
@@ -107,20 +109,20 @@ def fit_placements(
         step = -np.linalg.solve(normal, gradient)[..., 0]
         growth = np.clip(growth + step[:, 0], 0.5, 2.0)
         shift = shift + step[:, 1:4]
-        if free_turn:
-            turns = turns @ rotvec_to_matrix(np.clip(step[:, 4:], -_MAX_STEP, _MAX_STEP))
+        if free_rotation:
+            rotations = rotations @ rotvec_to_matrix(np.clip(step[:, 4:], -_MAX_STEP, _MAX_STEP))
 
     along = np.where(sliding, np.abs(misses[..., 2]), 0.0)
     across = np.sqrt(np.maximum((misses * misses).sum(axis=2) - along * along, 0.0))
     scales = 1 / (growth * metres_per_unit)
-    offsets = centre - scales[:, None] * (turns @ shift[..., None])[..., 0]
+    offsets = centre - scales[:, None] * (rotations @ shift[..., None])[..., 0]
     worst = across[:, heads.binding].max(axis=1, initial=0.0)
     mean_across = np.minimum(across, 2 * skeleton.tolerance)[:, heads.binding].mean(axis=1)
     mean_along = np.minimum(along, 6 * skeleton.tolerance).mean(axis=1)
-    misfits = conditions.misfits(turns)
+    misfits = conditions.misfits(rotations)
     return [
         HeadFit(
-            Placement(turns[index], float(scales[index]), offsets[index]),
+            Placement(rotations[index], float(scales[index]), offsets[index]),
             across[index],
             along[index],
             float(worst[index]),
@@ -152,11 +154,13 @@ def _misses(heads: Heads, placed: Array) -> tuple[Array, Array, Array]:
 
 
 def _axis_terms(
-    conditions: AxisConditions, turns: Array, noise: Array
+    conditions: AxisConditions, rotations: Array, noise: Array
 ) -> tuple[Array, Array, Array]:
-    """Return the new noise, and the clip's part of the normal equations for a further turn."""
-    errors = conditions.errors(turns)
-    nudged = [conditions.errors(turns @ nudge) for nudge in rotvec_to_matrix(_NUDGE * np.eye(3))]
+    """Return the new noise, and the clip's part of the normal equations for a further rotation."""
+    errors = conditions.errors(rotations)
+    nudged = [
+        conditions.errors(rotations @ nudge) for nudge in rotvec_to_matrix(_NUDGE * np.eye(3))
+    ]
     slopes = (np.stack(nudged, axis=3) - errors[..., None]) / _NUDGE
     sizes = np.linalg.norm(errors, axis=2)
     noise = _narrowed(noise, np.median(sizes, axis=1), _ROUNDING)

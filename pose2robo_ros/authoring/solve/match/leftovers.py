@@ -29,7 +29,7 @@ def bones_without_joints(evidence: Evidence, candidate: Candidate) -> list[str]:
         on_the_robot = parent in carriers or (named and parent in trunk)
         if is_moving[bone] and bone not in trunk and (on_the_robot or all_still):
             others = (parent, *matched)
-            if all(movement.between(other, bone).turns for other in others):
+            if all(movement.between(other, bone).rotates for other in others):
                 lost.append(rig.bone_names[bone])
     return lost
 

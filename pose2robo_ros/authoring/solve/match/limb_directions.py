@@ -25,17 +25,17 @@ _OTHER_LENGTH = 0.15  # relative; a limb so unlike the robot's was drawn freely,
 _FREE_LEAN = np.radians(25)
 
 
-def crooked_edges(skeleton: Skeleton, heads: Heads, turns: Array) -> Array:
+def crooked_edges(skeleton: Skeleton, heads: Heads, rotations: Array) -> Array:
     """Find the limbs that point the wrong way.
 
-    (turns, limbs) from the root outwards: whether the limb points the wrong way, and neither
+    (rotations, limbs) from the root outwards: whether the limb points the wrong way, and neither
     another length nor a slide along an axis explains that.
     """
     tolerance = _TWO_HEADS * skeleton.tolerance
     flags = []
     for (upper, lower), exact in zip(_limbs(heads), _exact_lengths(skeleton, heads), strict=True):
         wanted = _on_robot(heads, upper, lower)
-        found = _in_rig(heads, upper, lower, turns)[:, None]
+        found = _in_rig(heads, upper, lower, rotations)[:, None]
         miss = found - wanted
         distance = np.linalg.norm(miss, axis=2)
         # Exactly the right length in another direction is a bend, however slight.
@@ -49,7 +49,7 @@ def crooked_edges(skeleton: Skeleton, heads: Heads, turns: Array) -> Array:
         after_slide = np.linalg.norm(_across_both_axes(heads, upper, lower, miss[:, 0]), axis=1)
         slid = (after_slide < tolerance) & (distance[:, 0] < _MAX_SLIDE * skeleton.size)
         flags.append(swung | ((after_stretch > tolerance) & ~slid))
-    return np.array(flags, dtype=bool).reshape(len(flags), len(turns)).T
+    return np.array(flags, dtype=bool).reshape(len(flags), len(rotations)).T
 
 
 def crooked_joints(skeleton: Skeleton, heads: Heads, fit: HeadFit) -> tuple[str, ...]:
@@ -57,19 +57,21 @@ def crooked_joints(skeleton: Skeleton, heads: Heads, fit: HeadFit) -> tuple[str,
     on_axes = fit.each_across < EXACT_HEAD * skeleton.size  # however far along them
     if on_axes[heads.binding].all():
         return ()
-    turn = fit.placement.turn
-    flags = crooked_edges(skeleton, heads, turn[None])[0]
+    rotation = fit.placement.rotation
+    flags = crooked_edges(skeleton, heads, rotation[None])[0]
     joints = []
     for (upper, lower), crooked in zip(_limbs(heads), flags, strict=True):
         if crooked and heads.binding[lower] and not (on_axes[upper] and on_axes[lower]):
-            axis = _swinger(skeleton, heads, upper, lower, turn)
+            axis = _swinger(skeleton, heads, upper, lower, rotation)
             joints += [axis.name] if axis else []
     return tuple(dict.fromkeys(joints))
 
 
-def _swinger(skeleton: Skeleton, heads: Heads, upper: int, lower: int, turn: Array) -> Axis | None:
+def _swinger(
+    skeleton: Skeleton, heads: Heads, upper: int, lower: int, rotation: Array
+) -> Axis | None:
     wanted = _on_robot(heads, upper, lower)[0]
-    found = _in_rig(heads, upper, lower, turn)
+    found = _in_rig(heads, upper, lower, rotation)
     wanted_length = float(np.linalg.norm(wanted))
     found_length = float(np.linalg.norm(found))
     if min(wanted_length, found_length) < _MIN_SWING * skeleton.size:
@@ -94,9 +96,9 @@ def _on_robot(heads: Heads, upper: int, lower: int) -> Array:
     return np.asarray(heads.points[lower][:, None] - heads.points[upper]).reshape(-1, 3)
 
 
-def _in_rig(heads: Heads, upper: int, lower: int, turns: Array) -> Array:
+def _in_rig(heads: Heads, upper: int, lower: int, rotations: Array) -> Array:
     limb = heads.positions[lower] - heads.positions[upper]
-    return np.asarray(limb @ turns * heads.metres_per_unit)
+    return np.asarray(limb @ rotations * heads.metres_per_unit)
 
 
 def _across_both_axes(heads: Heads, upper: int, lower: int, misses: Array) -> Array:

@@ -2,7 +2,7 @@
 
 Many importers make one object for each link, placed as the joint's origin says. Each frame, seen
 from the one above, then differs from the URDF's by its joint's position and by nothing else. That
-gives every rest position, also those that no head shows, and it gives the rig's turn.
+gives every rest position, also those that no head shows, and it gives the rig's rotation.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from ..placement import is_right_angle
 from .evidence import EXACT_HEAD, Evidence
 
 _SAME_ROTATION = 1e-4  # rad
-# A glTF exporter turns each object's own axes from Z up to Y up. The second matrix undoes that.
+# A glTF exporter rotates each object's own axes from Z up to Y up. The second matrix undoes it.
 LOCAL_AXES = (np.eye(3), rotvec_to_matrix([-np.pi / 2, 0.0, 0.0]))
 
 
@@ -62,7 +62,7 @@ def rest_from_frames(
 
 
 def _link_bone(evidence: Evidence, group: BoneGroup) -> int:
-    """Prefer the bone with the link's own name, since one with the joint's may not turn with it."""
+    """Find a link's bone, preferring the link's name: one with the joint's may not follow it."""
     names = evidence.rig.bone_names
     if group.link in names:
         bone = names.index(group.link)

@@ -28,7 +28,7 @@ from .cost import (
     try_candidate,
 )
 from .evidence import EXACT_HEAD, Evidence
-from .half_turns import turned_round
+from .half_turns import front_to_back
 from .leftovers import bones_without_joints, with_tips
 from .movement import Movement, with_detached_bones
 from .names import read_names
@@ -146,13 +146,13 @@ class _Search:
         self._bend(self._consider(with_tips(evidence, self._best().candidate)))
         found = self._best().candidate
         if found.rest.bends and not found.named and not stated.matches:
-            self._bend(self._consider(turned_round(evidence.skeleton, found.pairing)))
+            self._bend(self._consider(front_to_back(evidence.skeleton, found.pairing)))
 
     def _best(self) -> TriedMatch:
         return min(self.trials, key=lambda trial: trial.cost)
 
     def _consider(self, proposals: Iterable[dict[str, int]]) -> list[TriedMatch]:
-        """Fit each at the expected rest pose. Returns the least turned trial of each."""
+        """Fit each at the expected rest pose. Returns the least rotated trial of each."""
         firsts = []
         for matches in proposals:
             key = frozenset(matches.items())
@@ -280,9 +280,9 @@ def _with_undecided_base(evidence: Evidence, stated: Stated, candidate: Candidat
         return candidate
     motion = movement.between(first.base_bone, first.bone)
     if len(first.axes) == 1:
-        is_decided = motion.turns or first.bone in {*candidate.named, *stated.matches.values()}
+        is_decided = motion.rotates or first.bone in {*candidate.named, *stated.matches.values()}
     else:
-        is_decided = motion.turns and motion.hinge_axis is None
+        is_decided = motion.rotates and motion.hinge_axis is None
     head = candidate.placement.to_robot(evidence.rig.rest[pairing.root_bone, :, 3])
     distance = candidate.skeleton.distance_from_axis(first.axes[0], head)
     if is_decided or distance > candidate.skeleton.tolerance:

@@ -12,7 +12,7 @@ from ....model.rig import BoneFrames, Rig
 from ..bones import ARMATURE, bone_ancestors, displacements
 from ..groups import Pairing
 
-MIN_ROTATION = 0.01  # rad; a bone that turns less says nothing about its axis
+MIN_ROTATION = 0.01  # rad; a bone that rotates less says nothing about its axis
 _MIN_TRAVEL = 0.002  # of the rig's extent
 _PIVOT_TRAVEL = 0.02  # of the rig's extent: how far a head on a ball joint may stray
 _SEVERAL_JOINTS = 2.0  # the least complexity of a motion that takes more than one
@@ -37,7 +37,7 @@ class RelativeMotion:
     travel: float
 
     @property
-    def turns(self) -> bool:
+    def rotates(self) -> bool:
         return self.angle > MIN_ROTATION
 
     @property
@@ -46,12 +46,12 @@ class RelativeMotion:
 
     @property
     def moves(self) -> bool:
-        return self.turns or self.shifts
+        return self.rotates or self.shifts
 
     @cached_property
     def hinge_axis(self) -> Array | None:
         """The direction that all the rotations leave in place, if there is one. It has no sign."""
-        if not self.turns:
+        if not self.rotates:
             return None
         change = (self.rotation - np.eye(3)).reshape(-1, 3)
         squares, directions = np.linalg.eigh(change.T @ change)
@@ -62,7 +62,7 @@ class RelativeMotion:
     @cached_property
     def slide_axis(self) -> Array | None:
         """The direction of a pure, straight shift, if that is the motion. It has no sign."""
-        if self.turns or not self.moves:
+        if self.rotates or not self.moves:
             return None
         squares, directions = np.linalg.eigh(self.shift.T @ self.shift)
         if squares[1] > _ONE_AXIS**2 * squares[2]:
@@ -89,9 +89,9 @@ class Movement:
     @cached_property
     def is_moving(self) -> Array:
         """(bones,): whether each bone ever leaves its rest pose in the armature."""
-        turned = np.abs(self._rotations - np.eye(3)).max(axis=(0, 2, 3)) > MIN_ROTATION
+        rotated = np.abs(self._rotations - np.eye(3)).max(axis=(0, 2, 3)) > MIN_ROTATION
         shifts = np.abs(self._heads - self._rest_heads).max(axis=(0, 2)) / self._extent
-        return np.asarray(turned | (shifts > _MIN_TRAVEL))[:-1]
+        return np.asarray(rotated | (shifts > _MIN_TRAVEL))[:-1]
 
     def between(self, base: int, bone: int) -> RelativeMotion:
         """Return the motion of `bone` as `base` sees it."""

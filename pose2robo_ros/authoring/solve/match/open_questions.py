@@ -12,7 +12,7 @@ from ....model.errors import InputError, listing
 from ....model.geometry.rotations import matrix_to_rotvec
 from ....model.rig import RestSource
 from ..bones import bone_ancestors, rest_frames, with_ancestors
-from ..placement import RIGHT_ANGLE_TURNS, describe_turn, is_right_angle, same_turn
+from ..placement import RIGHT_ANGLE_ROTATIONS, describe_rotation, is_right_angle, same_rotation
 from .advice import option_for, refusal, rest_option
 from .candidate import Candidate
 from .cost import TriedMatch
@@ -123,15 +123,15 @@ def _require_upright(evidence: Evidence, candidate: Candidate, known: set[str]) 
 
 
 def _require_first_joint(evidence: Evidence, candidate: Candidate, known: set[str]) -> None:
-    """Refuse a rig that may be turned, or else posed at its first joint.
+    """Refuse a rig that may be rotated, or else posed at its first joint.
 
     Rigs are made facing along an axis. At any other heading, the first joint may be posed.
     """
-    turn, skeleton = candidate.placement.turn, candidate.skeleton
-    if any(same_turn(turn, each) for each in evidence.default_turns()):
+    rotation, skeleton = candidate.placement.rotation, candidate.skeleton
+    if any(same_rotation(rotation, each) for each in evidence.default_rotations()):
         return
     leading = leading_joints(evidence, candidate)
-    angles = {name: _oblique_angle(turn, skeleton.direction[name]) for name in leading}
+    angles = {name: _oblique_angle(rotation, skeleton.direction[name]) for name in leading}
     name = next((name for name in leading if angles[name]), None)
     if name is not None and name not in known:
         angle = angles[name]
@@ -139,22 +139,22 @@ def _require_first_joint(evidence: Evidence, candidate: Candidate, known: set[st
         raise refusal(
             evidence.rig,
             f'either joint "{name}" rests at {posed[name]:.4f} rad, or the whole rig is turned by '
-            f"{describe_turn(turn)} degrees, and nothing in it shows which",
+            f"{describe_rotation(rotation)} degrees, and nothing in it shows which",
             f"run again with {option_for(posed)} for the first, or "
             f"{rest_option(skeleton, [name])} for the second",
         )
 
 
 def _oblique_angle(rotation: Array, axis: Array) -> float:
-    """Return the angle in `rotation` = (a turn by right angles) @ (a rotation about the axis).
+    """Return the angle in `rotation` = (a rotation by right angles) @ (a rotation about the axis).
 
     It is 0 if there is no such angle, or if it is a right angle too.
     """
-    rotvecs = matrix_to_rotvec(RIGHT_ANGLE_TURNS.transpose(0, 2, 1) @ rotation)
+    rotvecs = matrix_to_rotvec(RIGHT_ANGLE_ROTATIONS.transpose(0, 2, 1) @ rotation)
     about_axis = np.linalg.norm(np.cross(rotvecs, axis), axis=1) < _ON_AXIS
     if not about_axis.any():
         return 0.0
-    angle = float(rotvecs[about_axis][0] @ axis)  # the least turned comes first
+    angle = float(rotvecs[about_axis][0] @ axis)  # the least rotated comes first
     return 0.0 if is_right_angle(angle, _SQUARE) else angle
 
 
@@ -169,9 +169,9 @@ def _require_rest_of_objects(evidence: Evidence, candidate: Candidate, unseen: l
         if not group.axes or group in firsts or source not in (RestSource.OBJECT, RestSource.GUESS):
             continue
         name = group.axes[0].name
-        own_axis = axes[group.bone].T @ candidate.placement.turn @ skeleton.direction[name]
+        own_axis = axes[group.bone].T @ candidate.placement.rotation @ skeleton.direction[name]
         on_base = axes[group.base_bone].T @ axes[group.bone]
-        if same_turn(on_base, np.eye(3)):  # an object that lies just as its carrier does is unposed
+        if same_rotation(on_base, np.eye(3)):  # an object aligned with its carrier is not posed
             continue
         angle = _oblique_angle(on_base, own_axis)
         is_askew = angle and _oblique_angle(axes[group.bone], own_axis)
@@ -226,7 +226,7 @@ def _require_no_moving_rival(evidence: Evidence, stated: Stated, candidate: Cand
     unused = [
         bone
         for bone in evidence.usable_bones
-        if bone not in trunk and evidence.movement.between(rig.parents[bone], bone).turns
+        if bone not in trunk and evidence.movement.between(rig.parents[bone], bone).rotates
     ]
     for group in candidate.pairing.groups:
         if not group.axes or group.bone in trusted:

@@ -16,7 +16,7 @@ from ....model.arrays import Array
 from ....model.geometry.rotations import rotvec_to_matrix
 from ....model.rig import Rig
 from ..bones import ARMATURE, bone_ancestors
-from ..placement import RIGHT_ANGLE_TURNS, Placement, same_turn
+from ..placement import RIGHT_ANGLE_ROTATIONS, Placement, same_rotation
 from ..skeleton import Skeleton
 from .evidence import Evidence
 
@@ -27,7 +27,7 @@ _LINKS_IN_A_LIMB = 4  # one bone may span a ball joint's three links
 _PARALLEL = 0.97  # cosine
 _SAME_SLOPE = 0.1  # difference of sines
 _NEAR_SCENE_SCALE = 0.3  # relative
-_SQUARE_BONUS = 0.2  # heads: a turn by right angles wins a tie
+_SQUARE_BONUS = 0.2  # heads: a rotation by right angles wins a tie
 _REFINED = 60
 _KEPT = 8
 
@@ -35,10 +35,10 @@ _KEPT = 8
 class _Guess(NamedTuple):
     """A trial placement.
 
-    robot point = metres * head @ turn + shift.
+    robot point = metres * head @ rotation + shift.
     """
 
-    turn: Array
+    rotation: Array
     metres: float
     shift: Array
 
@@ -52,11 +52,11 @@ def likely_placements(
     ranked = []
     for guess in map(search.refined, guesses[:_REFINED]):
         if guess.metres > 0:
-            is_square = np.abs(guess.turn).max(axis=0).min() > 1 - 1e-12
+            is_square = np.abs(guess.rotation).max(axis=0).min() > 1 - 1e-12
             score = round(search.score(guess) + _SQUARE_BONUS * float(is_square), 3)
-            offset = -(guess.turn @ guess.shift) / guess.metres
-            ranked.append((score, Placement(guess.turn, 1 / guess.metres, offset)))
-    ranked.sort(key=lambda entry: (-entry[0], -np.trace(entry[1].turn)))
+            offset = -(guess.rotation @ guess.shift) / guess.metres
+            ranked.append((score, Placement(guess.rotation, 1 / guess.metres, offset)))
+    ranked.sort(key=lambda entry: (-entry[0], -np.trace(entry[1].rotation)))
     kept: list[Placement] = []
     for _, placement in ranked:
         if len(kept) < _KEPT and not any(search.alike(placement, other) for other in kept):
@@ -95,13 +95,15 @@ class _Search:
                 scales = {metres}
                 if abs(metres / self._scene_metres - 1) < _NEAR_SCENE_SCALE:
                     scales.add(self._scene_metres)
-                for turn in _turns_onto(bone, end - start):
+                for rotation in _rotations_onto(bone, end - start):
                     for scale in scales:
-                        yield _Guess(turn, scale, (start + end) / 2 - scale * middle @ turn)
+                        yield _Guess(rotation, scale, (start + end) / 2 - scale * middle @ rotation)
 
     def _gaps(self, guess: _Guess) -> Array:
         """Return the distances (bones, links) from the heads to the joints, in metres."""
-        offsets = (guess.metres * self._heads @ guess.turn + guess.shift)[:, None] - self._origins
+        offsets = (guess.metres * self._heads @ guess.rotation + guess.shift)[
+            :, None
+        ] - self._origins
         return np.asarray(np.sqrt(np.einsum("bli,bli->bl", offsets, offsets)) + self._barred)
 
     def score(self, guess: _Guess) -> float:
@@ -117,32 +119,32 @@ class _Search:
             close = gaps.min(axis=1) < self._reach
             if close.sum() < 2:
                 break
-            source = self._heads[close] @ guess.turn
+            source = self._heads[close] @ guess.rotation
             target = self._origins[gaps.argmin(axis=1)[close]]
             metres = guess.metres
             if np.ptp(target, axis=0).max() > self._reach:
                 spokes = source - source.mean(axis=0)
                 metres = float((spokes * target).sum() / (spokes * spokes).sum())
-            guess = _Guess(guess.turn, metres, (target - metres * source).mean(axis=0))
+            guess = _Guess(guess.rotation, metres, (target - metres * source).mean(axis=0))
         return guess
 
     def alike(self, first: Placement, second: Placement) -> bool:
         apart = float(np.abs(first.to_robot(self._heads) - second.to_robot(self._heads)).max())
-        if same_turn(first.turn, second.turn):
+        if same_rotation(first.rotation, second.rotation):
             return apart < self._reach
         return apart < self._reach / 4
 
 
-def _turns_onto(bone: Array, limb: Array) -> list[Array]:
+def _rotations_onto(bone: Array, limb: Array) -> list[Array]:
     """Return rotations that point the bone along the limb: square, or upright at any heading."""
     bone = bone / np.linalg.norm(bone)
     limb = limb / np.linalg.norm(limb)
-    turns = list(RIGHT_ANGLE_TURNS[bone @ RIGHT_ANGLE_TURNS @ limb > _PARALLEL])
+    rotations = list(RIGHT_ANGLE_ROTATIONS[bone @ RIGHT_ANGLE_ROTATIONS @ limb > _PARALLEL])
     has_heading = np.hypot(bone[0], bone[1]) > 0.3
     if has_heading and abs(limb[2] - bone[2]) < _SAME_SLOPE:
         heading = np.arctan2(bone[1], bone[0]) - np.arctan2(limb[1], limb[0])
-        turns.append(rotvec_to_matrix([0.0, 0.0, heading]))
-    return turns
+        rotations.append(rotvec_to_matrix([0.0, 0.0, heading]))
+    return rotations
 
 
 def _limbs(skeleton: Skeleton, links: list[str]) -> Array:

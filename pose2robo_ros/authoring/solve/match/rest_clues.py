@@ -16,7 +16,7 @@ from ....model.mapping import Alignment
 from ....model.rig import RestSource
 from ....model.robot.model import Axis
 from ..groups import BoneGroup, Pairing
-from ..placement import turn_degrees
+from ..placement import euler_degrees
 from ..skeleton import Skeleton
 from .alignment import Aligner
 from .candidate import Candidate, FoundRest
@@ -53,8 +53,8 @@ def framed_candidate(evidence: Evidence, stated: Stated, pairing: Pairing) -> Ca
     skeleton = expected.bent_by(bends)
     given = stated.mapping.alignment or Alignment()
     if given.turn_deg is None:
-        turn = framed.axes @ skeleton.rotation[framed.link].T
-        given = replace(given, turn_deg=turn_degrees(np.round(turn, 6)))
+        rotation = framed.axes @ skeleton.rotation[framed.link].T
+        given = replace(given, turn_deg=euler_degrees(np.round(rotation, 6)))
     candidate = Aligner(evidence, skeleton, pairing).candidates(given)[0]
     if candidate.fit.worst > EXACT_HEAD * skeleton.size or candidate.fit.worst_axis > _ON_AXIS:
         return None

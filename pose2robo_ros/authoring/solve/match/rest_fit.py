@@ -1,8 +1,8 @@
 """Fit a rest pose and a placement together to the heads and to the axes seen in the clip.
 
 This is kinematic calibration, by Levenberg-Marquardt on many starts at once. The unknowns are, in
-this order: the logarithm of the scale, the shift (3), the turn (3), each joint's bend away from the
-expected rest pose, and, in a rig of other proportions, each limb's stretch.
+this order: the logarithm of the scale, the shift (3), the rotation (3), each joint's bend away from
+the expected rest pose, and, in a rig of other proportions, each limb's stretch.
 """
 
 from __future__ import annotations
@@ -42,12 +42,12 @@ _TILT_NOISE = 1e-4  # rad
 class Estimates:
     """A batch of placements with their rest poses.
 
-    A head is placed at `exp(growth) * spoke @ turn + shift`.
+    A head is placed at `exp(growth) * spoke @ rotation + shift`.
 
     Attributes:
         growth: (n,).
         shift: (n, 3).
-        turn: (n, 3, 3).
+        rotation: (n, 3, 3).
         bends: (n, joints).
         stretches: (n, limbs), relative.
         noise: (n, kinds).
@@ -55,7 +55,7 @@ class Estimates:
 
     growth: Array
     shift: Array
-    turn: Array
+    rotation: Array
     bends: Array
     stretches: Array
     noise: Array
@@ -74,7 +74,7 @@ class Estimates:
         return Estimates(
             np.clip(self.growth + step[:, 0], -0.7, 0.7),
             self.shift + step[:, 1:4],
-            self.turn @ rotvec_to_matrix(step[:, 4:_BENDS]),
+            self.rotation @ rotvec_to_matrix(step[:, 4:_BENDS]),
             self.bends + step[:, _BENDS:first_stretch],
             np.clip(self.stretches + step[:, first_stretch:], -_MAX_STRETCH, 2 * _MAX_STRETCH),
             self.noise,
@@ -98,7 +98,7 @@ class RestFit:
     ) -> None:
         self._skeleton = skeleton = evidence.skeleton
         self._heads = heads = candidate.heads
-        self._up = evidence.default_turns()[-1][:, 2]
+        self._up = evidence.default_rotations()[-1][:, 2]
         self.joints = BendableJoints(skeleton, candidate.pairing)
 
         self._rows = rows = self._trusted_heads()
@@ -163,14 +163,14 @@ class RestFit:
         return seen
 
     def is_upright(self, estimates: Estimates) -> Array:
-        return np.asarray(estimates.turn[:, :, 2] @ self._up > UPRIGHT)
+        return np.asarray(estimates.rotation[:, :, 2] @ self._up > UPRIGHT)
 
-    def starts(self, turns: Array) -> Estimates:
-        count = len(turns)
+    def starts(self, rotations: Array) -> Estimates:
+        count = len(rotations)
         return Estimates(
             np.zeros(count),
             np.tile(self._heads.points[self._rows[0], 0], (count, 1)),
-            turns,
+            rotations,
             np.zeros((count, len(self.joints.joint_names))),
             np.zeros((count, self._limbs.shape[1])),
             np.tile(self._search_noise, (count, 1)),
@@ -235,7 +235,7 @@ class RestFit:
 
     def _prefer_upright(self, estimates: Estimates, normal: Array, gradient: Array) -> None:
         """Prefer a bent joint to a tilt of the whole robot, where both fit alike."""
-        up = self._up @ estimates.turn
+        up = self._up @ estimates.rotation
         tilt = up - [0.0, 0.0, 1.0]
         slope = np.cross(up[:, None], np.eye(3)).transpose(0, 2, 1)
         weights = 4 / (_TILT_NOISE**2 + (tilt * tilt).sum(axis=1, keepdims=True))
@@ -261,7 +261,7 @@ class RestFit:
     def _head_terms(self, estimates: Estimates, frames: BentFrames) -> tuple[Array, Array]:
         """Return each head as its nearest anchor sees it: across, across and along the axis."""
         heads, rows = self._heads, self._rows
-        to_robot = np.exp(estimates.growth)[:, None, None] * estimates.turn
+        to_robot = np.exp(estimates.growth)[:, None, None] * estimates.rotation
         arms = (self._spokes + np.tensordot(estimates.stretches, self._limbs, (1, 1))) @ to_robot
         placed = arms + estimates.shift[:, None]
         rotation = frames.rotation[:, self._anchor_frames]
@@ -281,24 +281,24 @@ class RestFit:
         by_hinge = np.cross(placed[:, :, None], bases) @ direction - bases @ moment
         by_axis = np.where(self.joints.sliding, bases @ direction, by_hinge)
         by_axis *= -self.joints.moved_by[self._anchor_frames[head, nearest]][:, :, None]
-        by_turn = np.cross(bases, arms[:, :, None])
+        by_rotation = np.cross(bases, arms[:, :, None])
         by_stretch = bases @ (self._limbs @ to_robot[:, None]).swapaxes(-1, -2)
         by_bend = by_axis @ self.joints.axis_from_joint
-        slopes = [bases @ arms[..., None], bases, by_turn, by_bend, by_stretch]
+        slopes = [bases @ arms[..., None], bases, by_rotation, by_bend, by_stretch]
         return misses[each, head, nearest], np.concatenate(slopes, axis=3)
 
     def _axis_terms(self, estimates: Estimates, frames: BentFrames) -> tuple[Array, Array]:
         """Return each axis seen in the clip, with the nearer sign, less the robot's."""
         wanted = frames.direction[:, self._seen_frames]
-        seen = self._seen @ estimates.turn
+        seen = self._seen @ estimates.rotation
         seen = seen * np.where((seen * wanted).sum(axis=2, keepdims=True) < 0, -1.0, 1.0)
         by_axis = np.cross(np.eye(3), wanted[:, :, None]) @ frames.direction.swapaxes(1, 2)[:, None]
         by_axis *= (self.joints.moved_by[self._seen_frames] * ~self.joints.sliding)[:, None]
-        by_turn = np.cross(np.eye(3), seen[:, :, None])
+        by_rotation = np.cross(np.eye(3), seen[:, :, None])
         by_stretch = np.zeros((*seen.shape, self._limbs.shape[1]))
         slopes = [
             np.zeros((*seen.shape, 4)),
-            by_turn,
+            by_rotation,
             by_axis @ self.joints.axis_from_joint,
             by_stretch,
         ]

@@ -1,6 +1,6 @@
 """Read rest positions from the rig's meshes, by comparing them with the URDF's visuals.
 
-Heads do not show how a last joint rests, nor a first one as against a turned rig. But if the mesh
+Heads do not show how a last joint rests, nor a first one as against a rotated rig. But if the mesh
 on the bone is the link's own visual, rotated about the joint's axis, that rotation is the answer.
 Shapes are compared by their area moments, so it does not matter how an importer joined or split
 them, or where it left their origins.
@@ -48,7 +48,7 @@ def rest_from_meshes(
         axis = group.axes[0]
         if len(group.axes) > 1 or axis.slides or axis.name not in joints:
             continue
-        # A first joint was fitted as a turn of the rig, so it is the base that looks rotated.
+        # A first joint was fitted as a rotation of the rig, so it is the base that looks rotated.
         is_first = firsts == [group] and len(bodies.groups) > 1
         body = None if is_first else group
         angle = bodies.angle_about(body, axis)
@@ -164,7 +164,7 @@ class _Bodies:
             line = [bone, *bone_ancestors(rig, bone)]
             if surface and next((body_of[up] for up in line if up in body_of), None) is body:
                 total += np.reshape(surface, (4, 4))
-        rotation = placement.turn.T / placement.scale
+        rotation = placement.rotation.T / placement.scale
         return moved_moments(total, transform(rotation, -rotation @ placement.offset))
 
     def _visuals(self, body: BoneGroup | None) -> Array:

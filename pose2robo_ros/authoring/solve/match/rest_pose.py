@@ -10,7 +10,7 @@ import numpy as np
 from ....model.arrays import Array
 from ....model.errors import listing
 from ....model.geometry.turns import TURN
-from ..placement import RIGHT_ANGLE_TURNS
+from ..placement import RIGHT_ANGLE_ROTATIONS
 from ..skeleton import Skeleton
 from .candidate import Candidate, FoundRest
 from .evidence import EXACT_HEAD, Evidence
@@ -56,8 +56,8 @@ def may_be_bent(evidence: Evidence, candidate: Candidate) -> bool:
         return True
     # A robot on its side may be an upright one with its second joint bent.
     first = next(group for group in candidate.pairing.groups if group.axes)
-    first_is_seen = evidence.movement.between(first.base_bone, first.bone).turns
-    return not first_is_seen and not evidence.is_upright(fit.placement.turn)
+    first_is_seen = evidence.movement.between(first.base_bone, first.bone).rotates
+    return not first_is_seen and not evidence.is_upright(fit.placement.rotation)
 
 
 def _lengths_are_exact(candidate: Candidate) -> bool:
@@ -103,14 +103,14 @@ def find_rest_poses(
 
 
 def _best_estimates(fit: RestFit) -> Estimates:
-    """Start from every right-angle turn; then flip hinges by half a turn, while that helps."""
-    pool = fit.search(fit.starts(RIGHT_ANGLE_TURNS), heads_first=True)
+    """Start from every right-angle rotation; then flip hinges by half a turn, while that helps."""
+    pool = fit.search(fit.starts(RIGHT_ANGLE_ROTATIONS), heads_first=True)
     misfits = fit.misfit(pool)
     flips = fit.joints.half_turns()
     for _ in range(_FLIP_ROUNDS if len(flips) else 0):
         least = misfits.min()
         ranking = misfits + _PER_RADIAN * _amount(pool)
-        # No flip of a joint turns the robot over, so the best upright estimate gets its own chance.
+        # No flip of a joint inverts the robot, so the best upright estimate gets its own chance.
         seeds = {int(ranking.argmin()), int(np.lexsort((ranking, ~fit.is_upright(pool)))[0])}
         starts = pool[np.repeat(sorted(seeds), len(flips))]
         bends = starts.bends + np.tile(flips, (len(seeds), 1))

@@ -42,7 +42,7 @@ def _range_shifts(evidence: Evidence, candidate: Candidate, min_cosine: float) -
         own = np.array([axis.limits.lower, axis.limits.upper])
         if not _SAME_WIDTH < own[1] - own[0] < TURN - _SAME_WIDTH:
             continue
-        direction = candidate.placement.turn @ candidate.skeleton.direction[axis.name]
+        direction = candidate.placement.rotation @ candidate.skeleton.direction[axis.name]
         for limit in evidence.rig.clues_of(group.bone).ranges:
             cosine = float(direction @ limit.axis)
             ends = np.array([limit.lower, limit.upper])

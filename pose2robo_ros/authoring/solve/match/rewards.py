@@ -169,7 +169,7 @@ class Rewards:
         return reward + self._same_angle(base, bone, above[-1], axes)
 
     def _same_angle(self, base: Base, bone: int, upper: Axis, axes: tuple[Axis, ...]) -> float:
-        """Return a bonus if both bones turn about one axis each, at the robot's angle."""
+        """Return a bonus if both bones rotate about one axis each, at the robot's angle."""
         parent = self._evidence.tree.parents[base.bone]
         first = self._hinge_axis(parent, base.bone)
         second = self._hinge_axis(base.bone, bone)
@@ -189,7 +189,7 @@ class Rewards:
         if not motion.moves:
             return 0.0
         needed = 0
-        if motion.turns:
+        if motion.rotates:
             needed = 2 if motion.hinge_axis is None else 1
         return _MOTION_REWARD if hinges >= needed else -_WRONG_MOTION_PENALTY
 

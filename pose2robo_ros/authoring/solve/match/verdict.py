@@ -14,7 +14,7 @@ from .stated import Stated
 
 _PARTLY_LOST = 0.2  # of a bone's motion
 _PROVING_HEADS = 4  # exact heads at so many places do not fit by chance
-_MIN_WITNESSES = 3  # bones that turn about the right axes, in a rig that nothing else vouches for
+_MIN_WITNESSES = 3  # bones that rotate about the right axes, in a rig that nothing else vouches for
 
 
 def no_match(evidence: Evidence) -> InputError:
@@ -91,7 +91,7 @@ def _mostly_named(stated: Stated, candidate: Candidate) -> bool:
 def _require_motion_explained(
     evidence: Evidence, stated: Stated, trial: TriedMatch, named: bool
 ) -> None:
-    """Refuse a match in which many bones do not turn about their joints' axes.
+    """Refuse a match in which many bones do not rotate about their joints' axes.
 
     One bone that is animated off its axis is a residual. Many are a wrong match.
     """
@@ -101,7 +101,7 @@ def _require_motion_explained(
         group: share
         for group, share in trial.lost.items()
         if len(group.hinges) < 3
-        and (group.slides or evidence.movement.between(group.base_bone, group.bone).turns)
+        and (group.slides or evidence.movement.between(group.base_bone, group.bone).rotates)
     }
     bound = MOSTLY if candidate.heads_fit else _PARTLY_LOST
     off_axis = [group for group, share in witnesses.items() if share > bound]
@@ -147,7 +147,7 @@ def _require_no_leftovers(evidence: Evidence, stated: Stated, candidate: Candida
 def _require_no_chance_fit(evidence: Evidence, stated: Stated, trial: TriedMatch) -> None:
     """Refuse a match that may fit by chance.
 
-    With a free scale and turn, a few heads of any rig fit a few joints of any robot, roughly.
+    With a free scale and rotation, a few heads of any rig fit a few joints of any robot, roughly.
 
     Such a fit gives itself away: it loses part of its bones' motion, or most of the moving bones.
     """
@@ -160,7 +160,7 @@ def _require_no_chance_fit(evidence: Evidence, stated: Stated, trial: TriedMatch
     lossy = sum(share > _PARTLY_LOST for share in trial.lost.values())
     matched = candidate.pairing.bones()
     unused = sum(
-        bone not in matched and movement.between(rig.parents[bone], bone).turns
+        bone not in matched and movement.between(rig.parents[bone], bone).rotates
         for bone in evidence.usable_bones
     )
     incomplete = bool(unmatched_joints(stated, candidate))

@@ -16,7 +16,7 @@ _NO_WORLD = IDENTITY.tobytes()
 class FrameParser:
     """Parses a dump's frame lines in batches.
 
-    The standard library judges each batch that is not plainly right, and words every error.
+    The standard library parses each batch that is not plainly right, and gives every error.
     """
 
     def __init__(self, rig: Rig) -> None:

@@ -89,7 +89,9 @@ def fit_motion(
     if isinstance(limits, Limits) and limits.robot is None and not (options or balance):
         return fit.fit_motion(motion, limits, rate=rate, clamp=clamp, smooth=smooth)
     preparation = _preparation(limits, options)
-    return preparation.fit(motion, rate=rate, clamp=clamp, smooth=smooth, balance=balance)
+    return preparation.fit(
+        motion, rate=rate, clamp=clamp, smooth=smooth, balance=balance, for_file=True
+    )
 
 
 def _preparation(limits: Limits | Robot, options: dict[str, Any]) -> Preparation:

@@ -29,7 +29,12 @@ def run(args: Namespace) -> int:
     inputs = Inputs(args)
     preparation = preparation_from(args, inputs.required_robot)
     fit = preparation.fit(
-        inputs.motion(), rate=args.rate, clamp=args.clamp, smooth=args.smooth, balance=args.balance
+        inputs.motion(),
+        rate=args.rate,
+        clamp=args.clamp,
+        smooth=args.smooth,
+        balance=args.balance,
+        for_file=True,
     )
     with all_or_none():
         write_csv(fit.motion, args.output)

@@ -68,7 +68,9 @@ class ServoCalibration:
 
     def count_at(self, position: ArrayLike) -> Array:
         """Convert the joint's positions to counts, which are neither rounded nor clamped."""
-        return self.counts[0] + (np.asarray(position) - self.positions[0]) / self.per_count
+        return np.asarray(
+            self.counts[0] + np.subtract(position, self.positions[0]) / self.per_count
+        )
 
     def fits(self, limits: JointLimits) -> bool:
         """Return whether the calibrated range roughly matches the joint's range in the URDF."""

@@ -7,7 +7,15 @@ import pytest
 from physics_robots import G, biped, both_legs, clip, spans, squat, swell, two_link_arm
 from reference import example_urdf, reference_path
 
-from pose2robo_ros import InputError, Payload, SafetyError, load_motion, load_urdf, prepare
+from pose2robo_ros import (
+    InputError,
+    Payload,
+    SafetyError,
+    fit_motion,
+    load_motion,
+    load_urdf,
+    prepare,
+)
 from pose2robo_ros.formats.description.urdf import parse_urdf
 from pose2robo_ros.model.resources import demo_clip, demo_urdf
 from pose2robo_ros.trajectory.balance.body import find_feet
@@ -163,6 +171,11 @@ def test_the_fit_leaves_alone_what_stands():
 def test_a_fit_that_was_not_asked_for_balance_refuses_a_fall():
     with pytest.raises(SafetyError, match="balance=True"):
         prepare(BIPED).fit(lifted_foot())
+
+
+def test_a_file_is_fitted_though_it_falls_and_says_that_a_robot_would_be_refused():
+    (refusal,) = fit_motion(lifted_foot(), BIPED).report.robot_refusals
+    assert "tips left" in refusal
 
 
 def test_a_jump_is_refused_by_its_time():

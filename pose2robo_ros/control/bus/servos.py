@@ -146,7 +146,8 @@ class ServoBus:
     @property
     def max_speeds(self) -> Array:
         """How fast each servo can go without load; infinite where that is unknown."""
-        return np.abs(self._per_tick * [servo.settings.max_speed for servo in self.servos])
+        ticks_per_second = [servo.settings.max_speed for servo in self.servos]
+        return np.asarray(np.abs(self._per_tick) * ticks_per_second)
 
     def hold(self) -> Array:
         """Switch the torque on, with each goal where its joint is. Returns those positions.

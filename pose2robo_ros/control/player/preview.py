@@ -63,7 +63,7 @@ class PreviewDrive:
 
     def commanded(self, now: float) -> Array:
         if not self.limits.joint_names:
-            return self.path.positions[0]
+            return np.asarray(self.path.positions[0])
         return np.asarray(self.path.sample(float(now - self._began)))
 
     def await_start_pose(self) -> Array | None:

@@ -82,7 +82,7 @@ def has_positions(arrays: NamedArrays) -> bool:
 
 def _key_of_positions(arrays: NamedArrays) -> str | None:
     for key in _POSITIONS:
-        shape = getattr(arrays.values.get(key), "shape", ())
+        shape: tuple[int, ...] = getattr(arrays.values.get(key), "shape", ())
         if len(shape) == 3 and shape[1] >= _MIN_JOINTS and shape[2] == 3:
             return key
     return None

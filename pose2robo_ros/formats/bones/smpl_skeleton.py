@@ -106,7 +106,7 @@ def _ordinary_offset(name: str, model: str) -> Array:
         offset = knuckle if joint.endswith("1") else segment
     else:
         offset = (_SMPL_X if model == "smplx" else _SMPL)[joint]
-    return np.array(offset) * (-0.01 if side == "right" else 0.01, 0.01, 0.01)
+    return np.asarray(np.multiply(offset, (-0.01 if side == "right" else 0.01, 0.01, 0.01)))
 
 
 def _model_file(path: Path, model: str, gender: str) -> Path:

@@ -50,8 +50,8 @@ def _read_npy(path: File) -> Any:
     """Return the array, or the dictionary that `numpy.save` pickled in place of one."""
     file = io.BytesIO(read_bytes(path, MAX_BYTES))
     try:
-        is_first_version = np.lib.format.read_magic(file) == (1, 0)
-        formats = np.lib.format
+        formats: Any = np.lib.format  # which has no types
+        is_first_version = formats.read_magic(file) == (1, 0)
         header = (
             formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
         )

@@ -75,7 +75,7 @@ _EXTRA_GROWTH = 1.7  # multiplies that fraction in each further attempt, so that
 _SUDDEN = 0.04
 # That rule always allows this multiple of the acceleration that the evenly slowed path has.
 _OWN_ACCELERATION = 1.5
-_NODES, _WEIGHTS = leggauss(8)
+_NODES, _WEIGHTS = leggauss(8)  # type: ignore[no-untyped-call]
 
 
 class Retimer:

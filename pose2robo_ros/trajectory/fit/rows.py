@@ -154,4 +154,4 @@ def _keeps_constraints(rows: Motion, stretch: slice, limits: Limits) -> bool:
     ends = rows.times[[stretch.start, stretch.stop - 1]] - rows.times[first]
     spans = np.flatnonzero((curve.times[1:] > ends[0]) & (curve.times[:-1] < ends[1]))
     peaks = (span_loads(curve, each, spans).usage.max(initial=0.0) for each in limits.constraints)
-    return max(peaks) <= 1 + RATE_SLACK
+    return bool(max(peaks) <= 1 + RATE_SLACK)

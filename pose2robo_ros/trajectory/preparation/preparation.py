@@ -132,6 +132,7 @@ class Preparation:
         clamp: bool = False,
         smooth: float | None = None,
         balance: bool = False,
+        for_file: bool = False,
     ) -> Fit:
         """Slow a motion wherever it breaks a limit, so that it passes `check`.
 
@@ -142,6 +143,8 @@ class Preparation:
             clamp: Round positions into their limits.
             smooth: First remove jitter above this frequency, in Hz.
             balance: First change the motion so that a legged robot stays up.
+            for_file: The result is only stored, perhaps for a policy to learn. Without `balance`,
+                a fall is then no error: the report says that a robot would be refused.
 
         Raises:
             InputError: If an argument is wrong.
@@ -170,8 +173,12 @@ class Preparation:
         if timed := [check for check in self.checks if check.depends_on_timing]:
             curve = trajectory_of(fit.motion, self.limits.select(fit.motion.joint_names))
             for check in timed:
-                result = check.check(fit.motion, curve, standing or {})
-                results.append(_in_authored_frames(result, fit))
+                result = _in_authored_frames(check.check(fit.motion, curve, standing or {}), fit)
+                if result.findings and for_file and not balance:
+                    first = result.findings[0]
+                    refusals = [*refusals, f"{first.line()}; {first.cure}"]
+                    result = replace(result, findings=())
+                results.append(result)
         report = self._completed(fit.report, results, refusals)
         report.require()
         return replace(fit, report=report)

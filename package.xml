@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>pose2robo_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Make a ROS 2 robot perform a Blender animation</description>
   <maintainer email="maintainers@example.invalid">pose2robo_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -37,7 +37,7 @@ EXTRAS["test"] = ["hypothesis", "pytest", "pytest-timeout"]
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Make a ROS 2 robot perform a Blender animation",
     license="Apache-2.0",
     maintainer="pose2robo_ros maintainers",

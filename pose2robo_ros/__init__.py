@@ -7,7 +7,7 @@ a type checker reads the imports instead.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Connection": "api.connection",

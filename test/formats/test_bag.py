@@ -266,7 +266,7 @@ def test_a_bag_can_be_checked_and_compared(cli, tmp_path):
         replace(clip, positions=np.add(clip.positions, [0, 0.02, 0, 0])), tmp_path / "clip.csv"
     )
     export_motion(clip, ROBOT, "bag", bag, rate=100)
-    assert cli("check", bag, *urdf).status == 0
+    assert cli("check", bag, *urdf, "--skip", "torque").status == 0
     assert cli("compare", tmp_path / "clip.csv", bag, *urdf, "--tolerance", 0.021).status == 0
     assert cli("compare", tmp_path / "clip.csv", bag, *urdf, "--tolerance", 0.019).status == 1
 

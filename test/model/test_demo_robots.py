@@ -121,4 +121,4 @@ def test_the_clip_passes_the_rehearsal_with_nothing_excused(cli, name):
     outcome = cli("rehearse", *with_limits(name))
     assert (outcome.status, outcome.err) == (0, "")
     report = json.loads(outcome.out)
-    assert (report["unchecked"], report["touching_at_rest"]) == (["balance"], [])
+    assert (report["unchecked"], report["touching_at_rest"]) == ([], [])

@@ -152,7 +152,11 @@ def test_the_fit_shifts_the_weight_and_keeps_the_step():
     assert balance_findings(rehearsal(lifted_foot(), BIPED))
     fit = preparation.fit(lifted_foot(), balance=True)
     assert preparation.check(fit.motion).ok
-    assert rehearsal(fit.motion, BIPED).ok
+    rehearsed = rehearsal(fit.motion, BIPED)
+    assert rehearsed.ok
+    on_one_leg = np.abs(rehearsed.torques[len(rehearsed.torques) // 2])
+    hips = [BIPED.joint_names.index(f"{side}_hip_roll") for side in ("left", "right")]
+    assert on_one_leg[hips] == pytest.approx((0, 20 * G * 0.1), abs=1)
     assert fit.motion.duration < lifted_foot().duration + 0.5
     knees = fit.motion.select(["left_knee", "right_knee"]).positions
     assert (knees[:, 0] - knees[:, 1]).max() > 0.4

@@ -4,7 +4,6 @@ import re
 import signal
 import time
 
-import msgspec
 import pytest
 from browser import eventually, visit
 from viewer_page import frame_box, patch, press, view_command
@@ -13,6 +12,7 @@ from pose2robo_ros.model.resources import demo_urdf, share_folder
 
 pytest_plugins = ["ros_harness"]
 expect = pytest.importorskip("playwright.sync_api").expect
+msgspec = pytest.importorskip("msgspec")
 CONFIG = share_folder() / "config"
 WAVE = CONFIG / "arm_wave.keys.yaml"
 ARM = ("--urdf", demo_urdf("arm"))

@@ -100,6 +100,7 @@ def test_no_random_clip_overloads_a_real_arm(arm, seed):
 
 @pytest.mark.parametrize("arm", ARMS)
 def test_what_fit_passes_the_rehearsal_passes(arm):
+    pytest.importorskip("mujoco", "3.15")
     from pose2robo_ros import rehearse
 
     robot, limits = real_arm(arm)

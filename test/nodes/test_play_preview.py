@@ -181,10 +181,10 @@ def test_a_full_disk_does_not_end_the_clip(ros):
     wait_for(lambda: len(states) == 31, "every tick")
 
 
-def test_view_serves_a_page_while_playing(ros):
+def test_view_serves_a_page_and_waits_for_it(ros):
     pytest.importorskip("viser")
     player = ros.start("play", demo_clip(), "--urdf", demo_urdf(), "--view", "--loop")
-    player.says("playing")
+    player.says("starting when the page is open")
     url = re.search(r"watch at (http://(127\.0\.0\.1|localhost)\S+)", player.out)[1]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     assert b"<html" in direct.open(url, timeout=30).read().lower()

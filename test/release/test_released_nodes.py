@@ -9,7 +9,7 @@ from ros_harness import PATIENCE, wait_for
 pytest_plugins = ["ros_harness"]
 JOINTS = ["pan", "lift", "roll"]
 ON_ROBOT = ["--controller", "arm=pan,lift,roll"]
-PLAY = ["play", FIRST / "keys.yaml", "--urdf", LAMP, "--paused"]
+PLAY = ["play", FIRST / "keys.yaml", "--urdf", LAMP, "--fit", "--paused"]
 LIVE = ["live", "--urdf", LAMP, "--port", "0"]
 NODES = {
     "play_preview": PLAY,

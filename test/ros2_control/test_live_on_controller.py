@@ -101,7 +101,7 @@ def test_the_robot_and_its_controller_are_found_with_no_option_but_auto(ros, sta
     (ros.folder / "arm.urdf").write_text(URDF)
     robot = start_robot(Setup("arm.urdf", trajectory={"arm": ["elbow"]}))
     node = start(ros, "--controller", "auto", "--armed", "--silence", 30, "--stale-after", 30)
-    assert "not checked for self-collision" in node.out
+    assert "unchecked: collisions" in node.out
     with animating(node, lambda _: 0.3):
         node.wait_for(
             lambda: robot.positions()["elbow"] == pytest.approx(0.3, abs=1e-4), "the pose"

@@ -29,6 +29,17 @@ def test_time_in_transit_is_no_error_in_the_log(tmp_path):
     np.testing.assert_allclose(table[:-12, 3:], table[:-12, 1:3], atol=1e-3)
 
 
+def test_the_log_has_a_robot_that_rested_through_a_gap_in_the_joint_states(tmp_path):
+    log = CsvLog(tmp_path / "log.csv")
+    rows = LogRows(log)
+    for now, stamp in ((0.3, 0.0), (0.4, 0.4)):
+        measured = Measured(("a",), np.ones(1), np.zeros(1), np.array([stamp]))
+        rows.add(now, ("a",), np.ones(1), None, measured)
+    rows.close()
+    log.close()
+    assert read_table(tmp_path / "log.csv")[1][:, 2].tolist() == [1, 1]
+
+
 def test_the_log_makes_up_no_measurement_inside_a_gap_in_the_joint_states(tmp_path):
     log = CsvLog(tmp_path / "log.csv")
     rows = LogRows(log)

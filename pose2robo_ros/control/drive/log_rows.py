@@ -22,6 +22,7 @@ NO_ROOT = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 _LONGEST_WAIT = 0.5  # s; after that a row takes the last state that there is
 _MAX_GAP = 0.25  # s between two states: a line across more, as after a stall, would be made up
 _NEAR_STATE = 0.02  # s: a row this near to one of them is filled all the same
+_STILL = 1e-3  # rad or m, from one state to the next
 _RESOLUTION = 2e-6  # s: rows any closer would be written with the same time
 
 
@@ -116,4 +117,5 @@ class LogRows:
         part = np.clip((at - times[earlier, joints]) / np.maximum(gap, 1e-9), 0.0, 1.0)
         step = wrapped(positions[later, joints] - positions[earlier, joints])  # some drivers wrap
         is_unknown = (gap > _MAX_GAP) & (np.minimum(part, 1 - part) * gap > _NEAR_STATE)
+        is_unknown &= (np.abs(step) > _STILL).any()  # a robot at rest is where it was
         return np.where(is_unknown, np.nan, positions[later, joints] - (1 - part) * step)

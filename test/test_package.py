@@ -27,7 +27,9 @@ def without_extras(tmp_path_factory, tmp_path):
 
     def run(*words):
         command = [sys.executable, "-m", "pose2robo_ros", *map(str, words)]
-        environment = {**os.environ, "PYTHONPATH": str(blockers)}
+        # In a colcon workspace, the package itself is found through PYTHONPATH.
+        search_path = filter(None, [str(blockers), os.environ.get("PYTHONPATH")])
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(search_path)}
         return subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60
         )

@@ -210,6 +210,7 @@ def test_the_demo_plays_to_its_end_and_reaches_no_other_robot(ros):
     measured = read_table(ros.folder / "pose2robo_demo.csv")[1][:, 1 + len(robot.joint_names) : -1]
     clip = load_motion(demo_clip(), robot).positions
     np.testing.assert_allclose(measured[-1], clip[-1], atol=1e-4)
+    measured = measured[np.isfinite(measured).all(axis=1)]  # a stall leaves empty cells
     assert (np.ptp(measured, axis=0) > 0.99 * np.ptp(clip, axis=0)).all()
 
 

@@ -189,6 +189,7 @@ def test_cancel_steps_to_the_measured_position(ros, arm):
 
 
 def test_tolerances_abort_and_one_unknown_joint_drops_them_all(ros, arm):
+    pytest.importorskip("control_msgs")
     from builtin_interfaces.msg import Duration
     from control_msgs.msg import JointTolerance
 
@@ -241,6 +242,7 @@ def test_a_topic_message_replaces_a_goal_which_then_succeeds(ros, arm):
 
 
 def test_grippers_forward_controllers_and_the_list(ros, start_robot):
+    pytest.importorskip("control_msgs")
     from control_msgs.action import GripperCommand, ParallelGripperCommand
     from controller_manager_msgs.srv import ListControllers
     from std_msgs.msg import Float64MultiArray, String

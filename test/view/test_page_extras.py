@@ -15,6 +15,7 @@ from viewer_page import (
     patch,
     press,
     see,
+    see_none,
     text_colour,
     view_command,
     write_table,
@@ -104,6 +105,7 @@ def test_an_obstacle_is_drawn_and_turns_red_when_it_is_hit(browser, tmp_path):
         assert "1 collision" in verdict
         frame_box(page).fill("1")
         see(page, "amber", lambda column: column < 0)
-        assert patch(page, "violet")[0] == patch(page, "pink")[0] == 0
+        see_none(page, "pink")
+        see_none(page, "violet")
         press(page, "wall: collision")
         see(page, "pink", lambda column: column > 0.3)

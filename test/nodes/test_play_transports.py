@@ -226,7 +226,7 @@ def test_a_second_pose2robo_is_turned_away_and_another_sender_is_yielded_to(ros,
     home.time_from_start.sec = 1
     theirs = JointTrajectory(joint_names=JOINTS, points=[home])
     # The controller listens best-effort, and may not know of this publisher yet.
-    wait_for(lambda: publisher.publish(theirs) or "braking" in first.out or not first.running)
+    wait_for(lambda: publisher.publish(theirs) or "braking" in first.out.splitlines())
     assert first.wait() == 1 and "another sender" in first.err and "/watcher" in first.err
     wait_for(lambda: not any(robot.positions()[name] for name in JOINTS), "the other's goal")
 

@@ -95,7 +95,10 @@ class Process:
 
     def wait(self, seconds=PATIENCE):
         """The exit status."""
-        status = self.popen.wait(seconds)
+        try:
+            status = self.popen.wait(seconds)
+        except subprocess.TimeoutExpired:
+            pytest.fail(f"it still ran after {seconds} s:\n{self.out}\n{self.err}")
         assert "Traceback" not in self.err, self.err
         return status
 

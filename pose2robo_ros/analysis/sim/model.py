@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...formats.description.mjcf import silenced_mujoco
 from ...model.arrays import Array
 from ...model.errors import InputError, MissingDependencyError, needs
 from ...model.geometry.rotations import matrix_to_quat_xyzw, to_wxyz
@@ -34,14 +35,9 @@ _MIN_ARMATURE = 1e-6
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Silence MuJoCo, which would print its warnings and leave a log in the working folder."""
-    before = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda _: None)
-    try:
-        with np.errstate(invalid="ignore", over="ignore"):
-            yield
-    finally:
-        mujoco.set_mju_user_warning(before)
+    """Silence the warnings of MuJoCo and NumPy, which a simulation that diverges would set off."""
+    with silenced_mujoco(), np.errstate(invalid="ignore", over="ignore"):
+        yield
 
 
 def placement(matrix: Array) -> dict[str, Array]:

@@ -17,6 +17,7 @@ from ...model.motion import Marker, Motion
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
+from ...model.signals import widened
 from ...trajectory.curve.masks import runs
 from ...trajectory.curve.root import RootCurve
 from ...trajectory.curve.through_frames import trajectory_of
@@ -32,7 +33,7 @@ from .mechanism import Postures
 from .report import FitReport
 from .score import Reference, Score, measure
 from .seed import seed
-from .signals import resampled, widened
+from .signals import resampled
 from .targets import TargetMaker, base_rotations
 from .tracks import Tracks
 from .windows import fit_clip

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.signals import windows
 from .anatomy import FEET, SIDES, SITES
-from .signals import velocities, windows
+from .signals import velocities
 from .tracks import Tracks
 from .vectors import length
 

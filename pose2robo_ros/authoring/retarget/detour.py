@@ -12,12 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.signals import gaussian_filter
 from .clearances import Clearances
 from .hulls import QUICK_SEARCHES
 from .humanoid import Humanoid, Limb
 from .mechanism import Postures
 from .optimize import directions_of
-from .signals import cheapest_path, smoothed
+from .signals import cheapest_path
 from .targets import Targets
 from .vectors import direction, dot, length
 
@@ -40,7 +41,7 @@ def with_detour(
     # The fit's path leaps where it goes through, in the wrist or the ankle too.
     own = sorted(set(mechanism.columns_to(limb.end)) - set(mechanism.columns_to(limb.base)))
     joints = np.array(postures.joints)
-    joints[free, own] = smoothed(joints[:, own], _BLUR)[free]
+    joints[free, own] = gaussian_filter(joints[:, own], _BLUR)[free]
     path = joints[:, columns]
     tried = replace(postures, joints=joints)[np.arange(len(postures)).repeat(len(offsets))]
     tried.joints[:, columns] = (path[:, None] + offsets).reshape(-1, len(columns))
@@ -51,7 +52,7 @@ def with_detour(
         costs, np.broadcast_to(offsets, (*costs.shape, len(columns))), _CHANGE_COST
     )
 
-    aside = smoothed(offsets[chosen], _BLUR / 2)
+    aside = gaussian_filter(offsets[chosen], _BLUR / 2)
     joints[free, columns] = (path + aside)[free]
     postures = replace(postures, joints=np.clip(joints, limits.lower, limits.upper))
     rows = humanoid.directions_of_limb(limb)

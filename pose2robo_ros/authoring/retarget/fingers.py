@@ -14,9 +14,10 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.motion import Motion
 from ...model.robot.kinematics import link_poses
+from ...model.signals import gaussian_filter
 from .guarantee import within_limits
 from .humanoid import Humanoid
-from .signals import envelope, smoothed
+from .signals import envelope
 
 _SMOOTHING_TIME = 0.03  # s
 _YIELDING_TIME = 0.1  # s: how early a finger begins to open for what is in its way
@@ -37,7 +38,7 @@ def with_fingers(humanoid: Humanoid, motion: Motion, closures: Array) -> Motion:
     limits = humanoid.all_limits.select(names)
     at_rest = motion.positions[:, columns]
     period = motion.duration / max(len(motion) - 1, 1) or 1.0
-    wanted = smoothed(wanted, _SMOOTHING_TIME / period)
+    wanted = gaussian_filter(wanted, _SMOOTHING_TIME / period)
     positions = np.array(motion.positions)
     for share in (*_YIELDS, None):
         positions[:, columns] = within_limits(motion.times, wanted, limits)

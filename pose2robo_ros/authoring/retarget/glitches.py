@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.signals import widened
 from ...trajectory.curve.masks import runs
 from .anatomy import ARM, LEG, SIDES
-from .signals import bridged, widened
+from .signals import bridged
 from .tracks import Tracks
 from .vectors import direction, length
 

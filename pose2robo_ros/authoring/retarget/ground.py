@@ -13,9 +13,10 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.rotations import rotvec_to_matrix
+from ...model.signals import gaussian_filter, widened, windows
 from .anatomy import SIDES
 from .contact import SLOW, foot_points, skin_heights
-from .signals import bridged, cheapest_path, smoothed, velocities, widened, windows
+from .signals import bridged, cheapest_path, velocities
 from .tracks import Tracks
 from .vectors import UP, cross, direction, length, rotated, unrotated
 
@@ -114,7 +115,7 @@ def _airborne(tracks: Tracks, period: float) -> Array:
     if len(heights) < 3:
         return np.zeros(len(heights), dtype=bool)
     accelerations = np.pad(np.diff(heights, 2), 1, mode="edge") / period**2
-    return np.asarray(smoothed(accelerations, _BLUR_TIME / period) < -_FALLING * _GRAVITY)
+    return np.asarray(gaussian_filter(accelerations, _BLUR_TIME / period) < -_FALLING * _GRAVITY)
 
 
 def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> tuple[Array, bool]:
@@ -128,7 +129,7 @@ def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> tuple[Arra
     if settled.any() and _is_terrain(tracks, support, airborne, settled, period):
         return np.full(len(support), np.percentile(support[settled], 5)), True
     is_level = _spread(support) < _LEVEL
-    floor = np.median(support) if is_level else smoothed(support, _BLUR_TIME / period)
+    floor = np.median(support) if is_level else gaussian_filter(support, _BLUR_TIME / period)
     # Where the root leaps, as from a first frame in the rest pose, the floor leaps with it.
     leaps = (np.abs(support - floor) > 2 * _LEVEL) & ~widened(airborne, 2 * reach)
     return np.where(leaps, support, floor), False

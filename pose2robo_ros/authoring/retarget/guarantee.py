@@ -9,10 +9,11 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
+from ...model.signals import gaussian_filter
 from ...trajectory.safety.check import check_motion
 from .humanoid import Humanoid
 from .mechanism import Postures
-from .signals import envelope, smoothed
+from .signals import envelope
 from .support import depths_under_floor
 
 _SHARE_OF_LIMITS = 0.99  # room for the rounding in a CSV
@@ -54,7 +55,7 @@ def within_limits(times: Array, joints: Array, limits: Limits) -> Array:
             frames = slice(int(found.first_frame) - 1, int(found.last_frame))
             broken[frames, limits.joint_names.index(found.joint)] = 1.0
         share = envelope(broken, width)
-        joints = joints + share * (smoothed(joints, width) - joints)
+        joints = joints + share * (gaussian_filter(joints, width) - joints)
         width = min(width * _WIDENING, len(times))
     else:
         report.require()

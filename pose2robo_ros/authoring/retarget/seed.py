@@ -12,9 +12,10 @@ from functools import lru_cache
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.signals import gaussian_filter
 from .humanoid import Humanoid
 from .mechanism import Postures
-from .signals import cheapest_path, smoothed
+from .signals import cheapest_path
 from .targets import Targets
 from .vectors import direction
 
@@ -78,7 +79,7 @@ def seed(humanoid: Humanoid, targets: Targets) -> Postures:
         frames = np.arange(len(picked))
         lowest = [site.heights(placed, frames).min(axis=1) for site in humanoid.sites.values()]
         lifts = targets.heights[picked].min(axis=1) - np.min(lowest, axis=0)
-        position[:, 2] += np.interp(every, picked, smoothed(lifts, _LIFT_BLUR))
+        position[:, 2] += np.interp(every, picked, gaussian_filter(lifts, _LIFT_BLUR))
     return Postures(position, np.array(targets.pelvis), joints)
 
 

@@ -1,37 +1,16 @@
-"""Filters along the first axis of an array, which runs over frames.
-
-They do what `scipy.ndimage` does. Importing that takes as long as fitting a short clip.
-"""
+"""Operations on a capture's signals, with frames along the first axis."""
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...model.arrays import Array
-
-
-def windows(values: Array, reach: int) -> Array:
-    """Return (frames, ..., 2 reach + 1): each frame's neighbours. The ends are repeated."""
-    rows = np.clip(np.arange(-reach, len(values) + reach), 0, len(values) - 1)
-    return sliding_window_view(values[rows], 2 * reach + 1, axis=0)
-
-
-def smoothed(values: Array, width: float, widths_kept: float = 3.0) -> Array:
-    """Blur with a Gaussian whose deviation is `width` frames, cut off at `widths_kept` of them."""
-    reach = int(widths_kept * width + 0.5)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
-    return np.asarray(windows(values, reach) @ (kernel / kernel.sum()))
-
-
-def widened(values: Array, reach: int) -> Array:
-    """Take the largest value within `reach` frames. For flags, this lengthens each run."""
-    return np.asarray(windows(values, reach).max(axis=-1))
+from ...model.signals import gaussian_filter, widened
 
 
 def envelope(values: Array, width: float) -> Array:
     """Return a smooth curve that is nowhere below the values."""
-    return smoothed(widened(values, int(2 * width + 0.5)), width, widths_kept=2.0)
+    return gaussian_filter(widened(values, int(2 * width + 0.5)), width, widths_kept=2.0)
 
 
 def bridged(values: Array, gaps: Array) -> Array:

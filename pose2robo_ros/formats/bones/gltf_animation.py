@@ -12,6 +12,7 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.errors import InputError, listing, suggest
 from ...model.geometry.rotations import slerp, unit
+from ...model.signals import smoothstep
 from .gltf_buffers import GltfFile, entry
 from .node_tree import distinct
 
@@ -55,9 +56,8 @@ class Channel:
             return np.asarray(self.values[before])
         if self.interpolation == "CUBICSPLINE":
             into, value, out = self.values[0::3], self.values[1::3], self.values[2::3]
-            blend = part**2 * (3 - 2 * part)
             slopes = (1 - part) * out[before] - part * into[after]
-            straight = value[before] + blend * (value[after] - value[before])
+            straight = value[before] + smoothstep(part) * (value[after] - value[before])
             return np.asarray(straight + span * part * (1 - part) * slopes)
         if self.path == "rotation":
             return slerp(unit(self.values[before]), unit(self.values[after]), part[:, 0])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,19 @@ def is_mjcf(top: Element) -> bool:
     return top.tag == "mujoco"
 
 
+@contextmanager
+def silenced_mujoco() -> Iterator[None]:
+    """Silence MuJoCo, which would print its warnings and leave a log in the working folder."""
+    import mujoco
+
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
+
+
 def mjcf_to_urdf(path: Path, top: Element) -> str:
     """Compile an MJCF file and describe its robot as a URDF, with our <pose2robo> element.
 
@@ -32,27 +47,23 @@ def mjcf_to_urdf(path: Path, top: Element) -> str:
     with needs("physics", f"{path}: reading MJCF"):
         import mujoco
 
-    # Left alone, MuJoCo prints its warnings and leaves a log file in the working folder.
-    handler = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda _: None)
     try:
-        # MuJoCo goes by the suffix, so it gets robot.mjcf from memory, as robot.xml.
-        as_xml = str(path.resolve().with_suffix(".xml"))
-        spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: path.read_bytes()})
-        # These options would drop links and shapes that a user may want to name or to see.
-        spec.compiler.fusestatic = False
-        spec.compiler.discardvisual = False
-        model = spec.compile()
-        data = mujoco.MjData(model)
-        mujoco.mj_kinematics(model, data)
+        with silenced_mujoco():
+            # MuJoCo goes by the suffix, so it gets robot.mjcf from memory, as robot.xml.
+            as_xml = str(path.resolve().with_suffix(".xml"))
+            spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: path.read_bytes()})
+            # These options would drop links and shapes that a user may want to name or to see.
+            spec.compiler.fusestatic = False
+            spec.compiler.discardvisual = False
+            model = spec.compile()
+            data = mujoco.MjData(model)
+            mujoco.mj_kinematics(model, data)
     except (ValueError, MemoryError, mujoco.FatalError) as error:
         problem = " ".join(str(error).split())[:_MAX_PROBLEM]
         raise InputError(
             f"{path}: MuJoCo cannot compile it ({problem}); correct it, and keep its includes "
             "and meshes where it names them"
         ) from error
-    finally:
-        mujoco.set_mju_user_warning(handler)
     _note_includes(top, path.resolve().parent, _MAX_INCLUDE_DEPTH)
 
     links = Links(model, _mesh_files(spec, path.resolve().parent), str(path))

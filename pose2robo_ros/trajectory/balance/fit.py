@@ -14,6 +14,7 @@ from ...model.arrays import Array
 from ...model.errors import SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
+from ...model.signals import widened
 from ..collision.checker import CollisionChecker
 from ..curve.through_frames import trajectory_of
 from ..curve.time_map import TimeMap
@@ -191,10 +192,8 @@ def _pace_for_limits(limits: Limits, motion: Motion, free: list[str], times: Arr
 
 def _spread(pace: Array, seconds: float) -> Array:
     """Extend each slow sample's pace to both sides, and blend it into its neighbours'."""
-    from scipy.ndimage import maximum_filter1d  # late, since Blender has no SciPy
-
-    widened = maximum_filter1d(pace, 2 * round(seconds * RATE) + 1, mode="nearest")
-    return np.maximum(smoothed(widened, _SLOWING_BLEND), 1.0)
+    extended = widened(pace, round(seconds * RATE))
+    return np.maximum(smoothed(extended, _SLOWING_BLEND), 1.0)
 
 
 def _time_map(attempt: Attempt) -> TimeMap:

@@ -14,7 +14,7 @@ from ...model.robot.kinematics import LinkPoses
 from ..curve.masks import runs
 from .body import Leg, LeggedBody
 from .grounding import levelling
-from .signals import RATE, smooth_step, smoothed
+from .signals import RATE, minimum_jerk, smoothed
 
 # Lengths are parts of the body's height. Times are parts of sqrt(height / g), in which it tips.
 _STANCE_HEIGHT = 0.012
@@ -127,17 +127,17 @@ def plan_foot(
         if leg.normal is not None:
             usual = nearest_rotation(authored_rotations[run].mean(axis=0))
             rotations[run] = levelling((usual @ leg.normal)[None])[0] @ usual
-        firmness[run] = smooth_step(_from_ends(run, len(stance)) / _samples(body, _WEIGHT_SHIFT))
+        firmness[run] = minimum_jerk(_from_ends(run, len(stance)) / _samples(body, _WEIGHT_SHIFT))
 
     freedom = np.zeros(len(stance))
     heights = np.zeros(len(stance))
     for run in runs(~stance):
         before = max(run.start - 1, 0)
         after = min(run.stop, len(stance) - 1)
-        progress = smooth_step((np.arange(run.start, run.stop) - before) / max(after - before, 1))
+        progress = minimum_jerk((np.arange(run.start, run.stop) - before) / max(after - before, 1))
         ramp = min(_samples(body, _SWING_RAMP), (after - before) / 2)
         from_ends = np.minimum(_from_ends(run, len(stance)) / ramp, 1.0)
-        freedom[run] = smooth_step(from_ends)
+        freedom[run] = minimum_jerk(from_ends)
 
         straight = _between(positions[before], positions[after], progress)
         detour = authored[run] - _between(authored[before], authored[after], progress)

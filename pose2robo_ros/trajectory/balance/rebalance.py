@@ -18,7 +18,7 @@ from .assess import Balance
 from .body import LeggedBody
 from .footsteps import FootPath, find_stance, one_step_at_a_time, plan_foot
 from .separation import Clash
-from .signals import RATE, smooth_step, smoothed
+from .signals import RATE, minimum_jerk, smoothed
 from .support import load_shares
 from .whole_body import Solution, planned_sole, solve_whole_body
 from .wrenches import floor_wrenches, joint_torques, link_wrenches, zero_moment_point
@@ -145,7 +145,7 @@ class Rebalancer:
         midway = (times[1:] + times[:-1]) / 2
         speed = np.ones(len(midway))
         for ramp, from_end in zip(ramps, (midway, times[-1] - midway), strict=True):
-            speed *= smooth_step(from_end / ramp) if ramp else 1.0
+            speed *= minimum_jerk(from_end / ramp) if ramp else 1.0
         eased = np.r_[0.0, np.cumsum(speed)]
         eased *= slowed[-1] / max(eased[-1], 1.0)
         holds = np.rint(np.where(self._moving_ends, _HOLD, _SHORT_HOLD) * RATE).astype(int)

@@ -7,10 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.signals import gaussian_filter
 
 RATE = 50.0  # Hz, at which balance is sampled
 _BLOCK_SAMPLES = 1024
-_GAUSSIAN_REACH = 3.0  # standard deviations
 
 
 def held(values: Array, count: int) -> Array:
@@ -26,14 +26,10 @@ def continued(values: Array, count: int) -> Array:
 
 def smoothed(values: Array, seconds: float) -> Array:
     """Apply a Gaussian filter with this standard deviation."""
-    reach = int(np.ceil(_GAUSSIAN_REACH * seconds * RATE))
-    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / (seconds * RATE)) ** 2)
-    weights /= weights.sum()
-    padded = held(np.asarray(values, dtype=float), reach)
-    return np.asarray(sum(w * padded[lag : lag + len(values)] for lag, w in enumerate(weights)))
+    return gaussian_filter(values, seconds * RATE)
 
 
-def smooth_step(fraction: Array) -> Array:
+def minimum_jerk(fraction: Array) -> Array:
     """Rise from 0 to 1 with minimum jerk as `fraction` does, and stay level beyond."""
     u = np.clip(fraction, 0.0, 1.0)
     return np.asarray(u**3 * (10 - 15 * u + 6 * u**2))

@@ -31,6 +31,7 @@ from numpy.polynomial.legendre import leggauss
 
 from ...model.arrays import Array
 from ...model.robot.limits import Limits
+from ...model.signals import smoothstep
 from ..curve.masks import widened
 from ..curve.peaks import ceiling, reuse_loads
 from ..curve.time_map import Retimed, TimeMap, retimed_points
@@ -164,8 +165,7 @@ class Retimer:
             if np.abs(new / old - 1)[fading].max(initial=0.0) < _UNFELT:
                 break
             self._reach *= 4
-        smoothstep = fade**2 * (3 - 2 * fade)
-        self._x[cells.unknowns] = new + smoothstep[:, None] * (old - new)
+        self._x[cells.unknowns] = new + smoothstep(fade)[:, None] * (old - new)
 
     def _optimum(self, cells: Cells, chosen: Array) -> Array:
         """Solve for each cell's three unknowns."""

@@ -17,6 +17,7 @@ import numpy as np
 from ...model.arrays import Array
 from ...model.errors import SafetyError
 from ...model.robot.limits import Limits
+from ...model.signals import smoothstep
 from ..curve.peaks import is_within, reuse_loads
 from ..curve.time_map import Retimed, TimeMap, retimed_points
 from ..curve.trajectory import Trajectory
@@ -184,7 +185,7 @@ def _ramp_up(knots: Array, length: float) -> _Pacing:
     # Newton's method for the u at which the ramp passes each knot.
     at_knots = np.cbrt(shares)
     for _ in range(_NEWTON_STEPS):
-        at_knots -= (_covered(at_knots) - shares) / (2 * _smoothstep(at_knots))
+        at_knots -= (_covered(at_knots) - shares) / (2 * smoothstep(at_knots))
 
     evenly = np.linspace(0.0, 1.0, _RAMP_SPANS + 1)[1:-1]
     distances = np.abs(evenly[:, None] - at_knots).min(axis=1, initial=1.0)
@@ -194,11 +195,7 @@ def _ramp_up(knots: Array, length: float) -> _Pacing:
 
 def ramp_profile(gone: Array, length: float) -> tuple[Array, Array, Array]:
     """Return the clip's time, the pace and its rate, after these parts of a ramp from rest."""
-    return length * _covered(gone), _smoothstep(gone), 3 * gone * (1 - gone) / length
-
-
-def _smoothstep(gone: Array) -> Array:
-    return np.asarray(gone**2 * (3 - 2 * gone))
+    return length * _covered(gone), smoothstep(gone), 3 * gone * (1 - gone) / length
 
 
 def _covered(gone: Array) -> Array:

@@ -82,7 +82,7 @@ class Rehearsal:
         problems = summarise(self.violations)
         lines = summary_lines(problems)
         if len(problems) < len(self.violations):
-            lines.append("  each line is the worst of its kind there; --json lists every fault")
+            lines.append("  each line is the worst of its kind there; `rehearse --json` lists all")
         if table:
             lines += self._table()
         lines += [f"not checked: {text}" for text in self.not_checked()]

@@ -13,6 +13,7 @@ from functools import cache
 
 import numpy as np
 
+from ...formats.description.solids import DIRECTIONS
 from ...model.arrays import Array
 from .mechanism import Placed
 from .vectors import cross, direction, dot, length, rotated, unrotated
@@ -25,16 +26,6 @@ _FEATURE_DEPTH = 0.03  # of a hull's radius: corners this far behind the foremos
 _RING = np.linspace(0.0, 2 * np.pi, 6, endpoint=False)
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _OBLIQUE = direction(np.array([0.31, 0.57, 0.76]))  # parallel to no likely normal
-
-
-def _spread_directions(count: int) -> Array:
-    heights = np.linspace(-1.0, 1.0, count)
-    angles = _GOLDEN_ANGLE * np.arange(count)
-    radii = np.sqrt(1 - heights**2)
-    return np.stack([radii * np.cos(angles), radii * np.sin(angles), heights], axis=1)
-
-
-_DIRECTIONS = np.concatenate([_spread_directions(500), np.eye(3), -np.eye(3)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +43,14 @@ class Hull:
         least = min(padding for _, padding in outlines)
         parts = []
         for points, padding in outlines:
-            furthest = (_DIRECTIONS @ points.T).argmax(axis=1)
+            furthest = (DIRECTIONS @ points.T).argmax(axis=1)
             if padding > least:
-                parts.append(points[furthest] + (padding - least) * _DIRECTIONS)
+                parts.append(points[furthest] + (padding - least) * DIRECTIONS)
             else:
                 parts.append(points[np.unique(furthest)])
         extremes = np.concatenate(parts)
         # Add the corner that is worst left out, again and again, beginning with the lowest.
-        extents = extremes @ _DIRECTIONS.T
+        extents = extremes @ DIRECTIONS.T
         wanted = extents.max(axis=0)
         kept = [int(extents[:, -1].argmax())]
         covered = extents[kept[0]]

@@ -14,6 +14,7 @@ from itertools import compress
 import numpy as np
 
 from ...model.arrays import Array
+from ...model.signals import widened, windows
 from ...trajectory.curve.masks import runs
 from .anatomy import FEET
 from .clearances import Clearances
@@ -22,7 +23,6 @@ from .humanoid import Humanoid
 from .mechanism import BETWEEN, Postures, postures_between
 from .optimize import PAST_FRAMES, Schedule, Window
 from .shapes import CLEARANCE
-from .signals import widened, windows
 from .targets import Targets
 from .vectors import direction
 
@@ -34,6 +34,7 @@ _SETTLE: Schedule = ((1.0, 0.3), (1.0, 0.1), (1.5, 0.5), (1.5, 2.0))
 # For each attempt: the frames that may change on either side, and the pull to the side, which is
 # added to each segment's unit vector. None stands for a planned detour.
 _ATTEMPTS = ((3, 0.0), (6, None), (8, None), (10, 0.5), (14, 1.2), (20, 3.0))
+_STAYS_ASIDE = (1, 4)  # frames on either side of a collision, in each try to bring a limb back
 _LETS_GO = 0.4  # a limb that is pulled harder than this is no longer planted
 _OUTWARD = {"leg": np.array([0.0, 0.4, -0.3]), "arm": np.array([0.5, 0.85, -0.15])}  # on the left
 _MAX_RUN = 400  # frames
@@ -105,16 +106,32 @@ def mend(
             window = Window(humanoid, aside, period, free, between=True)
             mended, left = _improved(humanoid, window, start, schedule)
             if aside is not own and not left.any():
-                # The limb is on the right side now, so it may come back as far as the body lets it.
-                window.follow(own)
-                settled, then_left = _improved(humanoid, window, mended, _SETTLE)
-                mended = mended if then_left.any() else settled
+                mended = _brought_back(humanoid, window, mended, own, aside)
             postures.position[frames] = mended.position
             postures.rotation[frames] = mended.rotation
             postures.joints[frames] = mended.joints
             # The last frame's span lies outside, so what was known of it stands.
             known = len(left) - (frames.stop <= len(postures))
             crowded[frames][:known] = left[:known]
+
+
+def _brought_back(
+    humanoid: Humanoid, window: Window, clear: Postures, own: Targets, aside: Targets
+) -> Postures:
+    """Let a limb that has gone around return to its `own` targets, as far as the body lets it.
+
+    Where it would collide again it keeps the targets `aside`, in ever more frames around there.
+    """
+    window.follow(own)
+    settled, left = _improved(humanoid, window, clear, _SETTLE)
+    blocked = left[:, -1]
+    for reach in _STAYS_ASIDE:
+        if not left.any():
+            break
+        blocked = blocked | left[:, -1]
+        window.follow(own.replaced(widened(blocked, reach), aside))
+        settled, left = _improved(humanoid, window, clear, _SETTLE)
+    return clear if left.any() else settled
 
 
 def _improved(

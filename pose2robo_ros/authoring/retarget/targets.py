@@ -91,6 +91,11 @@ class Targets:
         """Interpolate the targets from their `times` to the `wanted` ones."""
         return Targets(*(resampled(getattr(self, f.name), times, wanted) for f in fields(self)))
 
+    def replaced(self, frames: Array, other: Targets) -> Targets:
+        """Return these targets, with those of `other` in the flagged frames."""
+        rows = np.arange(len(self))
+        return Targets.join([self, other])[np.where(frames, len(self) + rows, rows)]
+
     @staticmethod
     def join(parts: Sequence[Targets]) -> Targets:
         """Put runs of frames one after another."""

@@ -22,8 +22,10 @@ for variable in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
 # As the command does. Workers inherit it, and BLAS threads that spin would starve the nodes.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-# A background job ignores Ctrl-C, and the processes that the tests interrupt would inherit that.
+# A background job ignores Ctrl-C, and one under nohup a hang-up. The processes that the tests
+# interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "seeded",

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import sys
 import time
 
 import pytest
@@ -21,7 +22,10 @@ ON_THE_STANDIN = (*ARM, "--controller", "arm", "--stale-after", 5, "--log", "run
 
 def start_with_page(ros, *words):
     """Returns the process, the watchers' address and the operator's, once it waits for them."""
-    process = ros.start(*words, "--view")
+    return with_addresses(ros.start(*words, "--view"))
+
+
+def with_addresses(process):
     process.says("starting when the page is open")
     assert "playing" not in process.out
     watch, operate = (re.search(f"{verb} at (\\S+)", process.out)[1] for verb in ("watch", "it"))
@@ -129,3 +133,14 @@ def test_a_healthy_robot_that_was_fitted_and_stopped_has_no_difference(ros, brow
         assert "no violations, but the run does not show all of the clip" in verdict
         assert float(page.get_by_text("Largest difference 0.").inner_text().split()[2]) < 0.02
         expect(page.get_by_text(re.compile("nothing was measured in .* to 601"))).to_be_visible()
+
+
+@pytest.mark.long
+def test_the_demo_waits_for_its_page_and_plays_there_to_the_end(ros, browser):
+    process, watch, _ = with_addresses(
+        ros.run(sys.executable, "-m", "pose2robo_ros", "demo", "--view")
+    )
+    with visit(browser, watch, sharpness=0.2) as page:
+        expect(page.get_by_role("status")).to_have_text("Finished")
+    assert process.wait() == 0, process.err
+    assert "arrived at the last pose" in process.out

@@ -1,4 +1,4 @@
-"""`connect`: from this process and from users' scripts, against the stand-in."""
+"""`connect`: from this process and from users' scripts, on the stand-in and on ros2_control."""
 
 import signal
 import sys
@@ -10,6 +10,7 @@ import pytest
 from reference import read_table
 from ros_harness import table, wait_for
 from ros_rig import JOINTS, wave, write_rig
+from ros_robots import Setup
 from show_bench import write_show
 
 import pose2robo_ros
@@ -20,7 +21,7 @@ from rcl_interfaces.msg import Log
 from ros_foreign_robot import ForeignRobot
 from sensor_msgs.msg import JointState
 
-pytest_plugins = ["ros_harness"]
+pytest_plugins = ["ros_harness", "ros_robots"]
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -125,6 +126,18 @@ def test_the_robot_is_braked_however_a_script_ends(ros, before, during, sent, er
     wait_for(lambda: "stopped" in script.err, "the end of the brake")
     assert is_still(standin) and "braking" in script.err
     np.testing.assert_allclose(latest(standin), table(commanded[-1:], JOINTS)[1][0], atol=1e-6)
+
+
+def test_an_exception_in_the_block_leaves_a_controller_at_rest(connect, start_robot):
+    controller = start_robot(Setup("rig.urdf", {"arm": JOINTS}))
+    with pytest.raises(ZeroDivisionError), connect() as robot:
+        run = robot.play(wave(40.0))
+        wait_for(lambda: run.state == "playing" and controller.positions()["shoulder"] > 0.6)
+        raise ZeroDivisionError
+    assert run.state == "stopped"
+    since = controller.count("arm")
+    wait_for(lambda: controller.count("arm") > since + 30)
+    assert np.ptp(controller.reference("arm", since)[1], axis=0).max() < 1e-9
 
 
 def test_a_fault_is_raised_by_wait_or_else_when_the_block_ends(ros, connect):

@@ -29,8 +29,8 @@ def gaussian_filter(values: Array, width: float, widths_kept: float = 3.0) -> Ar
     return np.asarray(windows(values, reach) @ (kernel / kernel.sum()))
 
 
-def widened(values: Array, reach: int) -> Array:
-    """Take the largest value within `reach` samples. For flags, this lengthens each run."""
+def maximum_filter(values: Array, reach: int) -> Array:
+    """Take the largest value within `reach` samples."""
     return np.asarray(windows(values, reach).max(axis=-1))
 
 

@@ -17,8 +17,7 @@ from ...model.motion import Marker, Motion
 from ...model.rig import BoneFrames, Rig
 from ...model.robot.limits import Limits
 from ...model.robot.model import Robot
-from ...model.signals import widened
-from ...trajectory.curve.masks import runs
+from ...trajectory.curve.masks import runs, widened
 from ...trajectory.curve.root import RootCurve
 from ...trajectory.curve.through_frames import trajectory_of
 from .body_map import BodyMap, read_body_map, save_body_map

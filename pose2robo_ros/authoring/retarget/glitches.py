@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.signals import widened
-from ...trajectory.curve.masks import runs
+from ...trajectory.curve.masks import runs, widened
 from .anatomy import ARM, LEG, SIDES
 from .signals import bridged
 from .tracks import Tracks

@@ -13,7 +13,8 @@ import numpy as np
 
 from ...model.arrays import Array
 from ...model.geometry.rotations import rotvec_to_matrix
-from ...model.signals import gaussian_filter, widened, windows
+from ...model.signals import gaussian_filter, maximum_filter, windows
+from ...trajectory.curve.masks import widened
 from .anatomy import SIDES
 from .contact import SLOW, foot_points, skin_heights
 from .signals import bridged, cheapest_path, velocities
@@ -122,7 +123,7 @@ def _floor_heights(tracks: Tracks, airborne: Array, period: float) -> tuple[Arra
     """Return the height (frames,) of the floor in the source, and whether the person climbs."""
     lowest = skin_heights(tracks).min(axis=1)
     reach = _take_off_frames(period)
-    landed = np.where(widened(airborne, reach), -widened(-lowest, reach), lowest)
+    landed = np.where(widened(airborne, reach), -maximum_filter(-lowest, reach), lowest)
     support = np.minimum(bridged(landed, airborne), lowest)
     # A height counts as a step's only if the person stays on it for a moment.
     settled = ~widened(np.abs(velocities(support, period)) > _SETTLED, 1)

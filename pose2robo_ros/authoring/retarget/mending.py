@@ -14,8 +14,8 @@ from itertools import compress
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.signals import widened, windows
-from ...trajectory.curve.masks import runs
+from ...model.signals import windows
+from ...trajectory.curve.masks import runs, widened
 from .anatomy import FEET
 from .clearances import Clearances
 from .detour import with_detour

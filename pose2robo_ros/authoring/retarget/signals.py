@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ...model.arrays import Array
-from ...model.signals import gaussian_filter, widened
+from ...model.signals import gaussian_filter, maximum_filter
 
 
 def envelope(values: Array, width: float) -> Array:
     """Return a smooth curve that is nowhere below the values."""
-    return gaussian_filter(widened(values, int(2 * width + 0.5)), width, widths_kept=2.0)
+    return gaussian_filter(maximum_filter(values, int(2 * width + 0.5)), width, widths_kept=2.0)
 
 
 def bridged(values: Array, gaps: Array) -> Array:

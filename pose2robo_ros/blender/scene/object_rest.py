@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
+from ...authoring.solve.placement import is_right_angle
 from ...model.arrays import Array
 from ...model.rig import RestSource
 from ..settings import REST_MARK
@@ -97,9 +98,9 @@ def joint_channels(obj: Any) -> dict[str, dict[int, Any]]:
         angles = obj.rotation_euler
     rotated = [index for index, angle in enumerate(angles) if abs(angle) > _SAME_ANGLE]
     free = free_euler_channel(obj)
-    if free in rotated and (rotated == [free] or not _is_right_angle(angles[free])):
+    if free in rotated and (rotated == [free] or not is_right_angle(angles[free])):
         return {path: {free: None}}
-    if len(rotated) == 1 and not _is_right_angle(angles[rotated[0]]):
+    if len(rotated) == 1 and not is_right_angle(angles[rotated[0]]):
         for curve in movers.playing_curves(obj):
             if (curve.data_path, curve.array_index) == (path, rotated[0]):
                 return {path: {rotated[0]: curve}}
@@ -121,11 +122,6 @@ def baked_parts(objects: Collection[Any]) -> list[Any]:
             families[carrier_of(obj)].append((obj, moves_and_rotates))
     baked = [family for family in families.values() if sum(both for _, both in family) > 1]
     return [obj for family in baked for obj, _ in family]
-
-
-def _is_right_angle(angle: float) -> bool:
-    """Tell whether an angle is a multiple of a right angle."""
-    return abs(math.remainder(angle, math.pi / 2)) < _SAME_ANGLE
 
 
 def _rotation_path(obj: Any) -> str:
@@ -208,7 +204,7 @@ def euler_at_rest(obj: Any, path: str, changing: dict[str, dict[int, Any]]) -> A
     if np.abs(angles).max() > _SAME_ANGLE:
         for index, curve in curves.items():
             first = curve.evaluate(curve.range()[0]) if curve else 0.0
-            if _is_right_angle(first):
+            if is_right_angle(first):
                 angles[index] = first
     return angles
 

@@ -14,7 +14,7 @@ from ...model.arrays import Array
 from ...model.errors import SafetyError
 from ...model.motion import Motion
 from ...model.robot.limits import Limits
-from ...model.signals import widened
+from ...model.signals import maximum_filter
 from ..collision.checker import CollisionChecker
 from ..curve.through_frames import trajectory_of
 from ..curve.time_map import TimeMap
@@ -192,7 +192,7 @@ def _pace_for_limits(limits: Limits, motion: Motion, free: list[str], times: Arr
 
 def _spread(pace: Array, seconds: float) -> Array:
     """Extend each slow sample's pace to both sides, and blend it into its neighbours'."""
-    extended = widened(pace, round(seconds * RATE))
+    extended = maximum_filter(pace, round(seconds * RATE))
     return np.maximum(smoothed(extended, _SLOWING_BLEND), 1.0)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
 
@@ -22,6 +22,7 @@ from ....trajectory.collision.checker import CollisionChecker
 from ....trajectory.preparation.options import SafetyOptions
 from ....trajectory.safety.check import check_motion
 from ....trajectory.safety.finding import Finding
+from ....trajectory.safety.report import worst_first
 from ..servos import METRES_PER_RADIAN
 from .floor import find_clearance, floating_findings, sinking_findings
 from .report import FLOOR_TOLERANCE, Rehearsal
@@ -114,7 +115,7 @@ def rehearse(
         errors=errors,
         tolerances=tolerances,
         clearance=clearance.lowest if clearance else None,
-        violations=tuple(fault for faults in by_kind for fault in _worst_first(faults)),
+        violations=tuple(fault for faults in by_kind for fault in worst_first(faults)),
         unchecked=(
             *torque_caveats(robot, limits),
             *checker.unloaded,
@@ -191,7 +192,3 @@ def _joint_findings(
         for column, name in enumerate(robot.joint_names)
         for finding in samples.findings(kind, values[:, column], limits[column])
     ]
-
-
-def _worst_first(faults: Sequence[Finding]) -> list[Finding]:
-    return sorted(faults, key=lambda fault: fault.severity, reverse=True)

@@ -125,7 +125,7 @@ def pause_notes(balance: Balance) -> list[str]:
     if not events:
         return []
     listed = events[:_MAX_LISTED_RUNS]
-    spans = [f"{run.start / RATE:.1f} to {run.stop / RATE:.1f} s" for run in listed]
+    spans = [f"{run.start / RATE:.2f} to {run.stop / RATE:.2f} s" for run in listed]
     if len(events) > len(listed):
         spans.append(f"and {len(events) - len(listed)} more")
     return [

@@ -43,6 +43,8 @@ test-all: .venv/interfaces
 test-oldest test-newest: test-%: .venv-%/ready
 	.venv-$*/bin/python $(PYTEST) -m "not long" --most-cases 2
 
+# One thread, as in the command: idle BLAS threads spin, which would double every CPU time.
+bench: export OPENBLAS_NUM_THREADS := 1
 bench: .venv/interfaces
 	for name in $(BENCHES); do echo "== $$name"; $(BIN)/python bench/$$name.py || exit; done
 

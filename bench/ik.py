@@ -1,9 +1,5 @@
 """Inverse kinematics beside mink, on the same paths from the same first pose."""
 
-import os
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 import xml.etree.ElementTree as ET
 
 import mink

@@ -76,7 +76,7 @@ def main():
         subscription = node.create_subscription(JointState, "joint_states", print, 2 * TICKS)
         write_clip(clip := Path(folder, "clip.csv"))
         play = ["-m", "pose2robo_ros", "play", clip, "--urdf", g1_urdf(), "--rate", str(RATE)]
-        play += ["--subscribers", "1"]
+        play += ["--subscribers", "1", "--skip", "balance"]
         commands = [[__file__, "bare"], play, [*play, "--log", Path(folder, "log.csv")]]
         runs = np.array(
             [[listen(subscription, [*each, *inside]) for each in commands] for _ in range(ROUNDS)]

@@ -5,9 +5,6 @@ Times are CPU times on one core.
 """
 
 import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import subprocess
 import sys
 import tempfile

@@ -57,7 +57,8 @@ def seconds_to_motion(clip, transport, inside):
         try:
             subscription = node.create_subscription(JointState, "joint_states", print, 10_000)
             at_rest = np.array(next_state(subscription).position)
-            with start("play", clip, "--transport", transport, *robot) as player:
+            options = ["--transport", transport, "--skip", "balance"]  # its legs swing freely
+            with start("play", clip, *options, *robot) as player:
                 try:
                     if "waiting\n" not in player.stdout:
                         raise SystemExit("the player failed")
